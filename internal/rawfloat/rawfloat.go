@@ -1,0 +1,96 @@
+// Package rawfloat converts arrays between float32 values and the bytes that
+// file formats store.
+package rawfloat
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+// Bytes returns values as little-endian bytes. The result may share memory
+// with values and must not be modified.
+func Bytes(values []float32) []byte {
+	if !cpu.IsBigEndian {
+		return memory(values)
+	}
+	raw := make([]byte, 0, 4*len(values))
+	for _, v := range values {
+		raw = binary.LittleEndian.AppendUint32(raw, math.Float32bits(v))
+	}
+	return raw
+}
+
+// Decode fills dst from the first 4*len(dst) bytes of src.
+func Decode(dst []float32, src []byte, order binary.ByteOrder) {
+	src = src[:4*len(dst)]
+	if !cpu.IsBigEndian && order == binary.LittleEndian {
+		copy(memory(dst), src)
+		return
+	}
+	for i := range dst {
+		dst[i] = math.Float32frombits(order.Uint32(src[4*i:]))
+	}
+}
+
+func memory(values []float32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
+}
+
+// Resize returns n values, in the memory of buf if it is large enough. What
+// they hold is unspecified.
+func Resize(buf []float32, n int) []float32 {
+	return slices.Grow(buf[:0], n)[:n]
+}
+
+// Count returns how many values an array of this shape holds. It fails if a
+// size is negative or the count is above limit.
+func Count(shape []int, limit int) (int, error) {
+	if slices.ContainsFunc(shape, func(size int) bool { return size < 0 }) {
+		return 0, fmt.Errorf("shape %v has a negative size", slices.Clone(shape))
+	}
+	if slices.Contains(shape, 0) {
+		return 0, nil
+	}
+	n := 1
+	for _, size := range shape {
+		if n > limit/size {
+			return 0, fmt.Errorf("shape %v holds more than the limit of %d values", slices.Clone(shape), limit)
+		}
+		n *= size
+	}
+	return n, nil
+}
+
+// CheckShape fails unless an array of this shape holds exactly n values.
+func CheckShape(shape []int, n int) error {
+	if count, err := Count(shape, n); err != nil || count != n {
+		return fmt.Errorf("shape %v does not fit %d values", slices.Clone(shape), n)
+	}
+	return nil
+}
+
+// Gather fills dst, in row-major order, with the array whose element
+// [i, j, ...] is src[i*strides[0]+j*strides[1]+...]. It panics if dst does not
+// fit the shape or an element lies outside src.
+func Gather(dst, src []float32, shape, strides []int) {
+	switch {
+	case len(dst) == 0:
+	case len(shape) == 0:
+		dst[0] = src[0]
+	case len(shape) == 1:
+		stride := strides[0]
+		for i := range dst {
+			dst[i] = src[i*stride]
+		}
+	default:
+		inner := len(dst) / shape[0]
+		for i := range shape[0] {
+			Gather(dst[i*inner:(i+1)*inner], src[i*strides[0]:], shape[1:], strides[1:])
+		}
+	}
+}
