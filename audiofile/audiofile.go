@@ -1,0 +1,111 @@
+// Package audiofile reads audio files into [melspec.Audio], and writes WAV.
+//
+// WAV, FLAC, Ogg Opus and MP3 are decoded in Go. Other formats go to ffmpeg if it is on PATH.
+// The content decides the format, not the name. The samples and their number are those of
+// librosa.load(path, sr=None, mono=False), interleaved.
+//
+// [Load] reads a whole file. A [Reader] reads from a path, an fs.FS or a stream, and gives the
+// header alone, one channel, a range, or one piece at a time.
+//
+// A corrupt or cut-off file is an error, never short audio. Each error is an *fs.PathError that
+// names the file and, for damage, the place.
+package audiofile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/melspec-go/melspec"
+)
+
+var (
+	// ErrUnknownFormat reports content that is not audio in any format that the package recognises.
+	ErrUnknownFormat = errors.New("not audio in a known format")
+	// ErrNeedsFFmpeg reports a format that only ffmpeg reads, when there is none on PATH.
+	ErrNeedsFFmpeg = errors.New("needs ffmpeg on PATH")
+	// ErrRange reports a selected range that the audio does not cover.
+	ErrRange = errors.New("range is outside the audio")
+)
+
+// Info describes the audio in a file, whatever part of it is selected.
+type Info struct {
+	// Format is "WAV", "FLAC", "Opus", "MP3", or the name of a format that ffmpeg reads.
+	Format     string
+	SampleRate int
+	Channels   int
+	// Length counts the samples in one channel. It is -1 if only reading to the end can tell.
+	Length int64
+}
+
+// Load reads the whole file at path, at its own rate and with all its channels.
+func Load(path string) (melspec.Audio, error) {
+	var a melspec.Audio
+	if err := LoadInto(&a, path); err != nil {
+		return melspec.Audio{}, err
+	}
+	return a, nil
+}
+
+// LoadInto is [Load] into the memory of dst, which it grows if needed. On error dst has no samples.
+func LoadInto(dst *melspec.Audio, path string) error {
+	dst.Samples = dst.Samples[:0]
+	r, err := Open(path)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return r.ReadAll(dst)
+}
+
+// Stat describes the file at path. Unlike [Reader.Info] it always gives the length: where
+// no header holds it, Stat goes through the file.
+func Stat(path string) (Info, error) {
+	r, err := Open(path)
+	if err != nil {
+		return Info{}, err
+	}
+	defer r.Close()
+	info := r.Info()
+	if info.Length < 0 {
+		info.Length, err = r.count()
+	}
+	return info, err
+}
+
+// Open opens the file at path and reads its header.
+func Open(path string) (*Reader, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return openFile(f, path)
+}
+
+// OpenFS opens a file of fsys and reads its header. If the file has no Seek method, it is read as a stream.
+func OpenFS(fsys fs.FS, name string) (*Reader, error) {
+	f, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return openFile(f, name)
+}
+
+// IsAudioName reports whether a file's name says that it holds audio, for programs that walk directories.
+// It goes by the extension, in any case, and is false for hidden files such as macOS's "._clip.wav".
+func IsAudioName(path string) bool {
+	name := filepath.Base(path)
+	if strings.HasPrefix(name, ".") {
+		return false
+	}
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".wav", ".wave", ".bwf", ".rf64", ".flac", ".opus", ".mp3",
+		".ogg", ".oga", ".spx", ".m4a", ".m4b", ".mp4", ".aac", ".aif", ".aiff", ".aifc", ".sph", ".nist",
+		".au", ".snd", ".caf", ".w64", ".webm", ".weba", ".mka", ".wma", ".amr", ".3gp", ".wv", ".ape",
+		".mp2", ".ac3", ".voc", ".shn":
+		return true
+	}
+	return false
+}

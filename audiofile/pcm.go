@@ -1,0 +1,97 @@
+package audiofile
+
+import (
+	"encoding/binary"
+	"math"
+
+	wav "github.com/tphakala/go-wav"
+)
+
+// converter returns the function that fills dst from as many little-endian samples, or nil if there is none.
+// Integers are divided by 2^(depth-1), as libsndfile does.
+func converter(format wav.SampleFormat, depth int) func(dst []float32, src []byte) {
+	switch {
+	case format == wav.SampleFormatALaw && depth == 8:
+		return fromALaw
+	case format == wav.SampleFormatMuLaw && depth == 8:
+		return fromMuLaw
+	case format == wav.SampleFormatFloat && depth == 32:
+		return fromFloat32
+	case format == wav.SampleFormatFloat && depth == 64:
+		return fromFloat64
+	case format != wav.SampleFormatPCM:
+		return nil
+	case depth == 8:
+		return fromUint8
+	case depth == 16:
+		return fromInt16
+	case depth == 24:
+		return fromInt24
+	case depth == 32:
+		return fromInt32
+	}
+	return nil
+}
+
+func fromInt16(dst []float32, src []byte) {
+	for i := range dst {
+		dst[i] = float32(int16(binary.LittleEndian.Uint16(src[2*i:]))) / (1 << 15)
+	}
+}
+
+func fromInt24(dst []float32, src []byte) {
+	for i := range dst {
+		b := src[3*i : 3*i+3]
+		dst[i] = float32(int32(b[0])<<8|int32(b[1])<<16|int32(b[2])<<24) / (1 << 31)
+	}
+}
+
+func fromInt32(dst []float32, src []byte) {
+	for i := range dst {
+		dst[i] = float32(int32(binary.LittleEndian.Uint32(src[4*i:]))) / (1 << 31)
+	}
+}
+
+func fromFloat32(dst []float32, src []byte) {
+	for i := range dst {
+		dst[i] = math.Float32frombits(binary.LittleEndian.Uint32(src[4*i:]))
+	}
+}
+
+func fromFloat64(dst []float32, src []byte) {
+	for i := range dst {
+		dst[i] = float32(math.Float64frombits(binary.LittleEndian.Uint64(src[8*i:])))
+	}
+}
+
+var (
+	fromUint8 = byteConverter(func(b byte) int { return (int(b) - 128) << 8 })
+
+	// The two laws of ITU-T G.711 pack a sign, a 3-bit exponent and a 4-bit mantissa.
+	fromALaw = byteConverter(func(b byte) int {
+		b ^= 0x55
+		level := int(b&15)<<4 + 8
+		if exponent := b >> 4 & 7; exponent > 0 {
+			level = (level + 256) << (exponent - 1)
+		}
+		return level * (int(b>>7)*2 - 1)
+	})
+	fromMuLaw = byteConverter(func(b byte) int {
+		const bias = 132
+		level := (int(^b&15)<<3+bias)<<(^b>>4&7) - bias
+		return level * (int(b>>7)*2 - 1)
+	})
+)
+
+// byteConverter tabulates an 8-bit encoding, given as the 16-bit level of each byte.
+func byteConverter(level func(byte) int) func(dst []float32, src []byte) {
+	var table [256]float32
+	for b := range table {
+		table[b] = float32(level(byte(b))) / (1 << 15)
+	}
+	return func(dst []float32, src []byte) {
+		for i, b := range src[:len(dst)] {
+			dst[i] = table[b]
+		}
+	}
+}

@@ -1,0 +1,246 @@
+package audiofile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"math/bits"
+	"sync"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/source"
+)
+
+const (
+	maxChannels   = 256
+	maxSampleRate = 768_000
+	// maxLoaded bounds ReadAll: 16 GiB of samples, or 1 GiB on a 32-bit system.
+	maxLoaded = 1 << (24 + bits.UintSize/8)
+	// scratchLength holds whole samples of any number of channels and stays in cache.
+	scratchLength = 8192
+	toEnd         = math.MaxInt64
+)
+
+// A decoder reads one format.
+type decoder interface {
+	// open reads the header, at the current offset of in. It may be called again, for this or another input.
+	open(in *source.Buffer) (Info, error)
+	// Read is given room for whole samples of every channel. It fills at least one, or returns 0 and an error.
+	Read(dst []float32) (int, error)
+}
+
+// A seeker is a decoder that can jump, when its input can and the length is known.
+type seeker interface {
+	SeekSample(sample int64) error
+}
+
+// A Reader reads the audio of one file. It must be closed, and its calls must not overlap.
+// Its memory does not grow with the length of the file.
+type Reader struct {
+	name string
+	file io.Closer // nil if the caller owns the input
+	info Info
+	*workspace
+
+	channel  int   // the selected one, or -1 for all
+	position int64 // the sample that the decoder gives next
+	end      int64 // where the selected range stops
+	exact    bool  // whether audio that stops before end is an error
+	err      error // ends all reading
+}
+
+// workspace is the memory that passes from a closed Reader to the next one.
+type workspace struct {
+	in      source.Buffer
+	decoder decoder
+	decoders
+	scratch [scratchLength]float32
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// NewReader reads the header from src, at its current position. The name is for error messages.
+// If src can seek, so can the Reader; otherwise src is read once, in order. Close does not close src.
+func NewReader(src io.Reader, name string) (*Reader, error) {
+	r := &Reader{name: name, workspace: workspaces.Get().(*workspace)}
+	r.in.Reset(src)
+	return r.start()
+}
+
+func openFile(f fs.File, name string) (*Reader, error) {
+	r := &Reader{name: name, file: f, workspace: workspaces.Get().(*workspace)}
+	size := int64(-1)
+	if stat, err := f.Stat(); err == nil && stat.Mode().IsRegular() {
+		size = stat.Size()
+	}
+	r.in.ResetSized(f, size)
+	return r.start()
+}
+
+func (r *Reader) start() (*Reader, error) {
+	r.channel, r.end = -1, toEnd
+	if err := r.readHeader(); err != nil {
+		err = r.fail(err)
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Reader) readHeader() (err error) {
+	r.position = 0
+	r.decoder, r.info, err = r.decoders.open(&r.in)
+	switch {
+	case err != nil:
+		return err
+	case r.info.Channels < 1 || r.info.Channels > maxChannels:
+		return fmt.Errorf("%s header gives %d channels; 1 to %d are allowed", r.info.Format, r.info.Channels, maxChannels)
+	case r.info.SampleRate < 1 || r.info.SampleRate > maxSampleRate:
+		return fmt.Errorf("%s header gives a sample rate of %d Hz; 1 to %d is allowed", r.info.Format, r.info.SampleRate, maxSampleRate)
+	}
+	return nil
+}
+
+// Info returns what the header says about the whole file.
+func (r *Reader) Info() Info { return r.info }
+
+// Read fills dst with the next interleaved samples of the selection and returns how many values it wrote,
+// always a multiple of the number of selected channels. It may write fewer than fit, as a stream delivers them.
+// At the end it returns 0 and io.EOF; it never returns both samples and an error.
+func (r *Reader) Read(dst []float32) (int, error) {
+	if r.err != nil {
+		return 0, r.err
+	}
+	if r.position == r.end {
+		return 0, io.EOF
+	}
+	channels := r.info.Channels
+	length := int(min(int64(len(dst)/r.selectedChannels()), r.end-r.position))
+	if length == 0 {
+		return 0, r.wrap(io.ErrShortBuffer)
+	}
+	if r.selectedChannels() == channels {
+		length, err := r.decode(dst[:length*channels])
+		return length * channels, err
+	}
+	length, err := r.decodeScratch(int64(length))
+	for i := range dst[:length] {
+		dst[i] = r.scratch[i*channels+r.channel]
+	}
+	return length, err
+}
+
+// decode returns the number of samples in each channel.
+func (r *Reader) decode(dst []float32) (int, error) {
+	n, err := r.decoder.Read(dst)
+	switch {
+	case err == nil:
+		r.position += int64(n / r.info.Channels)
+		return n / r.info.Channels, nil
+	case !errors.Is(err, io.EOF) || r.in.Err() != nil:
+		return 0, r.fail(err)
+	case r.exact:
+		return 0, r.fail(rangeError(r.end, r.position))
+	}
+	return 0, io.EOF
+}
+
+func (r *Reader) decodeScratch(limit int64) (int, error) {
+	length := int(min(limit, int64(scratchLength/r.info.Channels)))
+	return r.decode(r.scratch[:length*r.info.Channels])
+}
+
+// ReadAll reads the rest of the selection into the memory of dst, which it grows if needed.
+// On error dst has no samples. It refuses more than 2³² values (2²⁸ on a 32-bit system): use Read for those.
+func (r *Reader) ReadAll(dst *melspec.Audio) error {
+	*dst = melspec.Audio{Samples: dst.Samples[:0], SampleRate: r.info.SampleRate, Channels: r.selectedChannels()}
+	if r.err != nil {
+		return r.err
+	}
+	samples := dst.Samples
+	for {
+		if cap(samples)-len(samples) < dst.Channels {
+			capacity, err := r.nextCapacity(len(samples))
+			if err != nil {
+				return r.fail(err)
+			}
+			samples = append(make([]float32, 0, capacity), samples...)
+			dst.Samples = samples[:0]
+		}
+		n, err := r.Read(samples[len(samples):cap(samples)])
+		if errors.Is(err, io.EOF) {
+			dst.Samples = samples
+			return nil
+		} else if err != nil {
+			return err
+		}
+		samples = samples[:len(samples)+n]
+	}
+}
+
+// nextCapacity says how much room to make once have values are read. The stated length is only
+// a claim, so it is believed as far as the size of the input, or the audio so far, bears it out.
+func (r *Reader) nextCapacity(have int) (int, error) {
+	const valuesPerByte = 16 // 48 kHz at 24 kbit/s
+	channels := int64(r.selectedChannels())
+	end := r.end
+	if r.info.Length >= 0 {
+		end = min(end, r.info.Length)
+	}
+	if have > maxLoaded || r.info.Length >= 0 && end-r.position > (maxLoaded-int64(have))/channels {
+		return 0, fmt.Errorf("more than %d samples cannot be loaded at once; read a range or piece by piece", maxLoaded)
+	}
+	capacity := max(2*int64(have), 1<<16)
+	if r.info.Length >= 0 {
+		capacity = max(2*capacity, min(r.in.Size(), maxLoaded)*valuesPerByte)
+	}
+	if left := end - r.position; left >= 0 && left < capacity {
+		capacity = min(capacity, int64(have)+left*channels)
+	}
+	// One spare sample lets the Read that finds the end go ahead without growing again.
+	return int(min(capacity, maxLoaded) + channels), nil
+}
+
+// count returns the length by going to the end.
+func (r *Reader) count() (int64, error) {
+	for {
+		if _, err := r.decodeScratch(toEnd); errors.Is(err, io.EOF) {
+			return r.position, nil
+		} else if err != nil {
+			return 0, err
+		}
+	}
+}
+
+// Close releases the file and the Reader's memory. Further calls do nothing.
+func (r *Reader) Close() error {
+	if r.workspace == nil {
+		return nil
+	}
+	r.decoders.close()
+	r.in.ResetSized(nil, -1)
+	workspaces.Put(r.workspace)
+	r.workspace, r.err = nil, fs.ErrClosed
+	if r.file != nil {
+		return r.file.Close()
+	}
+	return nil
+}
+
+// fail ends reading. A failure of the input is the cause of whatever a decoder then saw.
+func (r *Reader) fail(err error) error {
+	if cause := r.in.Err(); cause != nil {
+		err = cause
+	}
+	r.err = r.wrap(err)
+	return r.err
+}
+
+func (r *Reader) wrap(err error) error {
+	if named, ok := errors.AsType[*fs.PathError](err); ok && named.Path == r.name {
+		return named
+	}
+	return &fs.PathError{Op: "read", Path: r.name, Err: err}
+}
