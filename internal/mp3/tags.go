@@ -1,0 +1,115 @@
+package mp3
+
+import (
+	"bytes"
+	"encoding/binary"
+)
+
+const (
+	apeMagic        = "APETAGEX"
+	apeHeaderSize   = 32 // the footer's too
+	id3v2HeaderSize = 10 // the footer's too
+	id3v1Size       = 128
+	id3v1PlusSize   = 227 // the "TAG+" block that may precede an ID3v1 tag
+
+	// runLength is how many frames in a row show that audio starts amid other bytes.
+	runLength = 2
+	// lookahead is enough bytes to see such a run, or any tag's signature.
+	lookahead = maxFrameSize
+	// maxLeadingJunk is how many unknown bytes may precede the first frame; mpg123 allows as many.
+	maxLeadingJunk = 64 << 10
+)
+
+// A gap describes the bytes between two frames, or before the first or after the last.
+type gap struct {
+	start int64
+	// junk is the offset of the first byte that belongs to no tag and is not
+	// zero padding, or -1.
+	junk int64
+	// tagged is whether the gap holds a tag.
+	tagged bool
+	// brokenSummary is whether the junk holds a Xing header, whose frame must then be damaged.
+	brokenSummary bool
+}
+
+// skipGap moves to the next frame or the end of the input. It gives up after
+// maxJunk unknown bytes in a row.
+func (in *input) skipGap(maxJunk int64) (gap, error) {
+	g := gap{start: in.offset, junk: -1}
+	clean := in.offset // the end of the last frame or tag
+	for {
+		if _, ok := parseHeader(in.peek(headerSize)); ok && in.offset == clean {
+			return g, nil
+		}
+		b := in.peek(lookahead)
+		lost := g.junk >= clean
+		if len(b) == 0 || startsRun(b, runLength) {
+			return g, nil
+		}
+		start := in.offset
+		tagStart, whole := in.skipTag(b, lost)
+		switch {
+		case !whole:
+			return g, errorAt(ErrTruncated, in.offset, "the file ends inside the tag that starts at byte %d", start)
+		case in.offset > start:
+			if g.junk >= tagStart && tagStart >= g.start {
+				g.junk, g.brokenSummary = -1, false
+			}
+			g.tagged, clean = true, in.offset
+		case lost && start-g.junk >= maxJunk:
+			return g, errorAt(ErrCorrupt, g.junk, "no frame in the next %d bytes", maxJunk)
+		default:
+			if b[0] != 0 && g.junk < 0 {
+				g.junk = start
+			}
+			g.brokenSummary = g.brokenSummary || hasPrefix(b, "Xing\x00\x00\x00") || hasPrefix(b, "Info\x00\x00\x00")
+			in.skip(int64(dullBytes(b)))
+		}
+	}
+}
+
+// dullBytes counts the first byte of b and the zeros that follow it.
+func dullBytes(b []byte) int { return len(b) - len(bytes.TrimLeft(b[1:], "\x00")) }
+
+// skipTag passes over the tag at the start of b, the upcoming bytes, if there
+// is one. It returns where the tag began, which for an APE tag without a
+// header is before the footer that gives it away. When lost amid junk, it
+// ignores ID3v1, whose three letters prove too little.
+func (in *input) skipTag(b []byte, lost bool) (start int64, whole bool) {
+	start = in.offset
+	switch {
+	case isID3v2(b):
+		size := int64(b[6])<<21 | int64(b[7])<<14 | int64(b[8])<<7 | int64(b[9])
+		footers := int64(b[5] >> 4 & 1)
+		return start, in.skip(size + (1+footers)*id3v2HeaderSize)
+	case hasPrefix(b, apeMagic) && len(b) >= apeHeaderSize:
+		size := int64(binary.LittleEndian.Uint32(b[12:])) // of the items and the footer
+		if isHeader := b[23]&0x20 != 0; isHeader {
+			return start, in.skip(apeHeaderSize + size)
+		}
+		return start + apeHeaderSize - size, in.skip(apeHeaderSize)
+	case hasPrefix(b, "LYRICSBEGIN"):
+		return start, in.skipLyrics()
+	case lost:
+	case hasPrefix(b, "TAG+") && len(b) > id3v1PlusSize && hasPrefix(b[id3v1PlusSize:], "TAG"):
+		in.skip(id3v1PlusSize)
+	case hasPrefix(b, "TAG"):
+		in.skip(id3v1Size) // some taggers write it short, and it is too small to hide audio
+	}
+	return start, true
+}
+
+func isID3v2(b []byte) bool {
+	return len(b) >= id3v2HeaderSize && hasPrefix(b, "ID3") && b[3] <= 4 && b[6]|b[7]|b[8]|b[9] < 0x80
+}
+
+// skipLyrics passes over a Lyrics3 tag, which gives its size only at its end.
+func (in *input) skipLyrics() bool {
+	const endSize = len("LYRICSEND")
+	for in.skip(1) {
+		if b := in.peek(endSize); hasPrefix(b, "LYRICSEND") || hasPrefix(b, "LYRICS200") {
+			return in.skip(int64(endSize))
+		}
+	}
+	return false
+}

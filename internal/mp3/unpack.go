@@ -1,0 +1,122 @@
+package mp3
+
+import "errors"
+
+const (
+	// maxReach is the furthest that main data can begin before their frame's own.
+	maxReach = 511
+	// sideInfoSlot is where a frame's side information is put for reading, above all main data.
+	sideInfoSlot = bitBufferSize - 32
+)
+
+// An unpacker turns frames into spectra. It keeps the bit reservoir: the main
+// data of a frame may begin in the frames before it.
+type unpacker struct {
+	codebooks *codebooks
+	data      bitBuffer
+	size      int  // bytes of main data held
+	spent     int  // how many of them earlier frames have used
+	position  uint // the bit at which the next granule starts
+
+	header  header
+	side    sideInfo
+	factors [2]scaleFactors
+	lines   codedLines
+	gains   [256]float32 // by band; a byte indexes it unchecked
+}
+
+// forget empties the reservoir.
+func (u *unpacker) forget() { u.size, u.spent = 0, 0 }
+
+// load checks a frame's side information and adds its main data to the reservoir.
+func (u *unpacker) load(f frame) error {
+	h := f.header
+	if h.hasCRC() && !h.crcMatches(f.data) && !isZero(f.data[h.sideInfoStart():h.mainDataStart()]) {
+		return errors.New("the frame fails its CRC")
+	}
+	u.header, u.factors = h, [2]scaleFactors{}
+	copy(u.data[sideInfoSlot:], f.data[h.sideInfoStart():h.mainDataStart()])
+	if err := u.side.parse(h, bitReader{&u.data, 8 * sideInfoSlot}); err != nil {
+		return err
+	}
+
+	main := f.data[h.mainDataStart():]
+	if u.size+len(main) > sideInfoSlot {
+		drop := u.size - maxReach
+		u.size, u.spent = copy(u.data[:], u.data[drop:u.size]), max(u.spent-drop, 0)
+	}
+	start := u.size - u.side.reach
+	u.size += copy(u.data[u.size:], main)
+	end := start + int(u.side.bits+7)/8
+	switch {
+	case start < 0 && u.spent == 0:
+		// A clip cut from a longer stream lacks its first frames' data. They
+		// are silent, as in libsndfile.
+		u.silence()
+	case end > u.size:
+		return errors.New("the frame's data run past its end")
+	case start < u.spent && u.side.bits > 0:
+		return errors.New("the frame's data overlap the previous frame's")
+	case u.side.bits > 0:
+		u.position, u.spent = 8*uint(start), end
+	}
+	return nil
+}
+
+func (u *unpacker) silence() {
+	empty := granule{layout: &layoutsByRate[u.header.rateIndex()]().long}
+	u.side.granules = [2][2]granule{{empty, empty}, {empty, empty}}
+}
+
+// unpack decodes the loaded frame's granules, which must be asked for in order.
+func (u *unpacker) unpack(dst *[2]spectrum, gr int) error {
+	h := u.header
+	for ch := range h.channels() {
+		if err := u.unpackChannel(&dst[ch], &u.side.granules[gr][ch], ch); err != nil {
+			return err
+		}
+	}
+	switch {
+	case h.intensity():
+		intensityStereo(&dst[0], &dst[1], h, &u.side.granules[gr][1], &u.factors[1])
+	case h.midSide():
+		midSideStereo(&dst[0], &dst[1])
+	}
+	return nil
+}
+
+func (u *unpacker) unpackChannel(dst *spectrum, g *granule, ch int) error {
+	h, factors := u.header, &u.factors[ch]
+	clear(dst[:])
+	if g.bits == 0 { // silent, whatever else the side information says
+		clear(factors[:])
+		return nil
+	}
+	r := bitReader{&u.data, u.position}
+	u.position += g.bits
+	if h.mpeg1() {
+		factors.read(&r, g, g.mpeg1Partition())
+	} else {
+		factors.read(&r, g, g.mpeg2Partition(ch == 1 && h.intensity()))
+	}
+	count, err := u.codebooks.decode(&u.lines, g, &u.data, r.position, u.position)
+	if err != nil {
+		return err
+	}
+	boost := 0
+	if h.midSide() {
+		boost = midSideBoost
+	}
+	factors.gains(&u.gains, g, boost)
+	scale(dst, u.lines[:count], g.layout, &u.gains)
+	return nil
+}
+
+// scale multiplies each line by its band's gain and puts it in its place.
+func scale(dst *spectrum, lines []float32, l *layout, gains *[256]float32) {
+	for i := range l.pairs[:len(lines)/2] {
+		p := &l.pairs[i]
+		g := gains[p.band]
+		dst[p.at[0]], dst[p.at[1]] = lines[2*i]*g, lines[2*i+1]*g
+	}
+}
