@@ -13,6 +13,8 @@ package mp3
 import (
 	"errors"
 	"io"
+
+	"github.com/melspec-go/melspec/internal/source"
 )
 
 // warmUp is how many samples must be decoded before the output is exact: a
@@ -22,9 +24,9 @@ const warmUp = 2 * granuleSize
 // A Decoder reads one stream in a fixed amount of memory. Its calls must not
 // overlap. The zero value is ready for Reset.
 type Decoder struct {
-	reader  io.Reader
+	buffer  source.Buffer // for readers that do not bring their own
 	scanner scanner
-	walker  scanner // Length's own pass over the file
+	start   int64 // the stream's offset in the scanner's input
 
 	format       header
 	summary      summary // of the first file
@@ -42,7 +44,8 @@ type Decoder struct {
 }
 
 // NewDecoder reads r as far as the first frame of audio. For Layers I and II
-// the error wraps ErrUnsupportedLayer. Offsets in errors count from where r stood.
+// the error wraps ErrUnsupportedLayer. Offsets in errors count from where r stood,
+// except that a *source.Buffer is used in place, with its own offsets.
 func NewDecoder(r io.Reader) (*Decoder, error) {
 	d := new(Decoder)
 	if err := d.Reset(r); err != nil {
@@ -53,13 +56,17 @@ func NewDecoder(r io.Reader) (*Decoder, error) {
 
 // Reset starts on a new stream, as NewDecoder does, but keeps d's memory.
 func (d *Decoder) Reset(r io.Reader) error {
-	d.reader, d.length, d.ready = r, -1, nil
+	in, ok := r.(*source.Buffer)
+	if !ok {
+		in = &d.buffer
+		in.Reset(r)
+	}
+	d.scanner, d.start, d.length, d.ready = scanner{input: input{in}}, in.Offset(), -1, nil
 	d.unpacker.codebooks = sharedCodebooks()
 	d.unpacker.forget()
 	for ch := range d.banks {
 		d.banks[ch].reset()
 	}
-	d.scanner.reset(r, 0)
 	d.next, d.err = d.scanner.next()
 	d.format, d.summary, d.summaryStart = d.scanner.format, d.scanner.summary, d.scanner.summaryStart
 	if errors.Is(d.err, io.EOF) { // a summary and no audio
@@ -76,8 +83,8 @@ func (d *Decoder) Channels() int { return d.format.channels() }
 
 // Read fills dst with interleaved samples, nominally within ±1 and not clipped,
 // and returns how many values it wrote. That is len(dst) unless there is an
-// error, which is io.EOF at the end of a whole stream. Errors persist, and the
-// samples before one are good. How a stream is split into reads changes no value.
+// error, which is io.EOF at the end of a whole stream. Errors persist. How a
+// stream is split into reads changes no value.
 func (d *Decoder) Read(dst []float32) (int, error) {
 	n := 0
 	for n < len(dst) {
@@ -130,8 +137,10 @@ func (d *Decoder) decodeBatch(dst []float32) int {
 	frames := 0
 	for (frames+1)*frameSamples <= batchSize && d.err == nil && d.load() && d.transform(frames) {
 		kept[frames].from, kept[frames].to = d.next.from, d.next.to
-		frames++
-		d.next, d.err = d.scanner.next()
+		// Damage that hits a header has most likely begun in the frame before it.
+		if d.next, d.err = d.scanner.next(); !errors.Is(d.err, ErrCorrupt) {
+			frames++
+		}
 	}
 	synthesize(dst, d.banks[:channels], frames*d.format.granules())
 

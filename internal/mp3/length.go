@@ -1,6 +1,7 @@
 package mp3
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,20 +19,19 @@ func (d *Decoder) Length() (int64, error) {
 	if d.length >= 0 {
 		return d.length, nil
 	}
-	file, ok := d.reader.(io.ReadSeeker)
-	if !ok {
+	in := d.scanner.input
+	if in.Size() < 0 {
 		return d.declaredLength(), nil
 	}
-	position, err := file.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return d.declaredLength(), nil // a pipe
-	}
-	origin := position - d.scanner.offset - int64(d.scanner.buffer.Buffered())
-	length, err := d.measure(file, origin)
-	if _, seekErr := file.Seek(position, io.SeekStart); seekErr != nil {
-		d.err = fmt.Errorf("seeking in MP3: %w", seekErr)
+	position, pending := in.Offset(), len(d.next.data)
+	length, err := d.measure(in)
+	// Measuring moved the window that the next frame's data lay in.
+	if in.SeekTo(position-int64(pending)) != nil || len(in.peek(pending)) < pending {
+		d.err = fmt.Errorf("returning to byte %d of MP3: %w", position, cmp.Or(in.Err(), io.ErrUnexpectedEOF))
 		return 0, d.err
 	}
+	d.next.data = in.peek(pending)
+	in.Discard(pending)
 	if err != nil {
 		return 0, err
 	}
@@ -46,20 +46,19 @@ func (d *Decoder) declaredLength() int64 {
 	return max(d.summary.end-d.summary.begin, 0)
 }
 
-// measure finds the length of the stream that starts at origin in file.
-func (d *Decoder) measure(file io.ReadSeeker, origin int64) (int64, error) {
+func (d *Decoder) measure(in input) (int64, error) {
 	// With no frame smaller than its side information, the bytes bound the count.
 	if d.declaredLength() >= 0 && d.summary.frames < d.summary.bytes/int64(d.format.mainDataStart()) &&
-		d.endsAt(file, origin, d.summaryStart+d.summary.bytes) {
+		in.endsAt(d.summaryStart+d.summary.bytes) {
 		return d.declaredLength(), nil
 	}
-	if _, err := file.Seek(origin, io.SeekStart); err != nil {
+	if err := in.SeekTo(d.start); err != nil {
 		return 0, fmt.Errorf("seeking in MP3: %w", err)
 	}
-	d.walker.reset(file, 0)
+	walker := scanner{input: in}
 	var length int64
 	for {
-		f, err := d.walker.next()
+		f, err := walker.next()
 		if errors.Is(err, io.EOF) {
 			return length, nil
 		}
@@ -71,15 +70,10 @@ func (d *Decoder) measure(file io.ReadSeeker, origin int64) (int64, error) {
 }
 
 // endsAt reports whether the stream reaches end and has only tags after it.
-func (d *Decoder) endsAt(file io.ReadSeeker, origin, end int64) bool {
-	if _, err := file.Seek(origin+end-1, io.SeekStart); err != nil {
+func (in input) endsAt(end int64) bool {
+	if in.SeekTo(end) != nil {
 		return false
 	}
-	rest := &d.walker
-	rest.reset(file, end-1)
-	if !rest.skip(1) {
-		return false
-	}
-	g, err := rest.skipGap(maxLeadingJunk)
-	return err == nil && g.junk < 0 && len(rest.peek(1)) == 0 && rest.err == nil
+	g, err := in.skipGap(maxLeadingJunk)
+	return err == nil && g.junk < 0 && in.Offset() == in.Size()
 }

@@ -1,6 +1,7 @@
 package mp3
 
 import (
+	"fmt"
 	"io"
 	"math"
 )
@@ -28,16 +29,11 @@ type scanner struct {
 	frames       int64 // of audio since the summary
 }
 
-func (s *scanner) reset(r io.Reader, offset int64) {
-	*s = scanner{input: s.input}
-	s.input.reset(r, offset)
-}
-
 // next returns the next frame of audio, or io.EOF after the last.
 func (s *scanner) next() (frame, error) {
 	f, err := s.nextAudio()
-	if err != nil && s.err != nil {
-		err = s.err
+	if err != nil && s.Err() != nil {
+		err = fmt.Errorf("reading MP3 near byte %d: %w", s.Offset(), s.Err())
 	}
 	return f, err
 }
@@ -79,16 +75,17 @@ func (s *scanner) nextAudio() (frame, error) {
 
 // readFrame takes the frame whose header comes next.
 func (s *scanner) readFrame() (frame, error) {
-	offset := s.offset
+	offset := s.Offset()
 	h, _ := parseHeader(s.peek(headerSize))
 	switch {
 	case s.format == 0 && h.layer() != 3:
 		return frame{}, errorAt(ErrUnsupportedLayer, offset, "Layer %s", "II"[:h.layer()])
 	case s.format == 0:
 		s.format = h
-	case h.layer() != 3:
-		return frame{}, errorAt(ErrCorrupt, offset, "a Layer %s header among Layer III frames", "II"[:h.layer()])
-	case !h.sameFormat(s.format):
+	case h.sameFormat(s.format):
+	case !startsRun(s.peek(lookahead), 1):
+		return frame{}, errorAt(ErrCorrupt, offset, "the frame's header does not match the earlier ones")
+	default:
 		return frame{}, errorAt(ErrFormatChange, offset, "from %d Hz with %d channel(s) to %d Hz with %d",
 			s.format.sampleRate(), s.format.channels(), h.sampleRate(), h.channels())
 	}
@@ -107,7 +104,7 @@ func (s *scanner) readFrame() (frame, error) {
 		return frame{}, errorAt(ErrTruncated, offset+int64(len(data)),
 			"the frame at byte %d has only %d of its %d bytes", offset, len(data), size)
 	}
-	s.skip(int64(size))
+	s.Discard(size)
 	return frame{header: h, data: data, offset: offset}, nil
 }
 
@@ -146,8 +143,8 @@ func (s *scanner) checkEnd(g gap) error {
 	switch {
 	case s.format == 0:
 		return errorAt(ErrCorrupt, g.start, "no frame of audio")
-	case g.junk >= 0 && !s.complete() && s.offset-g.start < headerSize:
-		return errorAt(ErrTruncated, s.offset, "the file ends inside a frame's header")
+	case g.junk >= 0 && !s.complete() && s.Offset()-g.start < headerSize:
+		return errorAt(ErrTruncated, s.Offset(), "the file ends inside a frame's header")
 	case g.junk >= 0 && !s.complete():
 		return errorAt(ErrCorrupt, g.junk, "expected a frame or a tag")
 	}

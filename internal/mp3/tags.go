@@ -3,14 +3,15 @@ package mp3
 import (
 	"bytes"
 	"encoding/binary"
+
+	"github.com/melspec-go/melspec/internal/source"
 )
 
 const (
-	apeMagic        = "APETAGEX"
-	apeHeaderSize   = 32 // the footer's too
-	id3v2HeaderSize = 10 // the footer's too
-	id3v1Size       = 128
-	id3v1PlusSize   = 227 // the "TAG+" block that may precede an ID3v1 tag
+	apeMagic      = "APETAGEX"
+	apeHeaderSize = 32 // the footer's too
+	id3v1Size     = 128
+	id3v1PlusSize = 227 // the "TAG+" block that may precede an ID3v1 tag
 
 	// runLength is how many frames in a row show that audio starts amid other bytes.
 	runLength = 2
@@ -19,6 +20,18 @@ const (
 	// maxLeadingJunk is how many unknown bytes may precede the first frame; mpg123 allows as many.
 	maxLeadingJunk = 64 << 10
 )
+
+// An input is the bytes of a stream. A read error looks like their end, and stays in Err.
+type input struct{ *source.Buffer }
+
+// peek returns the next n bytes, or fewer at the end. They last until the next peek or skip.
+func (in input) peek(n int) []byte {
+	b := in.Peek(n)
+	return b[:min(n, len(b))]
+}
+
+// skip passes over n bytes and reports whether there were as many.
+func (in input) skip(n int64) bool { return in.SeekTo(in.Offset()+n) == nil }
 
 // A gap describes the bytes between two frames, or before the first or after the last.
 type gap struct {
@@ -34,11 +47,11 @@ type gap struct {
 
 // skipGap moves to the next frame or the end of the input. It gives up after
 // maxJunk unknown bytes in a row.
-func (in *input) skipGap(maxJunk int64) (gap, error) {
-	g := gap{start: in.offset, junk: -1}
-	clean := in.offset // the end of the last frame or tag
+func (in input) skipGap(maxJunk int64) (gap, error) {
+	g := gap{start: in.Offset(), junk: -1}
+	clean := in.Offset() // the end of the last frame or tag
 	for {
-		if _, ok := parseHeader(in.peek(headerSize)); ok && in.offset == clean {
+		if _, ok := parseHeader(in.peek(headerSize)); ok && in.Offset() == clean {
 			return g, nil
 		}
 		b := in.peek(lookahead)
@@ -46,16 +59,16 @@ func (in *input) skipGap(maxJunk int64) (gap, error) {
 		if len(b) == 0 || startsRun(b, runLength) {
 			return g, nil
 		}
-		start := in.offset
+		start := in.Offset()
 		tagStart, whole := in.skipTag(b, lost)
 		switch {
 		case !whole:
-			return g, errorAt(ErrTruncated, in.offset, "the file ends inside the tag that starts at byte %d", start)
-		case in.offset > start:
+			return g, errorAt(ErrTruncated, in.Offset(), "the file ends inside the tag that starts at byte %d", start)
+		case in.Offset() > start:
 			if g.junk >= tagStart && tagStart >= g.start {
 				g.junk, g.brokenSummary = -1, false
 			}
-			g.tagged, clean = true, in.offset
+			g.tagged, clean = true, in.Offset()
 		case lost && start-g.junk >= maxJunk:
 			return g, errorAt(ErrCorrupt, g.junk, "no frame in the next %d bytes", maxJunk)
 		default:
@@ -63,7 +76,7 @@ func (in *input) skipGap(maxJunk int64) (gap, error) {
 				g.junk = start
 			}
 			g.brokenSummary = g.brokenSummary || hasPrefix(b, "Xing\x00\x00\x00") || hasPrefix(b, "Info\x00\x00\x00")
-			in.skip(int64(dullBytes(b)))
+			in.Discard(dullBytes(b))
 		}
 	}
 }
@@ -75,13 +88,11 @@ func dullBytes(b []byte) int { return len(b) - len(bytes.TrimLeft(b[1:], "\x00")
 // is one. It returns where the tag began, which for an APE tag without a
 // header is before the footer that gives it away. When lost amid junk, it
 // ignores ID3v1, whose three letters prove too little.
-func (in *input) skipTag(b []byte, lost bool) (start int64, whole bool) {
-	start = in.offset
+func (in input) skipTag(b []byte, lost bool) (start int64, whole bool) {
+	start = in.Offset()
 	switch {
-	case isID3v2(b):
-		size := int64(b[6])<<21 | int64(b[7])<<14 | int64(b[8])<<7 | int64(b[9])
-		footers := int64(b[5] >> 4 & 1)
-		return start, in.skip(size + (1+footers)*id3v2HeaderSize)
+	case hasPrefix(b, "ID3"):
+		return start, in.SkipID3() == nil
 	case hasPrefix(b, apeMagic) && len(b) >= apeHeaderSize:
 		size := int64(binary.LittleEndian.Uint32(b[12:])) // of the items and the footer
 		if isHeader := b[23]&0x20 != 0; isHeader {
@@ -99,12 +110,8 @@ func (in *input) skipTag(b []byte, lost bool) (start int64, whole bool) {
 	return start, true
 }
 
-func isID3v2(b []byte) bool {
-	return len(b) >= id3v2HeaderSize && hasPrefix(b, "ID3") && b[3] <= 4 && b[6]|b[7]|b[8]|b[9] < 0x80
-}
-
 // skipLyrics passes over a Lyrics3 tag, which gives its size only at its end.
-func (in *input) skipLyrics() bool {
+func (in input) skipLyrics() bool {
 	const endSize = len("LYRICSEND")
 	for in.skip(1) {
 		if b := in.peek(endSize); hasPrefix(b, "LYRICSEND") || hasPrefix(b, "LYRICS200") {
