@@ -68,11 +68,10 @@ func Stat(path string) (Info, error) {
 		return Info{}, err
 	}
 	defer r.Close()
-	info := r.Info()
-	if info.Length < 0 {
-		info.Length, err = r.count()
+	if err := r.measure(); err != nil {
+		return Info{}, err
 	}
-	return info, err
+	return r.Info(), nil
 }
 
 // Open opens the file at path and reads its header.
@@ -81,7 +80,7 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openFile(f, path)
+	return openFile(f, path, true)
 }
 
 // OpenFS opens a file of fsys and reads its header. If the file has no Seek method, it is read as a stream.
@@ -90,7 +89,7 @@ func OpenFS(fsys fs.FS, name string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openFile(f, name)
+	return openFile(f, name, false)
 }
 
 // IsAudioName reports whether a file's name says that it holds audio, for programs that walk directories.

@@ -1,18 +1,145 @@
 package audiofile
 
-import "github.com/melspec-go/melspec/internal/source"
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/melspec-go/melspec/internal/flac"
+	"github.com/melspec-go/melspec/internal/mp3"
+	"github.com/melspec-go/melspec/internal/source"
+)
+
+// A decoder reads one format.
+type decoder interface {
+	// open reads the header, at the current offset of in. It may be called again, for this or another input.
+	// It returns a *foreignFormat for a variant that ffmpeg should read.
+	open(in *source.Buffer) (Info, error)
+	// Read is given room for whole samples of every channel. It fills at least one, or returns 0 and an error.
+	Read(dst []float32) (int, error)
+	// jump gets as near to sample to as it can without decoding, from sample from, and says where
+	// that is. The result is past to only if it is from.
+	jump(from, to int64) (int64, error)
+}
 
 // decoders holds one decoder of each format, so that their memory is reused.
 type decoders struct {
-	wav wavDecoder
+	wav    wavDecoder
+	flac   flacDecoder
+	opus   opusDecoder
+	mp3    mp3Decoder
+	ffmpeg ffmpegDecoder
 }
 
-func (d *decoders) open(in *source.Buffer) (decoder, Info, error) {
-	if head := in.Peek(12); len(head) < 12 || string(head[8:12]) != "WAVE" {
-		return nil, Info{}, ErrUnknownFormat
+// open recognises the format and reads its header. path is where ffmpeg can find the input, or empty.
+func (d *decoders) open(in *source.Buffer, path string) (decoder, Info, error) {
+	if err := in.SkipID3(); err != nil {
+		return nil, Info{}, fmt.Errorf("the file is cut off at byte %d, inside an ID3 tag: %w", in.Offset(), err)
 	}
-	info, err := d.wav.open(in)
-	return &d.wav, info, err
+	start := in.Offset()
+	native, err := d.recognise(in)
+	if native != nil {
+		var info Info
+		if info, err = native.open(in); err == nil {
+			return native, info, nil
+		}
+	}
+	format, ok := errors.AsType[*foreignFormat](err)
+	if !ok {
+		return nil, Info{}, err
+	}
+	if err := in.SeekTo(start); err != nil {
+		return nil, Info{}, fmt.Errorf("%s with so long a header must come from a file: %w", format.name, err)
+	}
+	d.ffmpeg.format, d.ffmpeg.path = format, path
+	info, err := d.ffmpeg.open(in)
+	return &d.ffmpeg, info, err
 }
 
-func (d *decoders) close() {}
+func (d *decoders) recognise(in *source.Buffer) (decoder, error) {
+	const signatureLength, mp3SearchLength = 16, 8192
+	head := in.Peek(signatureLength)
+	switch {
+	case len(head) == 0 && in.Offset() == 0:
+		return nil, fmt.Errorf("%w: the file is empty", ErrUnknownFormat)
+	case hasAt(head, 8, "WAVE") && (hasAt(head, 0, "RIFF") || hasAt(head, 0, "RF64") || hasAt(head, 0, "BW64")):
+		return &d.wav, nil
+	case hasAt(head, 0, flac.Signature):
+		return &d.flac, nil
+	case hasAt(head, 0, oggSignature):
+		return &d.opus, nil
+	}
+	head = in.Peek(mp3SearchLength)
+	if format := recogniseForeign(head); format != nil {
+		return nil, format
+	}
+	if mp3.Sniff(head[:min(len(head), mp3SearchLength)]) {
+		return &d.mp3, nil
+	}
+	return nil, fmt.Errorf("%w: it starts with %q", ErrUnknownFormat, head[:min(len(head), signatureLength)])
+}
+
+func hasAt(b []byte, offset int, sign string) bool {
+	return len(b) >= offset && bytes.HasPrefix(b[offset:], []byte(sign))
+}
+
+type flacDecoder struct {
+	flac.Decoder
+	seekable bool
+}
+
+func (d *flacDecoder) open(in *source.Buffer) (Info, error) {
+	d.seekable = in.Size() >= 0
+	err := d.Reset(in)
+	info := d.Info()
+	return Info{Format: "FLAC", SampleRate: info.SampleRate, Channels: info.Channels, Length: info.Length}, err
+}
+
+func (d *flacDecoder) jump(from, to int64) (int64, error) {
+	const near = 1 << 14 // decoding this many samples takes about as long as a search
+	if !d.seekable || to >= from && to-from < near {
+		return from, nil
+	}
+	return d.SeekNear(to)
+}
+
+// mp3Decoder makes its large Decoder only once an MP3 turns up.
+type mp3Decoder struct{ decoder *mp3.Decoder }
+
+func (d *mp3Decoder) open(in *source.Buffer) (Info, error) {
+	if d.decoder == nil {
+		d.decoder = new(mp3.Decoder)
+	}
+	// The decoder counts bytes from where it starts, so it starts before the tags if it can.
+	if err := in.SeekTo(0); err != nil && !errors.Is(err, source.ErrNotSeekable) {
+		return Info{}, err
+	}
+	err := d.decoder.Reset(in)
+	if errors.Is(err, mp3.ErrUnsupportedLayer) {
+		return Info{}, mpegLayer2
+	} else if err != nil {
+		return Info{}, err
+	}
+	info := Info{Format: "MP3", SampleRate: d.decoder.SampleRate(), Channels: d.decoder.Channels(), Length: -1}
+	if in.Size() >= 0 {
+		info.Length, err = d.decoder.Length()
+	}
+	return info, err
+}
+
+func (d *mp3Decoder) Read(dst []float32) (int, error) {
+	n, err := d.decoder.Read(dst)
+	if n > 0 {
+		return n, nil // the decoder repeats its error
+	}
+	return 0, err
+}
+
+func (d *mp3Decoder) jump(from, to int64) (int64, error) {
+	n, err := d.decoder.Skip(max(to-from, 0))
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return from + n, err
+}

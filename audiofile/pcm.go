@@ -5,6 +5,8 @@ import (
 	"math"
 
 	wav "github.com/tphakala/go-wav"
+
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // converter returns the function that fills dst from as many little-endian samples, or nil if there is none.
@@ -53,9 +55,7 @@ func fromInt32(dst []float32, src []byte) {
 }
 
 func fromFloat32(dst []float32, src []byte) {
-	for i := range dst {
-		dst[i] = math.Float32frombits(binary.LittleEndian.Uint32(src[4*i:]))
-	}
+	rawfloat.Decode(dst, src, binary.LittleEndian)
 }
 
 func fromFloat64(dst []float32, src []byte) {

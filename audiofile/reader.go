@@ -23,23 +23,11 @@ const (
 	toEnd         = math.MaxInt64
 )
 
-// A decoder reads one format.
-type decoder interface {
-	// open reads the header, at the current offset of in. It may be called again, for this or another input.
-	open(in *source.Buffer) (Info, error)
-	// Read is given room for whole samples of every channel. It fills at least one, or returns 0 and an error.
-	Read(dst []float32) (int, error)
-}
-
-// A seeker is a decoder that can jump, when its input can and the length is known.
-type seeker interface {
-	SeekSample(sample int64) error
-}
-
 // A Reader reads the audio of one file. It must be closed, and its calls must not overlap.
 // Its memory does not grow with the length of the file.
 type Reader struct {
 	name string
+	path string    // empty unless name is a regular file's path
 	file io.Closer // nil if the caller owns the input
 	info Info
 	*workspace
@@ -69,11 +57,14 @@ func NewReader(src io.Reader, name string) (*Reader, error) {
 	return r.start()
 }
 
-func openFile(f fs.File, name string) (*Reader, error) {
+func openFile(f fs.File, name string, isPath bool) (*Reader, error) {
 	r := &Reader{name: name, file: f, workspace: workspaces.Get().(*workspace)}
 	size := int64(-1)
 	if stat, err := f.Stat(); err == nil && stat.Mode().IsRegular() {
 		size = stat.Size()
+		if isPath {
+			r.path = name
+		}
 	}
 	r.in.ResetSized(f, size)
 	return r.start()
@@ -90,8 +81,7 @@ func (r *Reader) start() (*Reader, error) {
 }
 
 func (r *Reader) readHeader() (err error) {
-	r.position = 0
-	r.decoder, r.info, err = r.decoders.open(&r.in)
+	r.decoder, r.info, err = r.open(&r.in, r.path)
 	switch {
 	case err != nil:
 		return err
@@ -141,6 +131,8 @@ func (r *Reader) decode(dst []float32) (int, error) {
 		return n / r.info.Channels, nil
 	case !errors.Is(err, io.EOF) || r.in.Err() != nil:
 		return 0, r.fail(err)
+	case r.info.Length >= 0 && r.position != r.info.Length:
+		return 0, r.fail(fmt.Errorf("%s ends after %d samples, and its header gives %d", r.info.Format, r.position, r.info.Length))
 	case r.exact:
 		return 0, r.fail(rangeError(r.end, r.position))
 	}
@@ -203,23 +195,12 @@ func (r *Reader) nextCapacity(have int) (int, error) {
 	return int(min(capacity, maxLoaded) + channels), nil
 }
 
-// count returns the length by going to the end.
-func (r *Reader) count() (int64, error) {
-	for {
-		if _, err := r.decodeScratch(toEnd); errors.Is(err, io.EOF) {
-			return r.position, nil
-		} else if err != nil {
-			return 0, err
-		}
-	}
-}
-
 // Close releases the file and the Reader's memory. Further calls do nothing.
 func (r *Reader) Close() error {
 	if r.workspace == nil {
 		return nil
 	}
-	r.decoders.close()
+	r.ffmpeg.close()
 	r.in.ResetSized(nil, -1)
 	workspaces.Put(r.workspace)
 	r.workspace, r.err = nil, fs.ErrClosed

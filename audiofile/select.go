@@ -3,7 +3,6 @@ package audiofile
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 
 	"github.com/melspec-go/melspec/internal/source"
@@ -41,64 +40,88 @@ func (r *Reader) SelectRange(start, length int64) error {
 	if err := r.moveTo(start); err != nil {
 		return err
 	}
+	if r.position < start {
+		return r.wrap(rangeError(start, r.position))
+	}
 	if length >= 0 {
 		r.end, r.exact = start+length, true
 	}
 	return nil
 }
 
-// SelectSeconds is [Reader.SelectRange] with librosa.load's offset and duration: both are rounded down
-// to samples, and a duration that reaches past the end stops there. A duration of 0 means all the rest.
+// SelectSeconds is [Reader.SelectRange] with librosa.load's offset and duration: both are cut to whole
+// samples, and a duration that reaches past the end stops there. A duration of 0 means all the rest.
+// A negative offset counts from the end, which a stream must state in its header.
 func (r *Reader) SelectSeconds(offset, duration float64) error {
-	if !(offset >= 0 && duration >= 0) {
-		return r.wrap(fmt.Errorf("offset %g s and duration %g s must be 0 or more", offset, duration))
+	if math.IsNaN(offset) || !(duration >= 0) {
+		return r.wrap(fmt.Errorf("offset %g s and duration %g s must be numbers, and the duration 0 or more", offset, duration))
 	}
-	samples := func(seconds float64) int64 { return int64(math.Min(seconds*float64(r.info.SampleRate), 1<<60)) }
-	if err := r.SelectRange(samples(offset), -1); err != nil {
+	samples := func(seconds float64) int64 { return int64(min(seconds*float64(r.info.SampleRate), 1<<60)) }
+	start := samples(math.Abs(offset))
+	if offset < 0 {
+		if r.err == nil && r.info.Length < 0 && r.in.Size() < 0 {
+			return r.wrap(fmt.Errorf("offset %g s counts from the end, but %w", offset, source.ErrNotSeekable))
+		}
+		if err := r.measure(); err != nil {
+			return err
+		}
+		start = r.info.Length - start
+	}
+	if err := r.SelectRange(start, -1); err != nil {
 		return err
 	}
 	if duration > 0 {
-		r.end = r.position + samples(duration)
+		r.end = start + samples(duration)
 	}
 	return nil
 }
 
-func (r *Reader) moveTo(sample int64) error {
+// measure finds the length, if no header gave it, by going to the end.
+func (r *Reader) measure() error {
+	if r.info.Length >= 0 {
+		return nil
+	}
+	if err := r.moveTo(toEnd); err != nil {
+		return err
+	}
+	r.info.Length = r.position
+	return nil
+}
+
+// moveTo drops the selected range and goes to sample, or to the end if that comes first.
+func (r *Reader) moveTo(sample int64) (err error) {
 	if r.err != nil {
 		return r.err
 	}
-	seekable := r.in.Size() >= 0
-	if sample < r.position && !seekable {
+	if sample < r.position && r.in.Size() < 0 {
 		return r.wrap(fmt.Errorf("%w, from sample %d to %d", source.ErrNotSeekable, r.position, sample))
 	}
 	r.end, r.exact = toEnd, false
-	if s, ok := r.decoder.(seeker); ok && seekable && r.info.Length >= 0 && sample != r.position {
-		if err := s.SeekSample(sample); err != nil {
-			return r.fail(err)
-		}
-		r.position = sample
-	}
-	if sample < r.position {
-		if err := r.rewind(); err != nil {
-			return r.fail(err)
+	if r.position, err = r.decoder.jump(r.position, sample); err == nil && r.position > sample {
+		if err = r.rewind(); err == nil {
+			r.position, err = r.decoder.jump(0, sample)
 		}
 	}
-	for r.position < sample {
-		if _, err := r.decodeScratch(sample - r.position); errors.Is(err, io.EOF) {
-			return r.wrap(rangeError(sample, r.position))
-		} else if err != nil {
-			return err
-		}
+	if err != nil {
+		return r.fail(err)
 	}
-	return nil
+	for r.position < sample && err == nil {
+		_, err = r.decodeScratch(sample - r.position)
+	}
+	return r.err
 }
 
-func (r *Reader) rewind() error {
-	r.decoders.close()
+func (r *Reader) rewind() (err error) {
+	r.ffmpeg.close()
 	if err := r.in.SeekTo(0); err != nil {
 		return err
 	}
-	return r.readHeader()
+	var info Info
+	r.decoder, info, err = r.open(&r.in, r.path)
+	if err == nil && (info.SampleRate != r.info.SampleRate || info.Channels != r.info.Channels) {
+		return errors.New("the file changed while it was open")
+	}
+	return err
 }
 
 func rangeError(wanted, length int64) error {

@@ -1,0 +1,140 @@
+package audiofile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/melspec-go/melspec/internal/source"
+)
+
+// maxSpooled bounds the temporary copy that ffmpeg reads when the input is not a plain file.
+const maxSpooled = 16 << 30
+
+// ffmpegDecoder has ffmpeg turn a file into float WAV, and reads that from a pipe.
+type ffmpegDecoder struct {
+	format *foreignFormat
+	path   string // of the input, or empty if it has none
+
+	spool    *os.File
+	command  *exec.Cmd
+	messages firstBytes
+	output   source.Buffer
+	wav      wavDecoder
+}
+
+func (d *ffmpegDecoder) open(in *source.Buffer) (Info, error) {
+	info, err := d.start(in)
+	if err != nil {
+		return Info{}, fmt.Errorf("%s: %w", d.format.name, err)
+	}
+	info.Format = d.format.name
+	return info, nil
+}
+
+func (d *ffmpegDecoder) start(in *source.Buffer) (Info, error) {
+	program, err := exec.LookPath("ffmpeg")
+	if err != nil {
+		return Info{}, ErrNeedsFFmpeg
+	}
+	// ffmpeg always gets a file: from a pipe it cannot read every MP4, and trims some formats differently.
+	path := d.path
+	if path == "" || in.Offset() > 0 {
+		if err := d.copyToSpool(in); err != nil {
+			return Info{}, err
+		}
+		path, in = d.spool.Name(), &d.output
+	}
+	if d.format.check != nil {
+		if err := d.format.check(in); err != nil {
+			return Info{}, err
+		}
+	}
+
+	command := exec.Command(program, "-nostdin", "-loglevel", "error", "-xerror", "-err_detect", "crccheck+explode",
+		"-protocol_whitelist", "file", "-f", d.format.demuxer, "-i", "file:"+path,
+		"-map", "0:a:0", "-map_metadata", "-1", "-codec:a", "pcm_f32le", "-f", "wav", "pipe:1")
+	d.messages = d.messages[:0]
+	command.Stderr = &d.messages
+	pipe, err := command.StdoutPipe()
+	if err != nil {
+		return Info{}, err
+	}
+	if err := command.Start(); err != nil {
+		return Info{}, err
+	}
+	d.command = command
+	d.output.ResetSized(pipe, -1)
+	if len(d.output.Peek(1)) == 0 {
+		if err := d.wait(); err != nil {
+			return Info{}, err
+		}
+	}
+	return d.wav.open(&d.output)
+}
+
+// copyToSpool copies the rest of in to a temporary file, and puts d.output on that.
+func (d *ffmpegDecoder) copyToSpool(in *source.Buffer) (err error) {
+	if d.spool, err = os.CreateTemp("", "melspec-"); err != nil {
+		return err
+	}
+	size, err := io.Copy(d.spool, io.LimitReader(in, maxSpooled+1))
+	if err != nil {
+		return err
+	}
+	if size > maxSpooled {
+		return fmt.Errorf("a stream for ffmpeg may have at most %d GiB", maxSpooled>>30)
+	}
+	d.output.ResetSized(io.NewSectionReader(d.spool, 0, size), size)
+	return nil
+}
+
+func (d *ffmpegDecoder) Read(dst []float32) (int, error) {
+	n, err := d.wav.Read(dst)
+	if errors.Is(err, io.EOF) && d.command != nil {
+		if err := errors.Join(d.output.Err(), d.wait()); err != nil {
+			length := (d.output.Offset() - d.wav.start) / int64(d.wav.stride)
+			return 0, fmt.Errorf("%s, after %d samples: %w", d.format.name, length, err)
+		}
+	}
+	return n, err
+}
+
+// wait collects ffmpeg's verdict. It exits with 0 after some errors, so any message is a failure.
+func (d *ffmpegDecoder) wait() error {
+	err := d.command.Wait()
+	d.command = nil
+	if message, _, _ := strings.Cut(strings.TrimSpace(string(d.messages)), "\n"); message != "" {
+		return fmt.Errorf("ffmpeg says %q", strings.TrimSpace(message))
+	}
+	if err != nil {
+		return fmt.Errorf("ffmpeg: %w", err)
+	}
+	return nil
+}
+
+func (d *ffmpegDecoder) jump(from, _ int64) (int64, error) { return from, nil }
+
+// close stops ffmpeg and removes the spool. Nothing read depends on how that goes.
+func (d *ffmpegDecoder) close() {
+	if d.command != nil {
+		_ = d.command.Process.Kill()
+		_ = d.wait()
+	}
+	if d.spool != nil {
+		_ = d.spool.Close()
+		_ = os.Remove(d.spool.Name())
+		d.spool = nil
+	}
+}
+
+// firstBytes keeps the start of what is written to it.
+type firstBytes []byte
+
+func (b *firstBytes) Write(p []byte) (int, error) {
+	*b = append(*b, p[:min(len(p), 1024-len(*b))]...)
+	return len(p), nil
+}

@@ -1,0 +1,167 @@
+package audiofile
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+
+	"github.com/melspec-go/melspec/internal/source"
+)
+
+// A foreignFormat is one that ffmpeg reads. As an error it asks for that.
+type foreignFormat struct {
+	name string
+	// demuxer is forced on ffmpeg, so that no input can pass for a playlist and make it open other files.
+	demuxer string
+	// check, if not nil, finds the damage that ffmpeg would pass over without a word.
+	// Its input is seekable and stands at the start of the format.
+	check func(in *source.Buffer) error
+}
+
+func (f *foreignFormat) Error() string { return f.name + " is not decoded in Go" }
+
+var (
+	mpegLayer2 = &foreignFormat{name: "MPEG audio of Layer I or II", demuxer: "mp3"}
+	otherWAV   = &foreignFormat{name: "WAV in this encoding", demuxer: "wav", check: checkChunk(12, "data", binary.LittleEndian)}
+)
+
+// foreignFormats are known by a sign at byte 0 and, for some, another further on.
+var foreignFormats = [...]struct {
+	sign      string
+	offset    int
+	laterSign string
+	foreignFormat
+}{
+	{"RIFX", 8, "WAVE", foreignFormat{"big-endian WAV", "wav", checkChunk(12, "data", binary.BigEndian)}},
+	{"FORM", 8, "AIF", foreignFormat{"AIFF", "aiff", checkChunk(12, "SSND", binary.BigEndian)}},
+	{"NIST_1A", 0, "", foreignFormat{"NIST SPHERE", "nistsphere", checkSphere}},
+	{".snd", 0, "", foreignFormat{"AU", "au", checkAU}},
+	{"riff\x2E\x91\xCF\x11", 0, "", foreignFormat{"Wave64", "w64", checkWave64}},
+	{"caff", 0, "", foreignFormat{"CAF", "caf", checkCAF}},
+	{"", 4, "ftyp", foreignFormat{"MP4/M4A", "mov", nil}},
+	{"\x1A\x45\xDF\xA3", 0, "", foreignFormat{"Matroska/WebM", "matroska", nil}},
+	{"\x30\x26\xB2\x75\x8E\x66\xCF\x11", 0, "", foreignFormat{"WMA", "asf", nil}},
+	{"\xFF\xF1", 0, "", foreignFormat{"AAC", "aac", nil}},
+	{"\xFF\xF9", 0, "", foreignFormat{"AAC", "aac", nil}},
+	{"\xFF\xF0", 0, "", foreignFormat{"AAC", "aac", nil}},
+	{"\xFF\xF8", 0, "", foreignFormat{"AAC", "aac", nil}},
+	{"\x0B\x77", 0, "", foreignFormat{"AC-3", "ac3", nil}},
+	{"\x7F\xFE\x80\x01", 0, "", foreignFormat{"DTS", "dts", nil}},
+	{"#!AMR", 0, "", foreignFormat{"AMR", "amr", nil}},
+	{"wvpk", 0, "", foreignFormat{"WavPack", "wv", nil}},
+	{"MAC ", 0, "", foreignFormat{"Monkey's Audio", "ape", nil}},
+	{"TTA1", 0, "", foreignFormat{"True Audio", "tta", nil}},
+	{"tBaK", 0, "", foreignFormat{"TAK", "tak", nil}},
+	{"ajkg", 0, "", foreignFormat{"Shorten", "shn", nil}},
+	{"MPCK", 0, "", foreignFormat{"Musepack", "mpc8", nil}},
+	{"DSD ", 0, "", foreignFormat{"DSF", "dsf", nil}},
+	{"Creative Voice File", 0, "", foreignFormat{"VOC", "voc", nil}},
+	{".RMF", 0, "", foreignFormat{"RealMedia", "rm", nil}},
+	{"FLV\x01", 0, "", foreignFormat{"FLV", "flv", nil}},
+	{"RIFF", 8, "AVI ", foreignFormat{"AVI", "avi", nil}},
+	{"\x00\x00\x01\xBA", 0, "", foreignFormat{"MPEG program stream", "mpeg", nil}},
+	{"\x47\x40", 188, "\x47", foreignFormat{"MPEG transport stream", "mpegts", nil}},
+}
+
+func recogniseForeign(head []byte) *foreignFormat {
+	for i := range foreignFormats {
+		if f := &foreignFormats[i]; hasAt(head, 0, f.sign) && hasAt(head, f.offset, f.laterSign) {
+			return &f.foreignFormat
+		}
+	}
+	return nil
+}
+
+// recogniseOgg names an Ogg stream other than Opus by its first packet.
+func recogniseOgg(packet []byte) *foreignFormat {
+	format := &foreignFormat{name: "Ogg", demuxer: "ogg", check: checkOgg}
+	for sign, codec := range map[string]string{"\x01vorbis": " Vorbis", "\x7FFLAC": " FLAC", "Speex": " Speex"} {
+		if hasAt(packet, 0, sign) {
+			format.name += codec
+		}
+	}
+	return format
+}
+
+func checkOgg(in *source.Buffer) error {
+	var ogg oggReader
+	for ogg.reset(in); ; {
+		if err := ogg.nextPage(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// checkSize fails if fewer than size bytes follow the input's offset.
+func checkSize(in *source.Buffer, size int64) error {
+	if size > in.Size()-in.Offset() {
+		return fmt.Errorf("cut off at byte %d, %d bytes short of its stated size: %w",
+			in.Size(), size-(in.Size()-in.Offset()), io.ErrUnexpectedEOF)
+	}
+	return nil
+}
+
+// checkChunk checks that the chunk with the audio is whole, in a file whose chunks begin at byte first.
+func checkChunk(first int64, id string, order binary.ByteOrder) func(*source.Buffer) error {
+	return func(in *source.Buffer) error {
+		for skip := first; in.SeekTo(in.Offset()+skip) == nil && len(in.Peek(8)) >= 8; {
+			header := in.Peek(8)
+			size := int64(order.Uint32(header[4:]))
+			if hasAt(header, 0, id) && !isPlaceholder(size) {
+				return checkSize(in, 8+size)
+			}
+			skip = 8 + size + size&1
+		}
+		return nil
+	}
+}
+
+func checkCAF(in *source.Buffer) error {
+	for skip := int64(8); in.SeekTo(in.Offset()+skip) == nil && len(in.Peek(12)) >= 12; {
+		size := int64(binary.BigEndian.Uint64(in.Peek(12)[4:]))
+		if size < 0 { // written through a pipe
+			break
+		}
+		skip = 12 + min(size, 1<<62)
+		if err := checkSize(in, skip); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkAU(in *source.Buffer) error {
+	if h := in.Peek(12); len(h) >= 12 && !isPlaceholder(int64(binary.BigEndian.Uint32(h[8:]))) {
+		return checkSize(in, int64(binary.BigEndian.Uint32(h[4:]))+int64(binary.BigEndian.Uint32(h[8:])))
+	}
+	return nil
+}
+
+func checkWave64(in *source.Buffer) error {
+	if h := in.Peek(24); len(h) >= 24 && h[23] == 0 { // a pipe's placeholder fills the top byte
+		return checkSize(in, int64(binary.LittleEndian.Uint64(h[16:])))
+	}
+	return nil
+}
+
+// checkSphere multiplies out the counts in the text header, unless the audio is compressed.
+func checkSphere(in *source.Buffer) error {
+	const headerSize = 1024
+	header := in.Peek(headerSize)
+	header = header[:min(len(header), headerSize)]
+	fields := regexp.MustCompile(`(?m)^(?:sample_count|channel_count|sample_n_bytes) -i (\d+)`).FindAllSubmatch(header, 3)
+	if len(fields) < 3 || regexp.MustCompile(`(?m)^sample_coding .*embedded`).Match(header) {
+		return nil
+	}
+	size := 1.0
+	for _, field := range fields {
+		count, _ := strconv.ParseFloat(string(field[1]), 64) // digits always parse, at worst as infinity
+		size *= min(count, 1<<62)
+	}
+	return checkSize(in, headerSize+int64(min(size, 1<<62)))
+}

@@ -1,0 +1,205 @@
+package flac
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+)
+
+const (
+	maxHeaderSize = 16
+	// maxFrameSize is the most that STREAMINFO can state, and eight times the largest frame stored verbatim.
+	maxFrameSize = 1 << 24
+)
+
+// Channel assignments past the eight independent ones (RFC 9639, 9.1.3).
+const (
+	leftSide = 8 + iota
+	sideRight
+	midSide
+)
+
+var (
+	errNoFrame   = errors.New("no frame starts here")
+	errHeaderCRC = errors.New("the header fails its CRC")
+	errHeader    = errors.New("the header has a reserved value")
+	errFormat    = errors.New("the rate, depth or channel count differs from the stream's")
+	errFrameCRC  = errors.New("the audio fails its CRC")
+)
+
+type frameHeader struct {
+	size       int // in bytes
+	length     int // in samples
+	assignment int
+	variable   bool  // whether number counts samples; otherwise it counts frames
+	number     int64 // of the frame or its first sample
+}
+
+var (
+	codedRates  = [12]int{1: 88200, 176400, 192000, 8000, 16000, 22050, 24000, 32000, 44100, 48000, 96000}
+	codedDepths = [8]int{0, 8, 12, -1, 16, 20, 24, 32}
+)
+
+// parseHeader reads the frame header at the start of data (RFC 9639, 9.1).
+func parseHeader(data []byte, stream *Info) (frameHeader, error) {
+	r := bitReader{data: data}
+	if r.unsigned(15) != 0x7FFC && len(data) > 1 {
+		return frameHeader{}, errNoFrame
+	}
+	h := frameHeader{variable: r.unsigned(1) == 1}
+	lengthCode, rateCode := r.unsigned(4), r.unsigned(4)
+	h.assignment = r.unsigned(4)
+	depth, reserved := codedDepths[r.unsigned(3)], r.unsigned(1)
+	h.number = readCodedNumber(&r)
+	h.length = readLength(&r, lengthCode)
+	rate := readRate(&r, rateCode)
+	h.size = r.pos/8 + 1
+
+	channels := h.assignment + 1
+	if h.assignment >= leftSide {
+		channels = 2
+	}
+	switch {
+	case h.size > len(data):
+		return h, io.ErrUnexpectedEOF
+	case !passesCRC8(data[:h.size]):
+		return h, errHeaderCRC
+	case reserved != 0 || h.number < 0 || h.length == 0 || h.length > maxBlockLength || h.assignment > midSide:
+		return h, errHeader
+	case channels != stream.Channels || depth != 0 && depth != stream.Depth || rate != 0 && rate != stream.SampleRate:
+		return h, errFormat
+	}
+	return h, nil
+}
+
+// readCodedNumber reads up to 36 bits in UTF-8's scheme, or returns -1.
+func readCodedNumber(r *bitReader) int64 {
+	first := uint8(r.unsigned(8))
+	size := bits.LeadingZeros8(^first)
+	if size == 1 || size == 8 {
+		return -1
+	}
+	number := int64(first & (0x7F >> size))
+	for range size - 1 {
+		if r.unsigned(2) != 2 {
+			return -1
+		}
+		number = number<<6 | int64(r.unsigned(6))
+	}
+	return number
+}
+
+func readLength(r *bitReader, code int) int {
+	switch {
+	case code == 0:
+		return 0
+	case code == 1:
+		return 192
+	case code <= 5:
+		return 144 << code
+	case code <= 7:
+		return r.unsigned(8*(code-5)) + 1
+	}
+	return 1 << code
+}
+
+// readRate returns 0 for "as in STREAMINFO".
+func readRate(r *bitReader, code int) int {
+	switch code {
+	case 12:
+		return r.unsigned(8) * 1000
+	case 13:
+		return r.unsigned(16)
+	case 14:
+		return r.unsigned(16) * 10
+	case 15:
+		return -1
+	}
+	return codedRates[code]
+}
+
+// decodeFrame decodes the frame at the input's offset into d.channels, and passes over it if it is sound.
+func (d *Decoder) decodeFrame() (frameHeader, error) {
+	h, err := parseHeader(d.in.Peek(maxHeaderSize), &d.info)
+	if err != nil {
+		return h, err
+	}
+	// Nothing states a frame's size, but encoders seldom write more than the samples take verbatim.
+	for want := 64 + h.length*d.info.Channels*(d.info.Depth+1)/8; want <= maxFrameSize; {
+		data := d.in.Peek(want)
+		r := bitReader{data: data[:min(len(data), maxFrameSize)], pos: 8 * h.size}
+		err := d.decodeSubframes(&r, h)
+		r.pos = (r.pos+7)&^7 + 16
+		switch {
+		case r.overrun() && len(data) >= want:
+			want = 2 * len(data)
+			continue
+		case r.overrun():
+			return h, io.ErrUnexpectedEOF
+		case err != nil:
+			return h, err
+		case !passesCRC16(data[:r.pos/8]):
+			return h, errFrameCRC
+		}
+		d.in.Discard(r.pos / 8)
+		return h, nil
+	}
+	return h, fmt.Errorf("the frame does not end within %d bytes", maxFrameSize/2)
+}
+
+func (d *Decoder) decodeSubframes(r *bitReader, h frameHeader) error {
+	side := -1
+	switch h.assignment {
+	case leftSide, midSide:
+		side = 1
+	case sideRight:
+		side = 0
+	}
+	for c, s := range d.channels[:d.info.Channels] {
+		depth := d.info.Depth
+		if c == side {
+			depth++
+		}
+		var err error
+		if depth > 32 {
+			d.wideSide = append(d.wideSide[:0], make([]int64, h.length)...)
+			err = decodeSubframe(d.wideSide, s, r, depth)
+		} else {
+			err = decodeSubframe(s.block(h.length), s, r, depth)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if side < 0 {
+		return nil
+	}
+	left, right := d.channels[0].block(h.length), d.channels[1].block(h.length)
+	if d.info.Depth == 32 {
+		restoreStereo(left, right, d.wideSide, h.assignment)
+	} else {
+		restoreStereo(left, right, d.channels[side].block(h.length), h.assignment)
+	}
+	return nil
+}
+
+// restoreStereo undoes the decorrelation (RFC 9639, 4.2). side may be left or right itself.
+func restoreStereo[T sample](left, right []int32, side []T, assignment int) {
+	left, right = left[:len(side)], right[:len(side)]
+	switch assignment {
+	case leftSide:
+		for i, s := range side {
+			right[i] = left[i] - int32(s)
+		}
+	case sideRight:
+		for i, s := range side {
+			left[i] = right[i] + int32(s)
+		}
+	case midSide:
+		for i, s := range side {
+			r := left[i] - int32(s>>1)
+			left[i], right[i] = r+int32(s), r
+		}
+	}
+}

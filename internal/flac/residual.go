@@ -1,0 +1,130 @@
+package flac
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// maxNarrowOrder is the longest predictor that the streamable subset allows up to 48 kHz.
+const maxNarrowOrder = 12
+
+// A channel holds one subframe's samples. All that decodePairs needs lies at fixed offsets from
+// one pointer, and a 16-bit index cannot leave samples: that spares registers and bounds checks.
+type channel struct {
+	order int
+	shift uint
+	// pairs[j] is coefs[j] + coefs[j+1]<<32: one multiplication serves two predictions.
+	pairs     [maxNarrowOrder]int64
+	first     int32 // coefs[0]
+	tail      int   // the bits of a code after its zeros
+	quotients *[64]uint32
+	// The block starts at samples[maxNarrowOrder]; what lies before it only meets zero coefficients.
+	samples [maxNarrowOrder + maxBlockLength + 2]int32
+}
+
+func (c *channel) block(length int) []int32 {
+	return c.samples[maxNarrowOrder : maxNarrowOrder+length]
+}
+
+// decodeResidual reads a coded residual (RFC 9639, 9.2.7) into the block, after its first warmUp
+// samples, and adds the prediction of p, which is narrow.
+func (c *channel) decodeResidual(r *bitReader, warmUp, length int, p *predictor) error {
+	method, partitionOrder := r.unsigned(2), r.unsigned(4)
+	partition := length >> partitionOrder
+	if method > 1 || partition<<partitionOrder != length || partition < warmUp {
+		return errSubframe
+	}
+	c.order, c.shift, c.first = p.order, p.shift, int32(p.coefs[0])
+	for j := range c.pairs {
+		c.pairs[j] = p.coefs[j] + p.coefs[j+1]<<32
+	}
+
+	x := c.block(length)
+	parameterBits := 4 + method
+	for i, end := warmUp, partition; end <= length && !r.overrun(); i, end = end, end+partition {
+		k := r.unsigned(parameterBits)
+		if k == 1<<parameterBits-1 { // an escape: plain numbers follow
+			readVerbatim(x[i:end], r, r.unsigned(5))
+			restore(x, x, p, i, end)
+			continue
+		}
+		for i = c.decodePairs(r, i, end, k); i < end; i = c.decodePairs(r, i+1, end, k) {
+			quotient := uint32(r.unary())
+			x[i] = unfold(quotient<<k | uint32(r.unsigned(k)))
+			restore(x, x, p, i, i+1)
+		}
+	}
+	return nil
+}
+
+// unfold maps 0, 1, 2, 3, ... to 0, -1, 1, -2, ...
+func unfold(u uint32) int32 { return int32(u>>1) ^ -int32(u&1) }
+
+// decodePairs decodes Rice codes with parameter k and adds the prediction, two samples at a time, from
+// sample i. It returns where it stopped: near end, near the end of the data, or at a very long code.
+//
+// Reading the codes and predicting are each a chain of dependent instructions; in one loop they overlap.
+func (c *channel) decodePairs(r *bitReader, i, end, k int) int {
+	if r.pos>>3 >= len(r.data)-8 {
+		return i
+	}
+	// The top count bits of w are unread, and data follows them.
+	w, count := binary.BigEndian.Uint64(r.data[r.pos>>3:])<<(r.pos&7), windowBits-r.pos&7
+	data := r.data[r.pos>>3+windowBits/8:]
+	c.tail, c.quotients = k+1, &quotients[k]
+	// x[12] is the next sample. The spare one at the end lets the compiler advance x without a check.
+	x := c.samples[i : maxNarrowOrder+end+1]
+	last := x[11]
+
+	for ; len(x) > 14 && len(data) >= 8; x = x[2:] {
+		w |= binary.BigEndian.Uint64(data) >> (count & 63)
+		data = data[^count>>3&7:]
+		count |= windowBits
+
+		// A code is zeros, a one and k bits. below is how many bits of the word come after it.
+		below0 := bits.Len64(w) - c.tail
+		u0 := uint32(w>>(below0&63)) + c.quotients[below0&63]
+		w <<= -below0 & 63
+		below1 := bits.Len64(w) - c.tail
+		u1 := uint32(w>>(below1&63)) + c.quotients[below1&63]
+		w <<= -below1 & 63
+		left := count + below0 + below1 - 128
+		if left < 0 {
+			break
+		}
+		count = left
+
+		sum := int64(x[10]) * c.pairs[1]
+		if c.order > 2 {
+			older := int64(x[9])*c.pairs[2] + int64(x[8])*c.pairs[3]
+			if c.order > 4 {
+				older += int64(x[7])*c.pairs[4] + int64(x[6])*c.pairs[5]
+				if c.order > 6 {
+					older += int64(x[5])*c.pairs[6] + int64(x[4])*c.pairs[7]
+					if c.order > 8 {
+						older += int64(x[3])*c.pairs[8] + int64(x[2])*c.pairs[9] +
+							int64(x[1])*c.pairs[10] + int64(x[0])*c.pairs[11]
+					}
+				}
+			}
+			sum += older
+		}
+		sum += int64(last) * c.pairs[0]
+		// The low half predicts sample i. The high half, less what a negative low half borrowed, lacks only that sample.
+		sample := int32(sum)>>(c.shift&31) + unfold(u0)
+		last = (int32((sum+1<<31)>>32)+sample*c.first)>>(c.shift&31) + unfold(u1)
+		x[12], x[13] = sample, last
+	}
+	r.pos = 8*(len(r.data)-len(data)) - count
+	return maxNarrowOrder + end + 1 - len(x)
+}
+
+// quotients[k][below] is what a code's quotient adds to its value, less the code's own one bit.
+var quotients = func() (table [31][64]uint32) {
+	for k := range table {
+		for below := range table[k] {
+			table[k][below] = uint32(63-k-below-1) << k
+		}
+	}
+	return table
+}()

@@ -1,0 +1,115 @@
+package flac
+
+import "errors"
+
+const (
+	maxBlockLength = 65535
+	maxOrder       = 32
+)
+
+var errSubframe = errors.New("a subframe has a reserved or impossible value")
+
+// A sample is 32 bits wide, but for the side channel of 32-bit stereo, which has 33.
+type sample interface{ int32 | int64 }
+
+// A predictor gives x[i] as Σ coefs[j]·x[i-1-j] >> shift.
+type predictor struct {
+	order int
+	shift uint
+	coefs [maxOrder]int64
+}
+
+var fixedPredictors = [...]predictor{
+	{},
+	{order: 1, coefs: [maxOrder]int64{1}},
+	{order: 2, coefs: [maxOrder]int64{2, -1}},
+	{order: 3, coefs: [maxOrder]int64{3, -3, 1}},
+	{order: 4, coefs: [maxOrder]int64{4, -6, 4, -1}},
+}
+
+// decodeSubframe fills dst with one channel of a frame (RFC 9639, 9.2).
+// Unless the depth is 33, dst is the block of c.
+func decodeSubframe[T sample](dst []T, c *channel, r *bitReader, depth int) error {
+	kind := r.unsigned(7) // with the padding bit, which must be 0
+	wasted := 0
+	if r.unsigned(1) == 1 {
+		wasted = r.unary() + 1
+	}
+	if wasted >= depth {
+		return errSubframe
+	}
+	var err error
+	switch {
+	case kind == 0:
+		constant := T(r.signed(depth - wasted))
+		for i := range dst {
+			dst[i] = constant
+		}
+	case kind == 1:
+		readVerbatim(dst, r, depth-wasted)
+	case kind >= 8 && kind <= 12:
+		err = decodePredicted(dst, c, r, depth, wasted, fixedPredictors[kind-8], false)
+	case kind >= 32 && kind < 64:
+		err = decodePredicted(dst, c, r, depth, wasted, predictor{order: kind - 31}, true)
+	default:
+		err = errSubframe
+	}
+	if wasted > 0 {
+		for i := range dst {
+			dst[i] <<= uint(wasted) & 63
+		}
+	}
+	return err
+}
+
+func readVerbatim[T sample](dst []T, r *bitReader, depth int) {
+	for i := range dst {
+		dst[i] = T(r.signed(depth))
+	}
+}
+
+func decodePredicted[T sample](dst []T, c *channel, r *bitReader, depth, wasted int, p predictor, coded bool) error {
+	if p.order > len(dst) {
+		return errSubframe
+	}
+	readVerbatim(dst[:p.order], r, depth-wasted)
+	if coded {
+		precision, shift := r.unsigned(4)+1, r.signed(5)
+		if precision == 16 || shift < 0 {
+			return errSubframe
+		}
+		p.shift = uint(shift)
+		readVerbatim(p.coefs[:p.order], r, precision)
+	}
+	if depth <= 32 && p.isNarrow(depth-wasted) {
+		return c.decodeResidual(r, p.order, len(dst), &p)
+	}
+	if err := c.decodeResidual(r, p.order, len(dst), &fixedPredictors[0]); err != nil {
+		return err
+	}
+	restore(dst, c.block(len(dst)), &p, p.order, len(dst))
+	return nil
+}
+
+// isNarrow reports whether the predictor is short and its sums fit in 32 bits, as decodePairs needs.
+func (p *predictor) isNarrow(depth int) bool {
+	var gain int64
+	for _, coef := range p.coefs[:p.order] {
+		gain += max(coef, -coef)
+	}
+	return p.order <= maxNarrowOrder && gain<<(depth-1) < 1<<31
+}
+
+// restore adds the prediction to residual[from:to], into x. The two may be the same slice.
+func restore[T sample](x []T, residual []int32, p *predictor, from, to int) {
+	coefs := p.coefs[:p.order]
+	for i := from; i < to; i++ {
+		// The newest sample comes last, so that the rest of the sum need not wait for it.
+		var sum int64
+		past := x[i-len(coefs) : i]
+		for j, v := range past {
+			sum += int64(v) * coefs[len(coefs)-1-j]
+		}
+		x[i] = T(sum>>(p.shift&63)) + T(residual[i])
+	}
+}
