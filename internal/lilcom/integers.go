@@ -3,7 +3,6 @@ package lilcom
 import (
 	"encoding/binary"
 	"errors"
-	"math"
 	"math/bits"
 	"slices"
 )
@@ -67,7 +66,7 @@ func chooseWidths(widths []uint8, values []uint32) (sum int) {
 	width := 0
 	own := widths[:len(values)]
 	for i, u := range values {
-		width = max(width-1, bitLength(u))
+		width = max(width-1, bits.Len32(u))
 		own[i] = uint8(width)
 	}
 	widths[len(values)] = uint8(width)
@@ -77,13 +76,6 @@ func chooseWidths(widths []uint8, values []uint32) (sum int) {
 		sum += width
 	}
 	return sum
-}
-
-// bitLength is bits.Len32, read from a float's exponent: the instruction that
-// bits.Len32 compiles to on baseline amd64 is slow on AMD's CPUs.
-func bitLength(u uint32) int {
-	const mantissaBits, exponentOfHalf = 52, 1022
-	return int(math.Float64bits(float64(u)+0.5)>>mantissaBits) - exponentOfHalf
 }
 
 // bitWriter is passed by value so that it stays in registers.

@@ -1,6 +1,7 @@
 """Reads a shard with webdataset and torch, and prints each sample as a JSON line."""
 
 import hashlib
+import importlib
 import io
 import json
 import sys
@@ -9,7 +10,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import torch
-import webdataset  # type: ignore[import-untyped]
+
+# Linters would take a plain import for the Go package of the same name.
+webdataset = importlib.import_module("webdataset")
 
 
 def main(shard: str) -> None:

@@ -1,0 +1,77 @@
+package lhotse
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// AudioSpan says where a cut's audio is.
+type AudioSpan struct {
+	Path string
+	// Channel is the channel's place in the file, from 0.
+	Channel int
+	// SampleRate is the manifest's. Start and Length count samples at this
+	// rate, so a file with another rate is not the one described.
+	SampleRate    int
+	Start, Length int64
+}
+
+// Audio returns the span of a cut's channel, or of a MultiCut's first. It
+// opens nothing. It refuses a recording with transforms, and any source but a
+// file.
+func (c *Cut) Audio() (AudioSpan, error) {
+	span, err := c.audio()
+	return span, c.blame(err)
+}
+
+func (c *Cut) audio() (AudioSpan, error) {
+	r := c.Recording
+	if r == nil {
+		return AudioSpan{}, errors.New("it has no recording")
+	}
+	if err := errors.Join(c.checkExtent(), checkRate(r.SamplingRate)); err != nil {
+		return AudioSpan{}, err
+	}
+	if len(r.Transforms) > 0 {
+		name := strings.Trim(string(r.Transforms[0]["name"]), `"`)
+		return AudioSpan{}, unsupported("the transform", name, "apply it with Lhotse's save_audios")
+	}
+	for _, source := range r.Sources {
+		place := slices.Index(source.Channels, c.Channel.IDs[0])
+		if place < 0 {
+			continue
+		}
+		if source.Type != "file" {
+			return AudioSpan{}, unsupported("the audio source type", source.Type, "write the audio to files with Lhotse's save_audios")
+		}
+		return AudioSpan{
+			Path: source.Source, Channel: place, SampleRate: r.SamplingRate,
+			Start: NumSamples(c.Start, r.SamplingRate), Length: NumSamples(c.Duration, r.SamplingRate),
+		}, nil
+	}
+	return AudioSpan{}, fmt.Errorf("no source of recording %q has channel %d", r.ID, c.Channel.IDs[0])
+}
+
+// Complete takes the span's samples as the file has them, from Start on, and
+// returns exactly Length of them, in the same memory if it has room. As in
+// Lhotse, up to half a second missing at the file's end is filled by
+// reflection, and more is an error.
+func (s AudioSpan) Complete(samples []float32) ([]float32, error) {
+	have := len(samples)
+	missing := s.Length - int64(have)
+	if missing <= 0 {
+		return samples[:s.Length], nil
+	}
+	if have == 0 || float64(missing) > durationTolerance*float64(s.SampleRate) {
+		return nil, fmt.Errorf("lhotse: %s has only %d of the cut's %d samples from sample %d on", s.Path, have, s.Length, s.Start)
+	}
+	// Mirrored about its ends, which are not repeated, a signal has this period.
+	period := max(1, 2*(have-1))
+	for i := have; int64(i) < s.Length; i++ {
+		phase := i % period
+		samples = append(samples, samples[min(phase, period-phase)])
+	}
+	return samples, nil
+}
