@@ -1,0 +1,107 @@
+package fft
+
+import (
+	"math"
+
+	"github.com/melspec-go/melspec/internal/kernel"
+)
+
+// Radices are chosen to make the fewest instructions. Nothing is timed, so a
+// plan, and with it every bit of the result, is the same on every run.
+
+// largestPrime is the largest prime that has a complex butterfly.
+const largestPrime = 13
+
+type problem struct {
+	n       int
+	shifted bool
+	keep    kernel.Keep
+}
+
+// A choice is the first radix to use, or 0 to compute complex values and then
+// finish them in a pass of their own.
+type choice struct {
+	radix int
+	cost  float64
+}
+
+func (c *choice) consider(radix int, cost float64) {
+	if cost < c.cost {
+		*c = choice{radix, cost}
+	}
+}
+
+func (p *planner) realRadix(n int, keep kernel.Keep) int {
+	best := choice{cost: math.Inf(1)}
+	for r := 1; r <= kernel.MaxRadix; r++ {
+		if cost := p.Set().RealCost(r); cost > 0 && n%r == 0 {
+			parts := p.choose(problem{n / r, !coprime(r, n/r), keep})
+			best.consider(r, float64(cost*(n/r))+float64(r/2+1)*parts.cost)
+		}
+	}
+	return best.radix
+}
+
+func (p *planner) choose(q problem) choice {
+	if best, ok := p.choices[q]; ok {
+		return best
+	}
+	best := choice{cost: math.Inf(1)}
+	if q.keep != kernel.Complex {
+		unfinished := p.choose(problem{q.n, q.shifted, kernel.Complex})
+		best.consider(0, unfinished.cost+float64(q.n*p.Set().ComplexCost(1, false, q.keep)))
+	} else if q.n == 1 {
+		best.consider(1, 0)
+	}
+	for _, r := range radices(q.n) {
+		rest := q.n / r
+		if rest == 1 {
+			best.consider(r, p.butterflyCost(r, q.shifted, q.keep))
+			continue
+		}
+		parts := p.choose(problem{rest, q.shifted || !coprime(r, rest), q.keep})
+		best.consider(r, float64(rest)*p.butterflyCost(r, q.shifted, kernel.Complex)+float64(r)*parts.cost)
+	}
+	p.choices[q] = best
+	return best
+}
+
+func (p *planner) butterflyCost(radix int, twiddled bool, keep kernel.Keep) float64 {
+	if cost := p.Set().ComplexCost(radix, twiddled, keep); cost > 0 {
+		return float64(cost)
+	}
+	if keep != kernel.Complex || IsSmooth(radix) {
+		return math.Inf(1)
+	}
+	const multiplyCost = 16
+	length := p.convolutionLength(radix)
+	return 2*p.choose(problem{n: length}).cost + float64(multiplyCost*length)
+}
+
+// radices returns the divisors of n that a butterfly might have.
+func radices(n int) []int {
+	var list []int
+	for r := kernel.MaxRadix; r > 1; r-- {
+		if n%r == 0 && IsSmooth(r) {
+			list = append(list, r)
+		}
+	}
+	if prime := largestFactor(n); prime > largestPrime {
+		list = append(list, prime)
+	}
+	return list
+}
+
+func largestFactor(n int) int {
+	for f := 2; f*f <= n; {
+		if n%f == 0 {
+			n /= f
+		} else {
+			f++
+		}
+	}
+	return n
+}
+
+// IsSmooth reports whether n splits into butterflies that have kernels.
+func IsSmooth(n int) bool { return largestFactor(n) <= largestPrime }

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A machine prints the instructions of one instruction set.
+type machine interface {
+	target() target
+	// start begins a kernel, to be printed on l.
+	start(l *listing)
+	prologue(b *builder, spillBytes int) (frameBytes int)
+	epilogue()
+	// readsDirectly reports whether argument i of o may be s and not a register.
+	readsDirectly(o op, i int, s *source) bool
+	// overwritesFactor reports whether a multiply-add may land on a factor.
+	overwritesFactor() bool
+	load(dst int, s *source)
+	spill(offset, src int)
+	vector(in *instr, dst int, args []operand)
+	scalar(in *instr)
+}
+
+// An operand is a vector register, or memory if from is set.
+type operand struct {
+	register int
+	from     *source
+}
+
+// A listing is the assembly of one kernel.
+type listing struct {
+	lines    []string
+	pool     *constantPool
+	usesPool bool
+	loops    int
+	open     []int
+}
+
+func (l *listing) line(format string, args ...any) {
+	l.lines = append(l.lines, "\t"+fmt.Sprintf(format, args...))
+}
+
+func (l *listing) label(name string, id int) {
+	l.lines = append(l.lines, fmt.Sprintf("%s%d:", name, id))
+}
+
+func (l *listing) openLoop() int {
+	l.loops++
+	l.open = append(l.open, l.loops)
+	return l.loops
+}
+
+func (l *listing) closeLoop() int {
+	id := l.open[len(l.open)-1]
+	l.open = l.open[:len(l.open)-1]
+	return id
+}
+
+func (l *listing) constantOffset(bits uint32) int {
+	l.usesPool = true
+	return l.pool.offset(bits)
+}
+
+// assemble returns a kernel's text and how many instructions its body has.
+func assemble(m machine, b *builder, symbol string, pool *constantPool) (text string, cost int) {
+	l := &listing{pool: pool}
+	m.start(l)
+	spillBytes := allocate(m, b.code)
+	m.epilogue()
+	body := l.lines
+	l.lines = nil
+	frameBytes := m.prologue(b, spillBytes)
+	flags := "0"
+	if frameBytes == 0 {
+		flags = "NOSPLIT"
+	}
+	return fmt.Sprintf("\nTEXT ·%s(SB), %s, $%d-%d\n%s\n", symbol, flags, frameBytes, b.argBytes,
+		strings.Join(append(l.lines, body...), "\n")), len(body)
+}
+
+// A constantPool holds the constants of one family on one machine.
+type constantPool struct {
+	name   string
+	copies int
+	values []uint32
+}
+
+func (p *constantPool) offset(bits uint32) int {
+	if !slices.Contains(p.values, bits) {
+		p.values = append(p.values, bits)
+	}
+	return slices.Index(p.values, bits) * p.copies * word
+}
+
+func (p *constantPool) data() string {
+	if len(p.values) == 0 {
+		return ""
+	}
+	var s strings.Builder
+	s.WriteString("\n")
+	perLine := min(p.copies, 2)
+	for i := 0; i < len(p.values)*p.copies; i += perLine {
+		digits := strings.Repeat(fmt.Sprintf("%08x", p.values[i/p.copies]), perLine)
+		fmt.Fprintf(&s, "DATA %s<>+%d(SB)/%d, $0x%s\n", p.name, i*word, perLine*word, digits)
+	}
+	fmt.Fprintf(&s, "GLOBL %s<>(SB), RODATA|NOPTR, $%d\n", p.name, len(p.values)*p.copies*word)
+	return s.String()
+}

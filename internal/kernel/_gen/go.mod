@@ -1,0 +1,3 @@
+module github.com/melspec-go/melspec/internal/kernel/_gen
+
+go 1.26.0

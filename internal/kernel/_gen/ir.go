@@ -1,0 +1,155 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// word is the size in bytes of a lane and of a table entry.
+const word = 4
+
+type op int
+
+const (
+	// Vector operations. Each makes a value.
+	opLoad op = iota
+	opLoadInt16
+	opMove
+	opAdd
+	opSub
+	opMul
+	opDiv
+	opMulAdd // args[0]*args[1] + args[2]
+	opMulSub // args[2] - args[0]*args[1]
+	opMax
+	opMin
+	opSqrt
+	opExponent
+	opMantissa
+	opAnd
+	opOr
+	opAddInt
+	opExponentDown // shift the bits right by the width of the mantissa
+	opExponentUp   // and left
+	opIntToFloat
+	opEvenLanes // of each 128-bit block of args[0], then of args[1]
+	opOddLanes
+	opEvenBlocks // the 128-bit blocks of args[0], then of args[1]
+	opOddBlocks
+
+	// Effects.
+	opStore
+	opReturn
+	opPrefetch
+	opCopyScalar
+	opAddScalar
+	opAddConstant
+	opReadScalar
+	opLoop
+	opEndLoop
+)
+
+// A scalar is a pointer or an integer in a general register.
+type scalar struct {
+	id      int
+	name    string
+	pointer bool
+	arg     int // offset among the arguments, or -1 for a local
+}
+
+// An address is base + disp, plus the table entry at via if that is set.
+type address struct {
+	base *scalar
+	disp int
+	via  *address
+}
+
+// at addresses the i-th word after s.
+func (s *scalar) at(i int) address { return address{base: s, disp: i * word} }
+
+// by addresses s plus the byte offset stored at entry.
+func (s *scalar) by(entry address) address { return address{base: s, via: &entry} }
+
+// A source is somewhere that a value can be read from.
+type source struct {
+	kind   sourceKind
+	addr   address
+	bits   uint32 // of a constant
+	name   string // of an argument
+	offset int    // of an argument or a spill slot
+}
+
+type sourceKind int
+
+const (
+	fromVector    sourceKind = iota // a whole vector at addr
+	fromLane                        // one lane at addr; the others are zero
+	fromBroadcast                   // the word at addr, in every lane
+	fromConstant
+	fromArgument
+	fromSpill
+)
+
+// A value is a vector. Unless it is a variable, a constant or an argument, it
+// is assigned once and lives only between two loop boundaries.
+type value struct {
+	id       int
+	variable bool
+	origin   *source // set if the value is a plain read
+	def      *instr
+}
+
+type instr struct {
+	op     op
+	dst    *value
+	args   []*value
+	addr   address
+	single bool    // the memory access is one lane wide
+	s, t   *scalar // destination and source of a scalar operation
+	n      int
+}
+
+// A target is what descriptions and the register allocator know of a machine.
+type target struct {
+	set            string
+	lanes          int
+	registers      int
+	splitsFloats   bool // has opExponent and opMantissa
+	constantCopies int  // how many times the pool repeats each constant
+}
+
+type parameter struct{ name, goType string }
+
+// signature returns the Go parameter list and result.
+func (b *builder) signature() string {
+	var list []string
+	for _, p := range b.parameters {
+		list = append(list, p.name+" "+p.goType)
+	}
+	result := ""
+	if b.returns {
+		result = " float32"
+	}
+	return fmt.Sprintf("(%s)%s", strings.Join(list, ", "), result)
+}
+
+// record runs a description and drops the arithmetic that nothing uses.
+func record(k kernel, t target) *builder {
+	b := &builder{target: t, constants: map[uint32]*value{}}
+	k.body(b)
+	used := map[*value]bool{}
+	var kept []*instr
+	for _, in := range slices.Backward(b.code) {
+		if in.dst != nil && !in.dst.variable && !used[in.dst] {
+			continue
+		}
+		for _, a := range in.args {
+			used[a] = true
+		}
+		kept = append(kept, in)
+	}
+	slices.Reverse(kept)
+	b.code = kept
+	return b
+}

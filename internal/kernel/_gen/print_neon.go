@@ -1,0 +1,170 @@
+package main
+
+import "fmt"
+
+// neon prints AArch64 Advanced SIMD. Go's assembler lacks most of its float
+// instructions, so those are encoded here, from the Arm Architecture Reference
+// Manual, and printed as commented words.
+type neon struct{ *listing }
+
+// Scalars take R0 upward. These three are kept apart.
+const (
+	neonTemp  = 13
+	neonSpill = 14
+	neonPool  = 15
+)
+
+func (m *neon) target() target {
+	return target{set: "NEON", lanes: 4, registers: 32, constantCopies: 4}
+}
+
+func (m *neon) start(l *listing)                    { m.listing = l }
+func (m *neon) overwritesFactor() bool              { return false }
+func (m *neon) readsDirectly(op, int, *source) bool { return false }
+func (m *neon) epilogue()                           { m.line("RET") }
+
+func (m *neon) prologue(b *builder, spillBytes int) int {
+	for _, s := range b.scalars {
+		if s.arg >= 0 {
+			m.line("MOVD %s+%d(FP), R%d", s.name, s.arg, s.id)
+		}
+	}
+	if m.usesPool {
+		m.line("MOVD $%s<>(SB), R%d", m.pool.name, neonPool)
+	}
+	if spillBytes == 0 {
+		return 0
+	}
+	// The link register is saved at the bottom of the frame.
+	m.line("ADD $16, RSP, R%d", neonSpill)
+	return spillBytes + 16
+}
+
+// address returns a as an operand, after printing the table read that it needs.
+func (m *neon) address(a address) string {
+	if a.via == nil {
+		return fmt.Sprintf("%d(R%d)", a.disp, a.base.id)
+	}
+	m.line("MOVWU %s, R%d", m.address(*a.via), neonTemp)
+	m.line("ADD R%d, R%d", a.base.id, neonTemp)
+	return fmt.Sprintf("%d(R%d)", a.disp, neonTemp)
+}
+
+// indexed loads or stores a vector at an address that comes from a table.
+func (m *neon) indexed(name string, encoding, register int, a address) {
+	m.line("MOVWU %s, R%d", m.address(*a.via), neonTemp)
+	m.line("WORD $0x%08x // %s q%d, [x%d, x%d]", encoding|neonTemp<<16|a.base.id<<5|register, name, register, a.base.id, neonTemp)
+}
+
+func (m *neon) load(dst int, s *source) {
+	switch {
+	case s.kind == fromConstant:
+		m.line("FMOVQ %d(R%d), F%d", m.constantOffset(s.bits), neonPool, dst)
+	case s.kind == fromSpill:
+		m.line("FMOVQ %d(R%d), F%d", s.offset, neonSpill, dst)
+	case s.kind == fromArgument:
+		m.line("FMOVS %s+%d(FP), F%d", s.name, s.offset, dst)
+		m.line("VDUP V%d.S[0], V%d.S4", dst, dst)
+	case s.kind == fromLane:
+		m.line("FMOVS %s, F%d", m.address(s.addr), dst)
+	case s.kind == fromBroadcast:
+		m.line("MOVD $%s, R%d", m.address(s.addr), neonTemp)
+		m.line("VLD1R (R%d), [V%d.S4]", neonTemp, dst)
+	case s.addr.via != nil && s.addr.disp == 0:
+		m.indexed("ldr", 0x3ce06800, dst, s.addr)
+	default:
+		m.line("FMOVQ %s, F%d", m.address(s.addr), dst)
+	}
+}
+
+func (m *neon) spill(offset, src int) { m.line("FMOVQ F%d, %d(R%d)", src, offset, neonSpill) }
+
+var neonEncodings = map[op]struct {
+	name string
+	bits int
+}{
+	opAdd: {"fadd", 0x4e20d400}, opSub: {"fsub", 0x4ea0d400}, opMul: {"fmul", 0x6e20dc00}, opDiv: {"fdiv", 0x6e20fc00},
+	opMulAdd: {"fmla", 0x4e20cc00}, opMulSub: {"fmls", 0x4ea0cc00},
+	opMax: {"fmax", 0x4e20f400}, opMin: {"fmin", 0x4ea0f400}, opSqrt: {"fsqrt", 0x6ea1f800},
+	opAnd: {"and", 0x4e201c00}, opOr: {"orr", 0x4ea01c00}, opAddInt: {"add", 0x4ea08400},
+	opExponentDown: {"ushr #23", 0x6f290400}, opExponentUp: {"shl #23", 0x4f375400}, opIntToFloat: {"scvtf", 0x4e21d800},
+	opEvenLanes: {"uzp1", 0x4e801800}, opOddLanes: {"uzp2", 0x4e805800},
+	opLoadInt16: {"sxtl", 0x0f10a400},
+}
+
+func (m *neon) vector(in *instr, dst int, args []operand) {
+	switch in.op {
+	case opStore:
+		switch src := args[0].register; {
+		case in.single:
+			m.line("FMOVS F%d, %s", src, m.address(in.addr))
+		case in.addr.via != nil && in.addr.disp == 0:
+			m.indexed("str", 0x3ca06800, src, in.addr)
+		default:
+			m.line("FMOVQ F%d, %s", src, m.address(in.addr))
+		}
+	case opReturn:
+		m.line("FMOVS F%d, ret+%d(FP)", args[0].register, in.n)
+	case opLoadInt16:
+		if in.single {
+			m.line("MOVH %s, R%d", m.address(in.addr), neonTemp)
+			m.line("FMOVS R%d, F%d", neonTemp, dst)
+		} else {
+			m.line("FMOVD %s, F%d", m.address(in.addr), dst)
+			m.encode(in.op, dst, operand{register: dst})
+		}
+	case opMove:
+		m.move(dst, args[0].register)
+	case opMulAdd, opMulSub:
+		m.move(dst, args[2].register)
+		m.encode(in.op, dst, args[:2]...)
+	default:
+		m.encode(in.op, dst, args...)
+	}
+}
+
+func (m *neon) move(dst, src int) {
+	if dst != src {
+		m.line("VMOV V%d.B16, V%d.B16", src, dst)
+	}
+}
+
+func (m *neon) encode(o op, dst int, args ...operand) {
+	e := neonEncodings[o]
+	bits, comment := e.bits|dst, fmt.Sprintf("%s v%d", e.name, dst)
+	for i, a := range args {
+		bits |= a.register << []int{5, 16}[i]
+		comment += fmt.Sprint(", v", a.register)
+	}
+	m.line("WORD $0x%08x // %s", bits, comment)
+}
+
+func (m *neon) scalar(in *instr) {
+	switch in.op {
+	case opPrefetch:
+		m.line("PRFM %s, PLDL2KEEP", m.address(in.addr))
+	case opCopyScalar:
+		m.line("MOVD R%d, R%d", in.t.id, in.s.id)
+	case opAddScalar:
+		m.line("ADD R%d, R%d", in.t.id, in.s.id)
+	case opAddConstant:
+		m.line("ADD $%d, R%d", in.n, in.s.id)
+	case opReadScalar:
+		m.line("MOVWU %s, R%d", m.address(in.addr), in.s.id)
+	case opLoop:
+		id := m.openLoop()
+		m.line("CMP $%d, R%d", in.n, in.s.id)
+		m.line("BLT done%d", id)
+		m.label("loop", id)
+	case opEndLoop:
+		id := m.closeLoop()
+		m.line("SUBS $%d, R%d", in.n, in.s.id)
+		if in.n == 1 {
+			m.line("BGT loop%d", id)
+		} else {
+			m.line("CMP $%d, R%d", in.n, in.s.id)
+			m.line("BGE loop%d", id)
+		}
+		m.label("done", id)
+	}
+}

@@ -1,0 +1,13 @@
+//go:build !unix
+
+package kerneltest
+
+import (
+	"slices"
+	"testing"
+)
+
+// Guarded returns a copy of values. Only on Unix does it lie beside a guard page.
+func Guarded[T int16 | int32 | float32](_ testing.TB, _ Edge, values []T) []T {
+	return slices.Clone(values)
+}

@@ -1,0 +1,100 @@
+package kernel
+
+import "unsafe"
+
+// A Program maps a frame to a vector of results. It runs on a block of frames
+// at once, one in each lane, and lanes never mix: what a frame gives does not
+// depend on its neighbours. It is immutable.
+type Program struct {
+	set     Set
+	steps   []step
+	table   []uint32
+	size    int // of the rows, in floats
+	inputs  int
+	outputs int
+}
+
+type rowFunc = func(rows, table unsafe.Pointer, count int)
+
+// A step is one call of a kernel on count records that start at table[at].
+type step struct {
+	run       *rowFunc // nil for a load or a store
+	load      bool
+	at, count int
+}
+
+// Scratch is the working memory of programs. The zero value is ready to use,
+// and one can serve any programs in turn.
+type Scratch struct{ rows, in, out []float32 }
+
+// Lanes returns the first n lanes of a row, as the last Run left it.
+func (s *Scratch) Lanes(r Row, n int) []float32 { return s.rows[r/floatBytes:][:n] }
+
+// Inputs returns the length of a frame.
+func (p *Program) Inputs() int { return p.inputs }
+
+// Outputs returns the number of results for a frame.
+func (p *Program) Outputs() int { return p.outputs }
+
+// Bytes returns the memory that p holds.
+func (p *Program) Bytes() int { return len(p.table)*floatBytes + len(p.steps)*int(unsafe.Sizeof(step{})) }
+
+// Apply runs p on every frame that dst has room for. Frame i starts at
+// src[i*stride], and its results at dst[i*p.Outputs()].
+func (p *Program) Apply(s *Scratch, dst, src []float32, stride int) {
+	block := p.set.Lanes() * p.outputs
+	for ; len(dst) > block; dst, src = dst[block:], src[p.set.Lanes()*stride:] {
+		p.Run(s, dst[:block], src, stride)
+	}
+	if len(dst) > 0 {
+		p.Run(s, dst, src, stride)
+	}
+}
+
+// Run is Apply for one block: from one frame to as many as there are lanes.
+func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
+	lanes, frames := p.set.Lanes(), len(dst)/p.outputs
+	// The kernels move whole squares, for every lane. What would reach outside
+	// src or dst goes through scratch instead.
+	reads, writes := max(p.inputs, lanes), max(p.outputs, lanes)
+	out, outStride := dst, p.outputs
+	if frames == 1 {
+		stride, outStride = 0, 0
+	}
+	if need := (lanes-1)*stride + reads; len(src) < need {
+		in := Grow(&s.in, need)
+		clear(in[copy(in, src[:(frames-1)*stride+p.inputs:len(src)]):])
+		src = in
+	}
+	staged := writes > p.outputs || frames > 1 && frames < lanes
+	if staged {
+		out, outStride = Grow(&s.out, lanes*writes), writes
+	}
+
+	rows, kernels := first(Grow(&s.rows, p.size)), &rowKernels[p.set]
+	for _, st := range p.steps {
+		switch table := unsafe.Pointer(&p.table[st.at]); {
+		case st.run != nil:
+			(*st.run)(rows, table, st.count)
+		case st.load:
+			kernels.loadRows(rows, table, st.count, first(src), stride*floatBytes)
+		default:
+			kernels.storeRows(rows, table, st.count, first(out), outStride*floatBytes)
+		}
+	}
+
+	if staged {
+		for i := range frames {
+			copy(dst[i*p.outputs:][:p.outputs], out[i*writes:])
+		}
+	}
+}
+
+// Grow returns the first n elements of *buffer. If it is too short, it is
+// replaced with aligned zeros.
+func Grow(buffer *[]float32, n int) []float32 {
+	if len(*buffer) < n {
+		*buffer = Aligned(n)
+	}
+	return (*buffer)[:n]
+}
