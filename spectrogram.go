@@ -1,6 +1,14 @@
 package melspec
 
-import "gonum.org/v1/gonum/mat"
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/melspec-go/melspec/internal/kernel"
+)
 
 // Spectrogram holds one value for each frame and band. It is a gonum
 // [mat.Matrix] of frames × bands. The zero value is empty and ready to use.
@@ -29,3 +37,74 @@ func (s *Spectrogram) At(t, m int) float64 { return float64(s.Frame(t)[m]) }
 
 // T returns a view of s as bands × frames, the shape that librosa uses.
 func (s *Spectrogram) T() mat.Matrix { return mat.Transpose{Matrix: s} }
+
+// Dense returns a float64 copy of s, for gonum's arithmetic. It returns the
+// empty matrix if s has no frames.
+func (s *Spectrogram) Dense() *mat.Dense {
+	if len(s.Data) == 0 {
+		return new(mat.Dense)
+	}
+	data := make([]float64, len(s.Data))
+	for i, x := range s.Data {
+		data[i] = float64(x)
+	}
+	return mat.NewDense(s.Frames, s.Bands, data)
+}
+
+// MelMajor returns the values as out[m*Frames+t], in dst if it has the capacity.
+// dst must not overlap s.Data.
+func (s *Spectrogram) MelMajor(dst []float32) []float32 {
+	set, _ := kernel.Default() // every set moves values alike
+	dst = resize(dst, s.Frames*s.Bands)
+	set.Transpose(dst, s.Frames, s.Data, s.Frames, s.Bands)
+	return dst
+}
+
+// reshape sets the shape of s. The values are left undefined.
+func (s *Spectrogram) reshape(frames, bands int) {
+	s.Data, s.Frames, s.Bands = resize(s.Data, frames*bands), frames, bands
+}
+
+// extend adds frames and returns their values, which are undefined.
+func (s *Spectrogram) extend(frames int) []float32 {
+	used, more := s.Frames*s.Bands, frames*s.Bands
+	s.Data, s.Frames = slices.Grow(s.Data[:used], more)[:used+more], s.Frames+frames
+	return s.Data[used:]
+}
+
+func (s *Spectrogram) validate() error {
+	if s == nil {
+		return errors.New("melspec: the spectrogram is nil")
+	}
+	if s.Frames < 0 || s.Bands < 1 || len(s.Data)%s.Bands != 0 || len(s.Data)/s.Bands != s.Frames {
+		return fmt.Errorf("melspec: the spectrogram has %d values for %d frames of %d bands", len(s.Data), s.Frames, s.Bands)
+	}
+	return nil
+}
+
+// resize returns n elements, those of s if it has the capacity.
+func resize[T any](s []T, n int) []T {
+	if cap(s) < n {
+		return make([]T, n)
+	}
+	return s[:n]
+}
+
+// repeat fills s with copies of its first n elements.
+func repeat(s []float32, n int) {
+	// Copying from the start, a little at a time, keeps the source in cache.
+	const enough = 2048
+	for done := n; done < len(s); {
+		done += copy(s[done:], s[:n])
+		if n < enough {
+			n = done
+		}
+	}
+}
+
+func fill(s []float32, x float32) {
+	if len(s) > 0 {
+		s[0] = x
+		repeat(s, 1)
+	}
+}

@@ -31,7 +31,7 @@ func (c *choice) consider(radix int, cost float64) {
 	}
 }
 
-func (p *planner) realRadix(n int, keep kernel.Keep) int {
+func (p *planner) chooseReal(n int, keep kernel.Keep) choice {
 	best := choice{cost: math.Inf(1)}
 	for r := 1; r <= kernel.MaxRadix; r++ {
 		if cost := p.Set().RealCost(r); cost > 0 && n%r == 0 {
@@ -39,7 +39,7 @@ func (p *planner) realRadix(n int, keep kernel.Keep) int {
 			best.consider(r, float64(cost*(n/r))+float64(r/2+1)*parts.cost)
 		}
 	}
-	return best.radix
+	return best
 }
 
 func (p *planner) choose(q problem) choice {
@@ -105,3 +105,8 @@ func largestFactor(n int) int {
 
 // IsSmooth reports whether n splits into butterflies that have kernels.
 func IsSmooth(n int) bool { return largestFactor(n) <= largestPrime }
+
+// Cost returns about how many instructions Real takes for complex bins.
+func Cost(s kernel.Set, n int) float64 {
+	return newPlanner(kernel.NewBuilder(s)).chooseReal(n, kernel.Complex).cost
+}

@@ -23,14 +23,18 @@ type planner struct {
 	raders  map[int]*rader
 }
 
+func newPlanner(b *kernel.Builder) *planner {
+	return &planner{b, map[problem]choice{}, map[int]*rader{}}
+}
+
 // Real appends the transform of in, whose rows it uses up, and returns bins 0
 // to len(in)/2. Unless finish keeps complex values, their Im rows are free.
 //
 // The first pass is a real butterfly. It leaves a complex sequence for each
 // of its outputs up to the middle one; symmetry gives the others.
 func Real(b *kernel.Builder, in []kernel.Term, finish kernel.Finish) []Bin {
-	p := &planner{Builder: b, choices: map[problem]choice{}, raders: map[int]*rader{}}
-	s := newSplit(len(in), p.realRadix(len(in), finish.Keep), 0)
+	p := newPlanner(b)
+	s := newSplit(len(in), p.chooseReal(len(in), finish.Keep).radix, 0)
 	parts := s.newParts(s.radix/2 + 1)
 	terms, cells := make([]kernel.Term, s.radix), make([]kernel.Cell, len(parts))
 	for j := range s.rest {

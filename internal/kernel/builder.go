@@ -12,8 +12,8 @@ type Row uint32
 const (
 	// Zero is a row of zeros. It may be read but never written.
 	Zero Row = 0
-	// discard takes the writes that nothing needs.
-	discard Row = MaxLanes * floatBytes
+	// Discard takes the writes that nothing needs.
+	Discard Row = MaxLanes * floatBytes
 )
 
 // A Builder assembles a [Program], which must start with Load and end with Store.
@@ -83,7 +83,7 @@ func (b *Builder) Store(rows []Row) *Program {
 func (b *Builder) tiles(rows []Row, load bool) {
 	lanes := b.Set().Lanes()
 	for len(rows) < lanes {
-		rows = append(slices.Clip(rows), discard)
+		rows = append(slices.Clip(rows), Discard)
 	}
 	b.program.steps = append(b.program.steps, step{load: load, at: len(b.program.table), count: (len(rows) + lanes - 1) / lanes})
 	for i := 0; i < len(rows); i += lanes {

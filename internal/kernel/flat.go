@@ -41,9 +41,13 @@ func (s Set) Rescale(dst, src []float32, scale, offset, lo, hi float32) {
 // Log is the function max(Scale·log2(x + Addend) + Offset, Floor).
 type Log struct{ Addend, Scale, Offset, Floor float32 }
 
-// Log applies l to each element.
-func (s Set) Log(dst, src []float32, l Log) {
-	flatKernels[s].logarithms(first(dst), span(src, len(dst)), len(dst), l.Addend, l.Scale, l.Offset, l.Floor)
+// Log applies l to each element, or to its magnitude.
+func (s Set) Log(dst, src []float32, l Log, magnitude bool) {
+	mirror := float32(0)
+	if magnitude {
+		mirror = -1
+	}
+	flatKernels[s].logarithms(first(dst), span(src, len(dst)), len(dst), l.Addend, l.Scale, l.Offset, l.Floor, mirror)
 }
 
 // Power sets dst[i] = (src[i] + addend)^exponent + offset.

@@ -12,7 +12,7 @@ type flatFuncs struct {
 	pairSums    func(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32)
 	mix         func(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer, weight float32)
 	rescale     func(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, offset float32, lo float32, hi float32)
-	logarithms  func(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32)
+	logarithms  func(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32, mirror float32)
 	powers      func(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exponent float32, offset float32)
 	controlGain func(dst unsafe.Pointer, src unsafe.Pointer, n int, levels unsafe.Pointer, smoothing float32, epsilon float32, exponent float32)
 	moments     func(dst unsafe.Pointer, src unsafe.Pointer, n int, squares unsafe.Pointer, frames int, stride int)
@@ -215,32 +215,35 @@ func rescaleGo(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, off
 }
 
 //go:nocheckptr
-func logarithmsGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32) {
+func logarithmsGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32, mirror float32) {
 	var dstAt int
 	var srcAt int
 	v2 := addend
 	v4 := scale
 	v6 := offset
 	v8 := floor
+	v10 := mirror
 	for ; n >= 1; n -= 1 {
-		v9 := *(*float32)(unsafe.Add(src, srcAt))
-		v10 := v9 + v2
-		v12 := larger(v10, float32(1.1754944e-38))
-		v13 := fromBits(toBits(v12) >> 23)
-		v14 := float32(int32(toBits(v13)))
-		v16 := v14 - float32(127)
-		v18 := fromBits(toBits(v12) & toBits(fromBits(0x7fffff)))
-		v20 := fromBits(toBits(v18) | toBits(float32(1)))
-		v21 := v20 - float32(1)
-		v24 := float32(-0.033822045)*v21 + float32(0.1444711)
-		v26 := v24*v21 + float32(-0.301638)
-		v28 := v26*v21 + float32(0.46865886)
-		v30 := v28*v21 + float32(-0.7203588)
-		v32 := v30*v21 + float32(1.4426814)
-		v33 := v21*v32 + v16
-		v34 := v33*v4 + v6
-		v35 := larger(v34, v8)
-		*(*float32)(unsafe.Add(dst, dstAt)) = v35
+		v11 := *(*float32)(unsafe.Add(src, srcAt))
+		v12 := v11 * v10
+		v13 := larger(v11, v12)
+		v14 := v13 + v2
+		v16 := larger(v14, float32(1.1754944e-38))
+		v17 := fromBits(toBits(v16) >> 23)
+		v18 := float32(int32(toBits(v17)))
+		v20 := v18 - float32(127)
+		v22 := fromBits(toBits(v16) & toBits(fromBits(0x7fffff)))
+		v24 := fromBits(toBits(v22) | toBits(float32(1)))
+		v25 := v24 - float32(1)
+		v28 := float32(-0.033822045)*v25 + float32(0.1444711)
+		v30 := v28*v25 + float32(-0.301638)
+		v32 := v30*v25 + float32(0.46865886)
+		v34 := v32*v25 + float32(-0.7203588)
+		v36 := v34*v25 + float32(1.4426814)
+		v37 := v25*v36 + v20
+		v38 := v37*v4 + v6
+		v39 := larger(v38, v8)
+		*(*float32)(unsafe.Add(dst, dstAt)) = v39
 		dstAt += 4
 		srcAt += 4
 	}

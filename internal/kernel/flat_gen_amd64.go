@@ -20,7 +20,7 @@ func mixAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer
 
 func rescaleAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, offset float32, lo float32, hi float32)
 
-func logarithmsAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32)
+func logarithmsAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32, mirror float32)
 
 func powersAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exponent float32, offset float32)
 
@@ -66,7 +66,7 @@ func mixAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Point
 
 func rescaleAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, offset float32, lo float32, hi float32)
 
-func logarithmsAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32)
+func logarithmsAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32, mirror float32)
 
 func powersAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exponent float32, offset float32)
 

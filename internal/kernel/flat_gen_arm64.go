@@ -20,7 +20,7 @@ func mixNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer
 
 func rescaleNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, offset float32, lo float32, hi float32)
 
-func logarithmsNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32)
+func logarithmsNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32, mirror float32)
 
 func powersNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exponent float32, offset float32)
 

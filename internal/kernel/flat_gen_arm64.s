@@ -343,7 +343,7 @@ loop2:
 done2:
 	RET
 
-TEXT ·logarithmsNEON(SB), NOSPLIT, $0-40
+TEXT ·logarithmsNEON(SB), NOSPLIT, $0-44
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -360,36 +360,41 @@ TEXT ·logarithmsNEON(SB), NOSPLIT, $0-40
 	FMOVS floor+36(FP), F0
 	VDUP V0.S[0], V0.S4
 	VMOV V0.B16, V4.B16
+	FMOVS mirror+40(FP), F0
+	VDUP V0.S[0], V0.S4
+	VMOV V0.B16, V5.B16
 	CMP $4, R2
 	BLT done1
 loop1:
 	FMOVQ 0(R1), F0
-	WORD $0x4e21d400 // fadd v0, v0, v1
-	FMOVQ 32(R15), F5
-	WORD $0x4e25f405 // fmax v5, v0, v5
-	WORD $0x6f2904a0 // ushr #23 v0, v5
-	WORD $0x4e21d800 // scvtf v0, v0
-	FMOVQ 48(R15), F6
-	WORD $0x4ea6d406 // fsub v6, v0, v6
-	FMOVQ 64(R15), F0
-	WORD $0x4e201ca0 // and v0, v5, v0
-	FMOVQ 80(R15), F5
-	WORD $0x4ea51c00 // orr v0, v0, v5
-	WORD $0x4ea5d405 // fsub v5, v0, v5
-	FMOVQ 96(R15), F0
-	FMOVQ 112(R15), F7
-	WORD $0x4e25cce0 // fmla v0, v7, v5
-	FMOVQ 128(R15), F7
-	WORD $0x4e25cc07 // fmla v7, v0, v5
-	FMOVQ 144(R15), F0
-	WORD $0x4e25cce0 // fmla v0, v7, v5
-	FMOVQ 160(R15), F7
-	WORD $0x4e25cc07 // fmla v7, v0, v5
-	FMOVQ 176(R15), F0
-	WORD $0x4e25cce0 // fmla v0, v7, v5
-	WORD $0x4e20cca6 // fmla v6, v5, v0
+	WORD $0x6e25dc06 // fmul v6, v0, v5
+	WORD $0x4e26f406 // fmax v6, v0, v6
+	WORD $0x4e21d4c6 // fadd v6, v6, v1
+	FMOVQ 32(R15), F0
+	WORD $0x4e20f4c0 // fmax v0, v6, v0
+	WORD $0x6f290406 // ushr #23 v6, v0
+	WORD $0x4e21d8c6 // scvtf v6, v6
+	FMOVQ 48(R15), F7
+	WORD $0x4ea7d4c7 // fsub v7, v6, v7
+	FMOVQ 64(R15), F6
+	WORD $0x4e261c06 // and v6, v0, v6
+	FMOVQ 80(R15), F0
+	WORD $0x4ea01cc6 // orr v6, v6, v0
+	WORD $0x4ea0d4c0 // fsub v0, v6, v0
+	FMOVQ 96(R15), F6
+	FMOVQ 112(R15), F8
+	WORD $0x4e20cd06 // fmla v6, v8, v0
+	FMOVQ 128(R15), F8
+	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	FMOVQ 144(R15), F6
+	WORD $0x4e20cd06 // fmla v6, v8, v0
+	FMOVQ 160(R15), F8
+	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	FMOVQ 176(R15), F6
+	WORD $0x4e20cd06 // fmla v6, v8, v0
+	WORD $0x4e26cc07 // fmla v7, v0, v6
 	VMOV V3.B16, V0.B16
-	WORD $0x4e22ccc0 // fmla v0, v6, v2
+	WORD $0x4e22cce0 // fmla v0, v7, v2
 	WORD $0x4e24f400 // fmax v0, v0, v4
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -402,32 +407,34 @@ done1:
 	BLT done2
 loop2:
 	FMOVS 0(R1), F0
-	WORD $0x4e21d400 // fadd v0, v0, v1
-	FMOVQ 32(R15), F5
-	WORD $0x4e25f405 // fmax v5, v0, v5
-	WORD $0x6f2904a0 // ushr #23 v0, v5
-	WORD $0x4e21d800 // scvtf v0, v0
-	FMOVQ 48(R15), F6
-	WORD $0x4ea6d406 // fsub v6, v0, v6
-	FMOVQ 64(R15), F0
-	WORD $0x4e201ca0 // and v0, v5, v0
-	FMOVQ 80(R15), F5
-	WORD $0x4ea51c00 // orr v0, v0, v5
-	WORD $0x4ea5d405 // fsub v5, v0, v5
-	FMOVQ 96(R15), F0
-	FMOVQ 112(R15), F7
-	WORD $0x4e25cce0 // fmla v0, v7, v5
-	FMOVQ 128(R15), F7
-	WORD $0x4e25cc07 // fmla v7, v0, v5
-	FMOVQ 144(R15), F0
-	WORD $0x4e25cce0 // fmla v0, v7, v5
-	FMOVQ 160(R15), F7
-	WORD $0x4e25cc07 // fmla v7, v0, v5
-	FMOVQ 176(R15), F0
-	WORD $0x4e25cce0 // fmla v0, v7, v5
-	WORD $0x4e20cca6 // fmla v6, v5, v0
+	WORD $0x6e25dc06 // fmul v6, v0, v5
+	WORD $0x4e26f406 // fmax v6, v0, v6
+	WORD $0x4e21d4c6 // fadd v6, v6, v1
+	FMOVQ 32(R15), F0
+	WORD $0x4e20f4c0 // fmax v0, v6, v0
+	WORD $0x6f290406 // ushr #23 v6, v0
+	WORD $0x4e21d8c6 // scvtf v6, v6
+	FMOVQ 48(R15), F7
+	WORD $0x4ea7d4c7 // fsub v7, v6, v7
+	FMOVQ 64(R15), F6
+	WORD $0x4e261c06 // and v6, v0, v6
+	FMOVQ 80(R15), F0
+	WORD $0x4ea01cc6 // orr v6, v6, v0
+	WORD $0x4ea0d4c0 // fsub v0, v6, v0
+	FMOVQ 96(R15), F6
+	FMOVQ 112(R15), F8
+	WORD $0x4e20cd06 // fmla v6, v8, v0
+	FMOVQ 128(R15), F8
+	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	FMOVQ 144(R15), F6
+	WORD $0x4e20cd06 // fmla v6, v8, v0
+	FMOVQ 160(R15), F8
+	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	FMOVQ 176(R15), F6
+	WORD $0x4e20cd06 // fmla v6, v8, v0
+	WORD $0x4e26cc07 // fmla v7, v0, v6
 	VMOV V3.B16, V0.B16
-	WORD $0x4e22ccc0 // fmla v0, v6, v2
+	WORD $0x4e22cce0 // fmla v0, v7, v2
 	WORD $0x4e24f400 // fmax v0, v0, v4
 	FMOVS F0, 0(R0)
 	ADD $4, R0

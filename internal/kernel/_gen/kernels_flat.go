@@ -107,7 +107,9 @@ func rescale(b *builder) {
 func logarithms(b *builder) {
 	dst, src, n := arrayKernel(b)
 	addend, scale, offset, floor := b.held("addend"), b.held("scale"), b.held("offset"), b.held("floor")
+	mirror := b.held("mirror")
 	b.mapElements(dst, src, n, func(x *value) *value {
+		x = b.max(x, b.mul(x, mirror))
 		return b.logarithm(b.max(b.add(x, addend), b.constant(0x1p-126)), scale, offset, floor)
 	})
 }

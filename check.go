@@ -1,0 +1,81 @@
+package melspec
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/melspec-go/melspec/internal/kernel"
+)
+
+// The limits on size. Anything past them is refused before memory is allocated.
+const (
+	MaxSampleRate = 768000
+	MaxChannels   = 1024
+	MaxFFT        = 1 << 16
+	MaxHop        = 1 << 20
+	MaxBands      = 4096
+	// MaxRateRatio bounds the factor by which audio is resampled, up or down.
+	MaxRateRatio = 8192
+	// MaxValues bounds one result in memory: 16 GiB, or 1 GiB on 32-bit systems.
+	// A [Stream] or a [Recording] has no such limit.
+	MaxValues = min(1<<32, math.MaxInt/8)
+)
+
+// A checker keeps the first complaint about a set of values.
+type checker struct{ err error }
+
+func (c *checker) require(ok bool, format string, args ...any) {
+	if !ok && c.err == nil {
+		c.err = fmt.Errorf("melspec: "+format, args...)
+	}
+}
+
+func (c *checker) integer(field string, value, lo, hi int) {
+	if value < lo || value > hi {
+		c.require(false, "%s is %d; it must be from %d to %d", field, value, lo, hi)
+	}
+}
+
+func (c *checker) number(field string, value, lo, hi float64) {
+	if !(lo <= value && value <= hi) {
+		c.require(false, "%s is %g; it must be from %g to %g", field, value, lo, hi)
+	}
+}
+
+// optional is number for a field where zero means off.
+func (c *checker) optional(field string, value, lo, hi float64) {
+	if value != 0 && !(lo <= value && value <= hi) {
+		c.require(false, "%s is %g; it must be 0 or from %g to %g", field, value, lo, hi)
+	}
+}
+
+func (c *checker) numbers(field string, values []float64, lo, hi float64) {
+	if i := slices.IndexFunc(values, func(x float64) bool { return !(lo <= x && x <= hi) }); i >= 0 {
+		c.number(fmt.Sprintf("%s[%d]", field, i), values[i], lo, hi)
+	}
+}
+
+func oneOf[T ~string](c *checker, field string, value T, allowed ...T) {
+	if !slices.Contains(allowed, value) {
+		list := strings.Trim(fmt.Sprintf("%q", allowed), "[]")
+		c.require(false, "%s is %q; it must be one of %s", field, value, strings.ReplaceAll(list, " ", ", "))
+	}
+}
+
+// checkSize refuses a result of more than MaxValues.
+func checkSize(count int64, each int) error {
+	if count > MaxValues/int64(each) {
+		return fmt.Errorf("melspec: the result would have %d × %d values; the limit is %d", count, each, int64(MaxValues))
+	}
+	return nil
+}
+
+func kernels() (kernel.Set, error) {
+	set, err := kernel.Default()
+	if err != nil {
+		err = fmt.Errorf("melspec: %w", err)
+	}
+	return set, err
+}

@@ -1,0 +1,133 @@
+package melspec
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// Config decides every output value. Start from a preset and change what
+// differs. The steps run in the order of the fields, after the channels have
+// been averaged. Zero means off or invalid, except where a field says otherwise.
+//
+// Its JSON form has the fields' names in snake case and rejects unknown keys.
+type Config struct {
+	// SampleRate is the rate, in Hz, that audio is brought to.
+	SampleRate int `json:"sample_rate"`
+	// Resampling is the filter for audio at another rate. If it is off, such
+	// audio is an error.
+	Resampling Resampling `json:"resampling,omitzero"`
+	// Gain multiplies the samples. Kaldi works at the scale of int16: 32768.
+	Gain float64 `json:"gain,omitzero"`
+	// PreEmphasis subtracts this share of each sample from the next, over the
+	// whole clip. The first sample is kept.
+	PreEmphasis float64 `json:"pre_emphasis,omitzero"`
+	// MinSamples pads a shorter clip with zeros. A longer one is not cut.
+	MinSamples int `json:"min_samples,omitzero"`
+
+	Frame FrameConfig `json:"frame,omitzero"`
+	STFT  STFTConfig  `json:"stft"`
+	// Power and PowerOffset turn each bin z into (|z|² + PowerOffset)^(Power/2):
+	// a Power of 2 gives the power and 1 the magnitude.
+	Power       float64 `json:"power"`
+	PowerOffset float64 `json:"power_offset,omitzero"`
+
+	Mel       MelConfig       `json:"mel"`
+	Log       LogConfig       `json:"log,omitzero"`
+	PCEN      PCENConfig      `json:"pcen,omitzero"`
+	Cepstrum  CepstrumConfig  `json:"cepstrum,omitzero"`
+	Normalize NormalizeConfig `json:"normalize,omitzero"`
+	// FixedFrames makes the result this long. Later frames are never computed,
+	// and missing ones are zeros; neither counts toward a peak or a mean.
+	FixedFrames int           `json:"fixed_frames,omitzero"`
+	Rescale     RescaleConfig `json:"rescale,omitzero"`
+	Deltas      DeltaConfig   `json:"deltas,omitzero"`
+	Stack       StackConfig   `json:"stack,omitzero"`
+}
+
+// UnmarshalJSON sets the fields that data names and leaves the others, so a
+// file can hold just the changes to a preset.
+func (c *Config) UnmarshalJSON(data []byte) error {
+	type plain Config
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode((*plain)(c)); err != nil {
+		return fmt.Errorf("melspec: config: %w", err)
+	}
+	return nil
+}
+
+// Streamable returns c without the steps that need the whole clip: the peak as
+// reference, the clamp below it, per-clip statistics, and padding or cutting to
+// a length. The values then differ from those of c.
+func (c Config) Streamable() Config {
+	c.Log.RefPeak, c.Log.TopDB = false, 0
+	c.MinSamples, c.FixedFrames = 0, 0
+	if c.Normalize.PerClip != "" {
+		c.Normalize = NormalizeConfig{}
+	}
+	return c
+}
+
+// wholeClipSteps names the fields that Streamable clears.
+func (c Config) wholeClipSteps() []string {
+	var names []string
+	note := func(on bool, name string) {
+		if on {
+			names = append(names, name)
+		}
+	}
+	note(c.MinSamples > 0, "MinSamples")
+	note(c.Log.RefPeak, "Log.RefPeak")
+	note(c.Log.TopDB > 0, "Log.TopDB")
+	note(c.Normalize.PerClip != "", "Normalize.PerClip")
+	note(c.FixedFrames > 0, "FixedFrames")
+	return names
+}
+
+// Validate returns the error that [New] would, naming a field and what it allows.
+func (c Config) Validate() error {
+	var k checker
+	k.integer("SampleRate", c.SampleRate, 1, MaxSampleRate)
+	oneOf(&k, "Resampling", c.Resampling, "", ResampleKaiser, ResampleHann)
+	k.optional("Gain", c.Gain, 0x1p-32, 0x1p32)
+	k.number("PreEmphasis", c.PreEmphasis, 0, 1)
+	k.integer("MinSamples", c.MinSamples, 0, 1<<30)
+	c.Frame.check(&k)
+	c.STFT.check(&k)
+	k.number("Power", c.Power, 0.01, 16)
+	k.number("PowerOffset", c.PowerOffset, 0, 1)
+	c.Mel.check(&k, c.SampleRate, c.STFT.NFFT)
+	c.Log.check(&k)
+	k.require(c.Frame.Energy == "" || !c.Log.usesPeak() && c.PCEN == PCENConfig{},
+		"Frame.Energy is a natural logarithm, so Log.RefPeak, Log.TopDB and PCEN must be off")
+	k.require(c.Log.Unit == "" || c.PCEN == PCENConfig{}, "PCEN takes the place of the logarithm, so Log must be off")
+	c.PCEN.check(&k)
+	bands := c.Mel.bands()
+	c.Cepstrum.check(&k, bands)
+	switch {
+	case c.Cepstrum.Coefficients > 0:
+		bands = c.Cepstrum.Coefficients
+	case c.Frame.Energy != "":
+		bands++
+	}
+	c.Normalize.check(&k, bands)
+	k.integer("FixedFrames", c.FixedFrames, 0, 1<<24)
+	c.Rescale.check(&k)
+	c.Deltas.check(&k)
+	c.Stack.check(&k)
+	return k.err
+}
+
+// clone returns a copy that shares no memory with c.
+func (c Config) clone() Config {
+	c.STFT.Window.Values = slices.Clone(c.STFT.Window.Values)
+	c.Normalize.Means = slices.Clone(c.Normalize.Means)
+	c.Normalize.Deviations = slices.Clone(c.Normalize.Deviations)
+	c.Mel.Filters = slices.Clone(c.Mel.Filters)
+	for m, filter := range c.Mel.Filters {
+		c.Mel.Filters[m] = slices.Clone(filter)
+	}
+	return c
+}

@@ -1,0 +1,141 @@
+package melspec
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/melspec-go/melspec/internal/kernel"
+)
+
+// DeltaConfig appends time derivatives to each frame: the frame, then its
+// first derivative, and so on up to Order.
+type DeltaConfig struct {
+	Order int `json:"order,omitzero"`
+	// Width is the odd number of frames that a derivative is fitted to. It is 9
+	// by default in librosa, and 5 in Kaldi and torchaudio.
+	Width  int         `json:"width,omitzero"`
+	Method DeltaMethod `json:"method,omitzero"`
+}
+
+// A DeltaMethod is a way to estimate derivatives. The two agree on the first
+// derivative away from the ends.
+type DeltaMethod string
+
+const (
+	// PolynomialFit is librosa.feature.delta: derivative k comes from a
+	// polynomial of degree k, fitted at each end to the frames nearest it. The
+	// clip must have at least Width frames.
+	PolynomialFit DeltaMethod = "polynomial"
+	// RepeatedSlope is Kaldi's add-deltas: the filter for the slope is applied k
+	// times, to a clip extended with copies of its first and last frames.
+	RepeatedSlope DeltaMethod = "slope"
+)
+
+// Deltas sets dst, which may be src, to the frames of src with their derivatives.
+func Deltas(dst, src *Spectrogram, c DeltaConfig) error {
+	return applyAlone(dst, src, func(k *checker) {
+		k.integer("Deltas.Order", c.Order, 1, maxDeltaOrder)
+		c.check(k)
+		c.checkLength(k, int64(src.Frames))
+	}, func(set kernel.Set) chain { return newChain(set, Config{Deltas: c}, src.Bands) })
+}
+
+const maxDeltaOrder = 4
+
+func (c DeltaConfig) check(k *checker) {
+	if c == (DeltaConfig{}) {
+		return
+	}
+	k.integer("Deltas.Order", c.Order, 1, maxDeltaOrder)
+	k.require(3 <= c.Width && c.Width <= 255 && c.Width%2 == 1, "Deltas.Width is %d; it must be odd and from 3 to 255", c.Width)
+	oneOf(k, "Deltas.Method", c.Method, PolynomialFit, RepeatedSlope)
+	k.require(c.Method != PolynomialFit || c.Order < c.Width, "Deltas.Order is %d; it must be below Deltas.Width, %d", c.Order, c.Width)
+}
+
+func (c DeltaConfig) checkLength(k *checker, frames int64) {
+	if c.Method == PolynomialFit && frames < int64(c.Width) {
+		k.require(false, "the clip has %d frames, but %s deltas need at least Deltas.Width, %d", frames, c.Method, c.Width)
+	}
+}
+
+// reach returns how many frames on each side the highest derivative reads.
+func (c DeltaConfig) reach() int {
+	if c.Method == RepeatedSlope {
+		return c.Order * (c.Width / 2)
+	}
+	return c.Width / 2
+}
+
+// margin returns how far the middle of a filter stays from the ends.
+func (c DeltaConfig) margin() int {
+	if c.Method == PolynomialFit {
+		return c.Width / 2
+	}
+	return 0
+}
+
+type deltas struct {
+	set kernel.Set
+	DeltaConfig
+	filters [][]float64 // by order, from 1
+}
+
+func newDeltas(set kernel.Set, c DeltaConfig) deltas {
+	d := deltas{set: set, DeltaConfig: c, filters: fittedDerivatives(c.Width, c.Order)}
+	for k := 1; k < c.Order && c.Method == RepeatedSlope; k++ {
+		d.filters[k] = make([]float64, len(d.filters[k-1])+c.Width-1)
+		for i, w := range d.filters[0] {
+			floats.AddScaled(d.filters[k][i:][:len(d.filters[k-1])], w, d.filters[k-1])
+		}
+	}
+	return d
+}
+
+// fittedDerivatives returns the Savitzky–Golay filters for derivative k of a
+// polynomial of degree k. Each is the monic orthogonal polynomial of that
+// degree, times k! over its squared norm.
+func fittedDerivatives(width, order int) [][]float64 {
+	var filters [][]float64
+	older, old := make([]float64, width), make([]float64, width)
+	floats.AddConst(1, old)
+	for k := 1; k <= order; k++ {
+		// The three-term recurrence of the discrete Chebyshev polynomials.
+		j, next := float64((k-1)*(k-1)), make([]float64, width)
+		for i := range next {
+			next[i] = float64(i-width/2)*old[i] - j*(float64(width*width)-j)/(16*j-4)*older[i]
+		}
+		filters = append(filters, floats.ScaleTo(make([]float64, width), math.Gamma(float64(k+1))/floats.Dot(next, next), next))
+		older, old = old, next
+	}
+	return filters
+}
+
+func (d deltas) shape(frames int64, bands int) (int64, int) { return frames, bands * (d.Order + 1) }
+
+func (d deltas) apply(w *workspace, state *stepState, s *Spectrogram, last bool) {
+	bands, reach, margin := s.Bands, int64(d.reach()), int64(d.margin())
+	in := state.deltas.admit(w, s, 2*d.reach()+1)
+	end := in.total
+	if !last {
+		if end -= reach; end <= margin {
+			end = 0
+		}
+	}
+	first := state.deltas.emit(w, end, bands*(d.Order+1))
+	for i := range w.spare.Frames {
+		t, out := first+int64(i), w.spare.Frame(i)
+		copy(out, in.at(t))
+		clear(out[bands:])
+		middle := min(max(t, margin), in.total-1-margin)
+		for k, filter := range d.filters {
+			sum := out[(k+1)*bands:][:bands]
+			for j, weight := range filter {
+				if weight != 0 {
+					d.set.Mix(sum, sum, in.at(middle+int64(j-len(filter)/2)), float32(weight))
+				}
+			}
+		}
+	}
+	*s, w.spare = w.spare, *s
+}

@@ -1,0 +1,105 @@
+// Package plan holds the mathematics that does not depend on where it runs:
+// the positions of frames, and the functions that tables are built from.
+package plan
+
+// Frames says where the frames of a signal lie. Clips, streams and batches all
+// count and place their frames with it.
+type Frames struct {
+	Size  int // the samples that a frame reads
+	Hop   int
+	First int // where frame 0 starts; negative if that is in the padding
+	Slack int // n samples have (n + Slack) div Hop frames
+	Edge  Edge
+}
+
+// An Edge says what lies outside a signal.
+type Edge int
+
+// The edges, shown to the left of a b c.
+const (
+	Zeros     Edge = iota // 0 0 | a b c
+	Reflect               // c b | a b c
+	Symmetric             // b a | a b c
+	Repeat                // a a | a b c
+)
+
+// Count returns how many frames n samples have.
+func (f Frames) Count(n int64) int64 { return max(n+int64(f.Slack), 0) / int64(f.Hop) }
+
+// Start returns the first sample of frame t.
+func (f Frames) Start(t int64) int64 { return t*int64(f.Hop) + int64(f.First) }
+
+// End returns one past the last sample of frame t.
+func (f Frames) End(t int64) int64 { return f.Start(t) + int64(f.Size) }
+
+// StartingBefore returns how many frames start before sample i.
+func (f Frames) StartingBefore(i int64) int64 {
+	return max(i-int64(f.First)+int64(f.Hop)-1, 0) / int64(f.Hop)
+}
+
+// Settled returns how many frames are known once n samples have arrived,
+// whatever follows them.
+func (f Frames) Settled(n int64) int64 {
+	if n < f.startNeeds() {
+		return 0
+	}
+	return min(f.Count(n), f.StartingBefore(n-int64(f.Size)+1))
+}
+
+// Wait returns the most samples after a frame's start that it takes to settle it.
+func (f Frames) Wait() int64 {
+	return max(int64(f.Size), max(int64(f.Hop-f.Slack), f.startNeeds())-int64(f.First))
+}
+
+// startNeeds returns how many samples the padding on the left is made from.
+func (f Frames) startNeeds() int64 {
+	if f.Edge == Reflect {
+		return int64(1 - f.First)
+	}
+	return 1
+}
+
+// Reach returns the part of a signal of n samples that positions lo to hi-1
+// can show, directly or through any padding.
+func Reach(lo, hi, n int64) (from, to int64) {
+	return min(max(min(lo, 2*n-1-hi), 0), n-1), min(max(hi, 1-lo), n)
+}
+
+// Pad fills dst with positions lo and up of a signal of n samples. src holds
+// the samples from position from on, and must cover their Reach.
+func (e Edge) Pad(dst []float32, lo int64, src []float32, from, n int64) {
+	for len(dst) > 0 {
+		done := 1
+		if 0 <= lo && lo < n {
+			done = copy(dst, src[lo-from:])
+		} else if i := e.source(lo, n); i < 0 {
+			dst[0] = 0
+		} else {
+			dst[0] = src[i-from]
+		}
+		dst, lo = dst[done:], lo+int64(done)
+	}
+}
+
+// source returns the sample that position i, outside a signal of n samples,
+// shows, or -1 for a zero. Reflections repeat as far as needed, as in NumPy.
+func (e Edge) source(i, n int64) int64 {
+	var period, turn int64
+	switch {
+	case e == Zeros:
+		return -1
+	case e == Repeat || n == 1:
+		return min(max(i, 0), n-1)
+	case e == Reflect:
+		period, turn = 2*n-2, 2*n-2
+	default:
+		period, turn = 2*n, 2*n-1
+	}
+	if i < 0 {
+		i = turn - period - i
+	}
+	if i >= period {
+		i %= period
+	}
+	return min(i, turn-i)
+}

@@ -1,0 +1,258 @@
+package melspec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Librosa returns the defaults of librosa.feature.melspectrogram followed by
+// librosa.power_to_db, with the resampler of librosa.load.
+func Librosa(sampleRate int) Config {
+	return Config{
+		SampleRate: sampleRate,
+		Resampling: ResampleKaiser,
+		STFT:       STFTConfig{NFFT: 2048, HopLength: 512, Window: Window{Shape: Hann}, Framing: Centered, Padding: PadZeros},
+		Power:      2,
+		Mel:        MelConfig{Bands: 128, Scale: ScaleSlaney, AreaNorm: true},
+		Log:        LogConfig{Unit: PowerDB, Floor: 1e-10, TopDB: 80},
+	}
+}
+
+// Torchaudio returns the defaults of torchaudio's MelSpectrogram followed by
+// AmplitudeToDB, with those of Resample.
+func Torchaudio(sampleRate int) Config {
+	return Config{
+		SampleRate: sampleRate,
+		Resampling: ResampleHann,
+		STFT:       STFTConfig{NFFT: 400, HopLength: 200, Window: Window{Shape: Hann}, Framing: Centered, Padding: PadReflect},
+		Power:      2,
+		Mel:        MelConfig{Bands: 128, Scale: ScaleHTK, SpreadBins: true},
+		Log:        LogConfig{Unit: PowerDB, Floor: 1e-10},
+	}
+}
+
+// Kaldi returns the defaults of Kaldi's compute-fbank-feats, without dither.
+func Kaldi(sampleRate int) Config {
+	window, size := sampleRate*25/1000, 1
+	for size < min(window, 2*MaxFFT) {
+		size *= 2
+	}
+	return Config{
+		SampleRate: sampleRate,
+		Resampling: ResampleHann,
+		Gain:       32768,
+		Frame:      FrameConfig{RemoveMean: true, PreEmphasis: 0.97},
+		STFT: STFTConfig{
+			NFFT: size, WinLength: window, HopLength: sampleRate / 100, Window: Window{Shape: Povey, Symmetric: true},
+			PadAfterWindow: true, Framing: Snipped, Padding: PadSymmetric,
+		},
+		Power: 2,
+		Mel:   MelConfig{Bands: 23, FMin: 20, Scale: ScaleKaldi},
+		Log:   LogConfig{Unit: NaturalLog, Floor: float32Epsilon},
+	}
+}
+
+// LibrosaMFCC returns the defaults of librosa.feature.mfcc.
+func LibrosaMFCC(sampleRate int) Config {
+	c := Librosa(sampleRate)
+	c.Cepstrum = CepstrumConfig{Coefficients: 20, LifterStart: 1}
+	return c
+}
+
+// TorchaudioMFCC returns the defaults of torchaudio.transforms.MFCC.
+func TorchaudioMFCC(sampleRate int) Config {
+	c := Torchaudio(sampleRate)
+	c.Log.TopDB = 80
+	c.Cepstrum = CepstrumConfig{Coefficients: 40}
+	return c
+}
+
+// KaldiMFCC returns the defaults of Kaldi's compute-mfcc-feats, without dither.
+func KaldiMFCC(sampleRate int) Config {
+	c := Kaldi(sampleRate)
+	c.Frame.Energy = RawEnergy
+	c.Cepstrum = CepstrumConfig{Coefficients: 13, Lifter: 22}
+	return c
+}
+
+// Lhotse returns the defaults of Lhotse's Fbank.
+func Lhotse(sampleRate int) Config {
+	c := Kaldi(sampleRate)
+	c.Gain = 0
+	c.STFT.Framing = MidHop
+	c.Mel.Bands, c.Mel.FMax = 80, -400
+	return c
+}
+
+// Simli returns Simli's low-latency front end for lip sync: linear magnitudes
+// of 50 ms windows every 12.5 ms.
+func Simli(sampleRate int) Config {
+	c := Torchaudio(sampleRate)
+	c.STFT.NFFT, c.STFT.HopLength, c.STFT.Padding = sampleRate/20, sampleRate/80, PadZeros
+	c.Power = 1
+	c.Mel.Bands, c.Mel.FMin, c.Mel.FMax, c.Mel.AreaNorm = 80, 55, 7600, true
+	c.Log = LogConfig{}
+	return c
+}
+
+// MSWC returns the features of the Multilingual Spoken Words Corpus recipe:
+// librosa's, relative to the clip's peak. The corpus uses 16000 Hz.
+func MSWC(sampleRate int) Config {
+	c := Librosa(sampleRate)
+	c.Log.RefPeak = true
+	return c
+}
+
+// Whisper returns the front end of OpenAI's Whisper: 80 bands, or 128 from
+// large-v3 on. Audio under 30 s is padded to 3000 frames; longer audio gives more.
+func Whisper(bands int) Config {
+	c := Librosa(16000)
+	c.MinSamples = 30 * c.SampleRate
+	c.STFT.NFFT, c.STFT.HopLength, c.STFT.Padding, c.STFT.DropLast = 400, 160, PadReflect, true
+	c.Mel.Bands = bands
+	c.Rescale = RescaleConfig{Scale: 1.0 / 40, Offset: 1} // (log10 + 4) / 4
+	return c
+}
+
+// NeMo returns the front end of NVIDIA's NeMo models, Parakeet among them,
+// which have 80 or 128 bands.
+func NeMo(bands int) Config {
+	c := Librosa(16000)
+	c.PreEmphasis = 0.97
+	c.STFT.NFFT, c.STFT.WinLength, c.STFT.HopLength = 512, 400, 160
+	c.STFT.Window.Symmetric, c.STFT.DropLast = true, true
+	c.Mel.Bands = bands
+	c.Log = LogConfig{Unit: NaturalLog, Offset: 0x1p-24}
+	c.Normalize = NormalizeConfig{PerClip: MeanAndVariance, Unbiased: true, Epsilon: 1e-5}
+	return c
+}
+
+// WeSpeaker returns the front end of WeSpeaker's speaker models.
+func WeSpeaker() Config {
+	c := Kaldi(16000)
+	c.STFT.Window.Shape = Hamming
+	c.Mel.Bands = 80
+	c.Normalize.PerClip = MeanOnly
+	return c
+}
+
+// AST returns the front end of the Audio Spectrogram Transformer.
+func AST() Config {
+	const mean, deviation = -4.2677393, 4.5689974 // of AudioSet
+	c := Kaldi(16000)
+	c.Gain = 0
+	c.STFT.Window.Shape = Hann
+	c.Mel.Bands = 128
+	c.FixedFrames = 1024
+	c.Rescale = RescaleConfig{Scale: 1 / (2 * deviation), Offset: -mean / (2 * deviation)}
+	return c
+}
+
+// HiFiGAN returns the front end of the HiFi-GAN vocoder.
+func HiFiGAN() Config {
+	c := Librosa(22050)
+	c.STFT.NFFT, c.STFT.HopLength, c.STFT.Framing, c.STFT.Padding = 1024, 256, WholeHops, PadReflect
+	c.Power, c.PowerOffset = 1, 1e-9
+	c.Mel.Bands, c.Mel.FMax = 80, 8000
+	c.Log = LogConfig{Unit: NaturalLog, Floor: 1e-5}
+	return c
+}
+
+// Vocos returns the front end of the Vocos vocoder.
+func Vocos() Config {
+	c := Torchaudio(24000)
+	c.STFT.NFFT, c.STFT.HopLength = 1024, 256
+	c.Power = 1
+	c.Mel.Bands = 100
+	c.Log = LogConfig{Unit: NaturalLog, Floor: 1e-7}
+	return c
+}
+
+// Wav2Lip returns the front end of the Wav2Lip lip-sync model.
+func Wav2Lip() Config {
+	c := Librosa(16000)
+	c.PreEmphasis = 0.97
+	c.STFT.NFFT, c.STFT.HopLength, c.STFT.Padding = 800, 200, PadReflect
+	c.Power = 1
+	c.Mel.Bands, c.Mel.FMin, c.Mel.FMax = 80, 55, 7600
+	c.Log = LogConfig{Unit: AmplitudeDB, Floor: 1e-5, Ref: 10}
+	c.Rescale = RescaleConfig{Scale: 0.08, Offset: 4, Min: -4, Max: 4} // -100 to 0 dB becomes ±4
+	return c
+}
+
+// A PresetInfo describes a named Config.
+type PresetInfo struct {
+	Name    string
+	Summary string
+	// MelMajor reports whether the reference returns bands × frames.
+	MelMajor bool
+
+	sampleRate int // by default
+	at         func(sampleRate int) Config
+}
+
+func model(c Config) func(int) Config { return func(int) Config { return c } }
+
+// Presets lists the names that [Preset] takes.
+func Presets() []PresetInfo {
+	return []PresetInfo{
+		{"librosa", "librosa's melspectrogram and power_to_db", true, 22050, Librosa},
+		{"mswc", "librosa's, in dB below the clip's peak", true, 16000, MSWC},
+		{"torchaudio", "torchaudio's MelSpectrogram and AmplitudeToDB", true, 16000, Torchaudio},
+		{"simli", "Simli's lip-sync front end", true, 16000, Simli},
+		{"kaldi", "Kaldi's compute-fbank-feats", false, 16000, Kaldi},
+		{"lhotse", "Lhotse's Fbank", false, 16000, Lhotse},
+		{"wespeaker", "WeSpeaker speaker models", false, 16000, model(WeSpeaker())},
+		{"ast", "Audio Spectrogram Transformer", false, 16000, model(AST())},
+		{"whisper", "Whisper up to large-v2", true, 16000, model(Whisper(80))},
+		{"whisper-v3", "Whisper large-v3 and turbo", true, 16000, model(Whisper(128))},
+		{"nemo", "NeMo and Parakeet models with 80 bands", false, 16000, model(NeMo(80))},
+		{"hifigan", "HiFi-GAN vocoder", true, 22050, model(HiFiGAN())},
+		{"vocos", "Vocos vocoder", true, 24000, model(Vocos())},
+		{"wav2lip", "Wav2Lip lip sync", true, 16000, model(Wav2Lip())},
+		{"librosa-mfcc", "librosa's mfcc", true, 22050, LibrosaMFCC},
+		{"torchaudio-mfcc", "torchaudio's MFCC", true, 16000, TorchaudioMFCC},
+		{"kaldi-mfcc", "Kaldi's compute-mfcc-feats", false, 16000, KaldiMFCC},
+	}
+}
+
+// LookupPreset returns the description of a preset.
+func LookupPreset(name string) (PresetInfo, error) {
+	all := Presets()
+	if i := slices.IndexFunc(all, func(p PresetInfo) bool { return p.Name == name }); i >= 0 {
+		return all[i], nil
+	}
+	names := make([]string, len(all))
+	for i, p := range all {
+		names[i] = p.Name
+	}
+	return PresetInfo{}, fmt.Errorf("melspec: there is no preset %q; the presets are %s", name, strings.Join(names, ", "))
+}
+
+// Preset returns the named Config at its usual sample rate.
+func Preset(name string) (Config, error) {
+	p, err := LookupPreset(name)
+	if err != nil {
+		return Config{}, err
+	}
+	return p.at(p.sampleRate), nil
+}
+
+// PresetAt returns the named Config at another sample rate. Sizes that the
+// reference gives in milliseconds follow the rate. A model's preset has only
+// the rate that the model was trained at.
+func PresetAt(name string, sampleRate int) (Config, error) {
+	p, err := LookupPreset(name)
+	if err != nil {
+		return Config{}, err
+	}
+	var k checker
+	k.integer("SampleRate", sampleRate, 1, MaxSampleRate)
+	c := p.at(sampleRate)
+	k.require(c.SampleRate == sampleRate, "preset %s is for a model trained at %d Hz, not %d", name, c.SampleRate, sampleRate)
+	if k.err != nil {
+		return Config{}, k.err
+	}
+	return c, nil
+}

@@ -1,0 +1,204 @@
+package melspec
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/melspec-go/melspec/internal/kernel"
+)
+
+// A step works on finished frames. It takes a clip whole or in pieces, and
+// gives the same bits either way. It is immutable; what it must remember
+// between pieces is in a stepState.
+type step interface {
+	// apply replaces the frames in s with the results that they settle. last
+	// says that no more will follow.
+	apply(w *workspace, state *stepState, s *Spectrogram, last bool)
+	// shape returns the size of the result for a whole clip.
+	shape(frames int64, bands int) (int64, int)
+}
+
+// sameShape is embedded by the steps that work in place.
+type sameShape struct{}
+
+func (sameShape) shape(frames int64, bands int) (int64, int) { return frames, bands }
+
+// A stepState is the progress of one clip through the steps.
+type stepState struct {
+	// What is known of the whole clip.
+	peak          float32
+	statistics    Statistics
+	means, scales []float32
+
+	// Where each step has got to.
+	levels        []float32
+	frames        int64
+	deltas, stack neighbourhood
+}
+
+func (s *stepState) reset() {
+	s.peak = float32(math.Inf(-1))
+	s.statistics.Reset()
+	s.rewind()
+}
+
+// rewind goes back to the start of the same clip.
+func (s *stepState) rewind() {
+	s.levels, s.frames = s.levels[:0], 0
+	s.deltas.reset()
+	s.stack.reset()
+}
+
+// A chain is the steps of a Config, in order.
+type chain struct {
+	steps []step
+	// perClip is the index of the step that needs the clip's statistics, or -1.
+	perClip int
+	// reshapes reports whether a step cannot work in the result's own memory.
+	reshapes bool
+}
+
+func newChain(set kernel.Set, c Config, bands int) chain {
+	ch := chain{perClip: -1}
+	add := func(on bool, s step) {
+		if on {
+			ch.steps = append(ch.steps, s)
+		}
+	}
+	add(c.PCEN != PCENConfig{}, newPCEN(set, c.PCEN))
+	add(c.Log.usesPeak(), rescaler{set: set, log: c.Log})
+	if c.Cepstrum.Coefficients > 0 {
+		add(true, newCepstrum(cepstrumKey{set, c.Cepstrum, bands, c.Frame.Energy != ""}))
+	}
+	if c.Normalize.PerClip != "" {
+		ch.perClip = len(ch.steps)
+	}
+	add(c.Normalize.on(), newNormalizer(set, c.Normalize))
+	add(c.FixedFrames > 0, framePadder(c.FixedFrames))
+	if c.Rescale != (RescaleConfig{}) {
+		r := rescaler{set: set, RescaleConfig: c.Rescale}
+		if c.Log.usesPeak() && len(ch.steps) == 1 {
+			r.log, ch.steps = c.Log, nil // one pass does both
+		}
+		add(true, r)
+	}
+	add(c.Deltas.Order > 0, newDeltas(set, c.Deltas))
+	add(c.Stack != StackConfig{}, stacker(c.Stack))
+	ch.reshapes = c.Cepstrum.Coefficients > 0 || c.Deltas.Order > 0 || c.Stack != StackConfig{}
+	return ch
+}
+
+func (ch chain) shape(frames int64, bands int) (int64, int) {
+	for _, s := range ch.steps {
+		frames, bands = s.shape(frames, bands)
+	}
+	return frames, bands
+}
+
+// applyWhole runs the steps on a whole clip, whose peak is in w.state.
+func (ch chain) applyWhole(w *workspace, set kernel.Set, s *Spectrogram) {
+	for i, st := range ch.steps {
+		if i == ch.perClip {
+			w.state.statistics.add(set, s)
+		}
+		st.apply(w, &w.state, s, true)
+	}
+}
+
+func applySteps(steps []step, w *workspace, state *stepState, s *Spectrogram, last bool) {
+	for _, st := range steps {
+		st.apply(w, state, s, last)
+	}
+}
+
+// applyAlone runs one step of a Config on src, for the functions that export it.
+func applyAlone(dst, src *Spectrogram, check func(*checker), build func(kernel.Set) chain) error {
+	if err := src.validate(); err != nil {
+		return err
+	}
+	var k checker
+	k.require(dst != nil, "the destination is nil")
+	check(&k)
+	set, err := kernels()
+	if err = cmp.Or(k.err, err, checkFinite(set, src.Data)); err != nil {
+		return err
+	}
+	ch := build(set)
+	if err := checkSize(ch.shape(int64(src.Frames), src.Bands)); err != nil {
+		return err
+	}
+	w := newWorkspace()
+	defer w.release()
+	w.state.reset()
+	if !ch.reshapes {
+		dst.set(src)
+		ch.applyWhole(w, set, dst)
+		return nil
+	}
+	// A step that reshapes only reads its input, and swaps it for w.spare.
+	spare := w.spare
+	defer func() { w.spare = spare }()
+	w.view, w.spare = *src, *dst
+	if dst == src {
+		w.spare = Spectrogram{}
+	}
+	ch.applyWhole(w, set, &w.view)
+	*dst = w.view
+	return nil
+}
+
+// set copies src, which may be s.
+func (s *Spectrogram) set(src *Spectrogram) {
+	if s != src {
+		s.Data, s.Frames, s.Bands = append(s.Data[:0], src.Data...), src.Frames, src.Bands
+	}
+}
+
+// A framePadder adds frames of zeros to reach its length.
+type framePadder int64
+
+func (p framePadder) shape(_ int64, bands int) (int64, int) { return int64(p), bands }
+
+func (p framePadder) apply(_ *workspace, state *stepState, s *Spectrogram, last bool) {
+	if state.frames += int64(s.Frames); last {
+		clear(s.extend(int(int64(p) - state.frames)))
+	}
+}
+
+// A neighbourhood keeps the latest frames for a step whose results each draw
+// on several.
+type neighbourhood struct {
+	kept []float32
+	seen int64 // frames in
+	done int64 // frames out
+}
+
+func (n *neighbourhood) reset() { *n = neighbourhood{kept: n.kept[:0]} }
+
+// A frameLookup returns frame t, or the nearest frame that exists.
+type frameLookup struct {
+	*Spectrogram
+	first, total int64
+}
+
+func (l frameLookup) at(t int64) []float32 { return l.Frame(int(min(max(t, 0), l.total-1) - l.first)) }
+
+// admit returns the kept frames together with those of s, and keeps the last span.
+func (n *neighbourhood) admit(w *workspace, s *Spectrogram, span int) frameLookup {
+	n.seen += int64(s.Frames)
+	if len(n.kept) > 0 {
+		w.joined.reshape(len(n.kept)/s.Bands+s.Frames, s.Bands)
+		copy(w.joined.Data[copy(w.joined.Data, n.kept):], s.Data)
+		s = &w.joined
+	}
+	n.kept = append(slices.Grow(n.kept[:0], span*s.Bands), s.Data[max(s.Frames-span, 0)*s.Bands:]...)
+	return frameLookup{s, n.seen - int64(s.Frames), n.seen}
+}
+
+// emit makes room in w.spare for results up to end, and returns the first one's number.
+func (n *neighbourhood) emit(w *workspace, end int64, bands int) (first int64) {
+	first, n.done = n.done, max(end, n.done)
+	w.spare.reshape(int(n.done-first), bands)
+	return first
+}

@@ -1,0 +1,216 @@
+package melspec
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+	"unsafe"
+
+	"github.com/melspec-go/melspec/internal/fft"
+	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/plan"
+)
+
+// STFTConfig says how a signal is cut into frames and transformed. Sizes are
+// in samples.
+type STFTConfig struct {
+	// NFFT is the size of the transform. Any size works; those with small prime
+	// factors are the fastest.
+	NFFT int `json:"n_fft"`
+	// WinLength is the length of the window, or 0 for NFFT.
+	WinLength int    `json:"win_length,omitzero"`
+	HopLength int    `json:"hop_length"`
+	Window    Window `json:"window"`
+	// PadAfterWindow makes a frame as long as the window, with zeros added after
+	// it for the transform, as in Kaldi. Otherwise a frame is NFFT long, with the
+	// window in its middle.
+	PadAfterWindow bool    `json:"pad_after_window,omitzero"`
+	Framing        Framing `json:"framing"`
+	// Padding is what frames see outside the clip. Snipped frames never do.
+	Padding Padding `json:"padding,omitzero"`
+	// DropLast leaves out the last frame.
+	DropLast bool `json:"drop_last,omitzero"`
+}
+
+// Framing says where frames lie, and how many n samples have.
+type Framing string
+
+const (
+	// Centered puts the middle of frame t at t·hop: 1 + n div hop frames, with
+	// n-1 for n if the frame's length is odd. It is center=True in librosa and torch.
+	Centered Framing = "centered"
+	// Snipped starts frame t at t·hop and keeps those that fit in the clip:
+	// 1 + (n - frame) div hop, or none. It is center=False, and Kaldi's snip-edges.
+	Snipped Framing = "snipped"
+	// MidHop puts the middle of frame t at (t + ½)·hop: n/hop frames, rounded to
+	// the nearest. With PadSymmetric it is Kaldi's snip-edges=false.
+	MidHop Framing = "mid_hop"
+	// WholeHops pads (frame - hop) div 2 on each side and then snips, which
+	// gives a frame for each whole hop, as vocoders need.
+	WholeHops Framing = "whole_hops"
+)
+
+// Padding extends a clip past its ends.
+type Padding string
+
+// The paddings, shown to the left of a b c.
+const (
+	PadZeros     Padding = "zeros"     // 0 0 | a b c
+	PadReflect   Padding = "reflect"   // c b | a b c
+	PadSymmetric Padding = "symmetric" // b a | a b c
+	PadEdge      Padding = "edge"      // a a | a b c
+)
+
+var edges = map[Padding]plan.Edge{PadZeros: plan.Zeros, PadReflect: plan.Reflect, PadSymmetric: plan.Symmetric, PadEdge: plan.Repeat}
+
+func (c STFTConfig) winLength() int { return cmp.Or(c.WinLength, c.NFFT) }
+
+func (c STFTConfig) frameLength() int {
+	if c.PadAfterWindow {
+		return c.winLength()
+	}
+	return c.NFFT
+}
+
+// windowOffset returns where the window starts in a frame.
+func (c STFTConfig) windowOffset() int { return (c.frameLength() - c.winLength()) / 2 }
+
+func (c STFTConfig) check(k *checker) {
+	k.integer("STFT.NFFT", c.NFFT, 2, MaxFFT)
+	k.require(0 <= c.WinLength && c.WinLength <= c.NFFT, "STFT.WinLength is %d; it must be from 0 to STFT.NFFT, %d", c.WinLength, c.NFFT)
+	k.integer("STFT.HopLength", c.HopLength, 1, MaxHop)
+	c.Window.check(k, c.winLength())
+	oneOf(k, "STFT.Framing", c.Framing, Centered, Snipped, MidHop, WholeHops)
+	if c.Framing != Snipped || c.Padding != "" {
+		oneOf(k, "STFT.Padding", c.Padding, PadZeros, PadReflect, PadSymmetric, PadEdge)
+	}
+	k.require(c.Framing != WholeHops || c.HopLength <= c.frameLength(),
+		"STFT.HopLength is %d; with %s framing it must be at most the frame's length, %d", c.HopLength, WholeHops, c.frameLength())
+}
+
+// frames places the windowed part of each frame, which is all that is read.
+func (c STFTConfig) frames() plan.Frames {
+	length, hop := c.frameLength(), c.HopLength
+	f := plan.Frames{Size: c.winLength(), Hop: hop, Edge: edges[c.Padding]}
+	pad := 0
+	switch c.Framing {
+	case Centered:
+		pad = length / 2
+	case WholeHops:
+		pad = (length - hop) / 2
+	}
+	f.First, f.Slack = -pad, hop+2*pad-length
+	if c.Framing == MidHop {
+		f.First, f.Slack = hop/2-length/2, hop/2
+	}
+	if c.DropLast {
+		f.Slack -= hop
+	}
+	f.First += c.windowOffset()
+	return f
+}
+
+// transform appends the FFT of a windowed frame.
+func (c STFTConfig) transform(b *kernel.Builder, windowed []kernel.Term, finish kernel.Finish) []fft.Bin {
+	padded := make([]kernel.Term, c.NFFT)
+	copy(padded[c.windowOffset():], windowed)
+	return fft.Real(b, padded, finish)
+}
+
+func weighted(rows []kernel.Row, weights []float64, gain float64) []kernel.Term {
+	terms := make([]kernel.Term, len(rows))
+	for i, row := range rows {
+		terms[i] = kernel.Term{Row: row, Weight: float32(weights[i] * gain)}
+	}
+	return terms
+}
+
+// An STFT is the short-time Fourier transform alone, unscaled, with NFFT/2+1
+// bins. It is immutable and safe for concurrent use.
+type STFT struct {
+	power, complex func() *framer
+}
+
+// A ComplexSpectrogram is the result of [STFT.Complex].
+type ComplexSpectrogram struct {
+	// Data is time-major: Data[t*Bins+k].
+	Data   []complex64
+	Frames int
+	Bins   int
+}
+
+// NewSTFT checks c and returns its transform.
+func NewSTFT(c STFTConfig) (*STFT, error) {
+	var k checker
+	c.check(&k)
+	set, err := kernels()
+	if err = cmp.Or(k.err, err); err != nil {
+		return nil, err
+	}
+	window := c.Window.coefficients(c.winLength())
+	return &STFT{
+		power:   sync.OnceValue(func() *framer { return spectrumFramer(set, c, window, kernel.Power) }),
+		complex: sync.OnceValue(func() *framer { return spectrumFramer(set, c, window, kernel.Complex) }),
+	}, nil
+}
+
+func spectrumFramer(set kernel.Set, c STFTConfig, window []float64, keep kernel.Keep) *framer {
+	b := kernel.NewBuilder(set)
+	var rows []kernel.Row
+	for _, bin := range c.transform(b, weighted(b.Load(len(window)), window, 1), kernel.Finish{Keep: keep}) {
+		if keep == kernel.Power {
+			rows = append(rows, bin.Re)
+			continue
+		}
+		if bin.Sign < 0 {
+			b.Multiply(kernel.Cell{Re: bin.Im, Im: kernel.Discard}, kernel.Cell{Re: bin.Im, Im: kernel.Zero}, -1)
+		}
+		rows = append(rows, bin.Re, bin.Im)
+	}
+	return &framer{set: set, Frames: c.frames(), program: b.Store(rows), limit: sampleLimit(sumAbs(window), 2, 1)}
+}
+
+// Power sets dst to |z|² for each bin of a mono signal, reusing dst's memory.
+func (s *STFT) Power(dst *Spectrogram, samples []float32) error {
+	f := s.power()
+	frames, err := f.countAlone(dst == nil, samples)
+	if err != nil {
+		return err
+	}
+	dst.reshape(frames, f.program.Outputs())
+	return f.runAlone(dst.Data, samples)
+}
+
+// Complex sets dst to the bins of a mono signal, reusing dst's memory.
+func (s *STFT) Complex(dst *ComplexSpectrogram, samples []float32) error {
+	f := s.complex()
+	frames, err := f.countAlone(dst == nil, samples)
+	if err != nil {
+		return err
+	}
+	dst.Frames, dst.Bins = frames, f.program.Outputs()/2
+	dst.Data = resize(dst.Data, dst.Frames*dst.Bins)
+	return f.runAlone(unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(dst.Data))), 2*len(dst.Data)), samples)
+}
+
+var errNilDestination = errors.New("melspec: the destination is nil")
+
+func (f *framer) countAlone(noDestination bool, samples []float32) (int, error) {
+	switch {
+	case noDestination:
+		return 0, errNilDestination
+	case len(samples) == 0:
+		return 0, ErrEmpty
+	}
+	frames := f.Count(int64(len(samples)))
+	return int(frames), checkSize(frames, f.program.Outputs())
+}
+
+func (f *framer) runAlone(dst, samples []float32) error {
+	w := newWorkspace()
+	defer w.release()
+	in := w.open(f.set, Audio{Samples: samples, Channels: 1})
+	in.watch(0, in.end(), f.limit)
+	f.run(w, dst, 0, in, in.end())
+	return in.finishWatch()
+}
