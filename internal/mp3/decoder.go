@@ -3,17 +3,21 @@
 // Samples and length are those of libsndfile, up to float32 rounding, with
 // LAME's gapless trim. Where libsndfile would lose audio silently the two
 // differ: a damaged or cut-off file is an error, files joined end to end are
-// all decoded, each with its own trim, and so is all of a variable-rate file
-// that has no Xing header.
+// all decoded, each with its own trim, and so is all of a file without a Xing
+// header, where libsndfile stops at a length guessed from the first frame. Nor
+// does the decoder copy libsndfile's faults with MPEG-2 mixed blocks under
+// intensity stereo, or with frames that hold only three bytes of audio.
 //
-// The format has no checksum over the audio itself, so damage that leaves every
-// frame well formed cannot be seen.
+// A frame's CRC does not cover its audio, so damage that leaves every frame
+// well formed goes unseen. The LAME tag's checksum is not used, since tools
+// that edit frames in place leave it stale.
 package mp3
 
 import (
 	"errors"
 	"io"
 
+	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/source"
 )
 
@@ -37,8 +41,7 @@ type Decoder struct {
 	err  error
 
 	unpacker unpacker
-	spectra  [2]spectrum
-	banks    [2]filterBank
+	bank     *filterBank
 	pcm      [2 * batchSize]float32
 	ready    []float32 // decoded and not yet read
 }
@@ -56,6 +59,13 @@ func NewDecoder(r io.Reader) (*Decoder, error) {
 
 // Reset starts on a new stream, as NewDecoder does, but keeps d's memory.
 func (d *Decoder) Reset(r io.Reader) error {
+	if d.bank == nil {
+		kernels, err := kernel.Default()
+		if err != nil {
+			return err
+		}
+		d.bank = newFilterBank(kernels)
+	}
 	in, ok := r.(*source.Buffer)
 	if !ok {
 		in = &d.buffer
@@ -64,9 +74,7 @@ func (d *Decoder) Reset(r io.Reader) error {
 	d.scanner, d.start, d.length, d.ready = scanner{input: input{in}}, in.Offset(), -1, nil
 	d.unpacker.codebooks = sharedCodebooks()
 	d.unpacker.forget()
-	for ch := range d.banks {
-		d.banks[ch].reset()
-	}
+	d.bank.reset()
 	d.next, d.err = d.scanner.next()
 	d.format, d.summary, d.summaryStart = d.scanner.format, d.scanner.summary, d.scanner.summaryStart
 	if errors.Is(d.err, io.EOF) { // a summary and no audio
@@ -142,7 +150,7 @@ func (d *Decoder) decodeBatch(dst []float32) int {
 			frames++
 		}
 	}
-	synthesize(dst, d.banks[:channels], frames*d.format.granules())
+	d.bank.synthesize(dst, channels, frames*d.format.granules())
 
 	n := 0
 	for i, k := range kept[:frames] {
@@ -160,9 +168,7 @@ func (d *Decoder) load() bool {
 	if d.next.opensFile {
 		// The polyphase history can stay: it fades within the samples that the trim drops.
 		d.unpacker.forget()
-		for ch := range d.banks {
-			d.banks[ch].forgetOverlap()
-		}
+		d.bank.forgetOverlap()
 	}
 	return d.accept(d.unpacker.load(d.next))
 }
@@ -171,12 +177,12 @@ func (d *Decoder) load() bool {
 func (d *Decoder) transform(place int) bool {
 	granules := d.format.granules()
 	for gr := range granules {
-		if !d.accept(d.unpacker.unpack(&d.spectra, gr)) {
+		if !d.accept(d.unpacker.unpack(d.bank.spectra, gr, d.bank.kernels)) {
 			return false
 		}
 		for ch := range d.Channels() {
 			g := &d.unpacker.side.granules[gr][ch]
-			d.banks[ch].add(place*granules+gr, &d.spectra[ch], g.block, g.mixed)
+			d.bank.add(ch, place*granules+gr, g.block, g.mixed)
 		}
 	}
 	return true

@@ -1,106 +1,137 @@
 package mp3
 
-import "math"
+import (
+	"math"
+	"sync"
 
-const (
-	batchGranules = 8
-	batchSize     = batchGranules * granuleSize
-	history       = 15
+	"github.com/melspec-go/melspec/internal/kernel"
 )
 
-// A spectrum holds one granule's lines, a row for each line of the subbands.
-type spectrum [granuleSize]float32
+const (
+	// batchGranules is how many granules are synthesised together: the fewest
+	// whose time slots fill whole vectors of kernel.MaxLanes.
+	batchGranules = 8
+	batchSize     = batchGranules * granuleSize
+	historySize   = kernel.MP3History * kernel.MP3Vector
+	// mixedSubbands is how many subbands of a mixed block are normal long blocks.
+	mixedSubbands = 2
+)
 
+// A spectrum holds one granule's lines in the order of spectrumIndex.
+type spectrum = kernel.MP3Granule
+
+// spectrumIndex puts the same line of all subbands side by side, one for each SIMD lane.
 func spectrumIndex(line int) uint16 { return uint16(line%subbandLines*subbands + line/subbandLines) }
 
-func midSideStereo(left, right *spectrum) {
-	for i, mid := range left {
-		left[i], right[i] = mid+right[i], mid-right[i]
-	}
-}
-
-// A filterBank turns one channel's spectra into samples by the standard's formulas.
+// A filterBank turns spectra into samples, a batch of granules at a time.
 type filterBank struct {
-	overlap [subbands][subbandLines]float64
-	slots   [history + batchGranules*subbandLines][2 * subbands]float64
+	kernels kernel.Set
+	tables  *filterTables
+	spectra [2]*spectrum // the input of add
+	overlap [2]*spectrum
+	slots   [2][]float32 // the batch's subband samples
+	history [2][historySize]float32
+	vectors []float32
 }
 
-func (b *filterBank) reset()         { *b = filterBank{} }
-func (b *filterBank) forgetOverlap() { clear(b.overlap[:]) }
+func newFilterBank(kernels kernel.Set) *filterBank {
+	b := &filterBank{kernels: kernels, tables: sharedFilterTables(), vectors: kernel.Aligned(historySize + 2*batchSize)}
+	for ch := range 2 {
+		b.spectra[ch] = (*spectrum)(kernel.Aligned(granuleSize))
+		b.overlap[ch] = (*spectrum)(kernel.Aligned(granuleSize))
+		b.slots[ch] = kernel.Aligned(batchSize)
+	}
+	return b
+}
 
-// imdctMatrices holds the windowed inverse transform of each block type.
-var imdctMatrices = func() (m [4][36][18]float64) {
-	for i := range 36 {
-		long, start := math.Sin(math.Pi/36*(float64(i)+0.5)), 0.0
-		switch {
-		case i < 18:
+func (b *filterBank) reset() {
+	b.forgetOverlap()
+	clear(b.history[:])
+}
+
+func (b *filterBank) forgetOverlap() {
+	clear(b.overlap[0][:])
+	clear(b.overlap[1][:])
+}
+
+// add transforms a channel's spectrum into the granule at the given place in the batch.
+func (b *filterBank) add(ch, place int, block blockType, mixed bool) {
+	slots, overlap, lines := (*spectrum)(b.slots[ch][place*granuleSize:]), b.overlap[ch], b.spectra[ch]
+	table, from := &b.tables.long, 0
+	if block == shortBlock {
+		table = &b.tables.short
+	}
+	if mixed {
+		from = mixedSubbands
+		b.kernels.MP3LongBlock(slots, overlap, lines, table, &b.tables.windows[normalBlock], 0, from)
+	}
+	if block == shortBlock {
+		b.kernels.MP3ShortBlock(slots, overlap, lines, table, from, subbands)
+	} else {
+		b.kernels.MP3LongBlock(slots, overlap, lines, table, &b.tables.windows[block], from, subbands)
+	}
+}
+
+// synthesize writes the first granules of the batch to dst, interleaved.
+func (b *filterBank) synthesize(dst []float32, channels, granules int) {
+	for ch := range channels {
+		samples := dst
+		if channels == 2 {
+			samples = b.slots[ch] // spent by the time that it is written
+		}
+		copy(b.vectors, b.history[ch][:])
+		b.kernels.MP3Matrix(b.vectors[historySize:], b.slots[ch], granules*subbandLines)
+		b.kernels.MP3Window(samples, b.vectors, &b.tables.synthesis, granules)
+		copy(b.history[ch][:], b.vectors[granules*subbandLines*kernel.MP3Vector:])
+	}
+	if channels == 2 {
+		b.kernels.Interleave(dst, b.slots[0][:granules*granuleSize], b.slots[1])
+	}
+}
+
+type filterTables struct {
+	synthesis   [512]float32
+	long, short kernel.MP3Table
+	windows     [4][2 * subbandLines]float32 // by block type; shortBlock's is built into its kernel
+}
+
+var sharedFilterTables = sync.OnceValue(func() *filterTables {
+	t := &filterTables{long: newSubbandTable(subbands), short: newSubbandTable(mixedSubbands)}
+	for i := range t.synthesis {
+		t.synthesis[i] = float32(synthesisWindow(i))
+	}
+	for i := range 2 * subbandLines {
+		long := math.Sin(math.Pi / 36 * (float64(i) + 0.5))
+		// A start block rises like a long one, stays level, and falls like a short one.
+		start := math.Cos(math.Pi / 12 * min(max(float64(i)-23.5, 0), 6))
+		if i < subbandLines {
 			start = long
-		case i < 24:
-			start = 1
-		case i < 30:
-			start = math.Sin(math.Pi / 12 * (float64(i-18) + 0.5))
 		}
-		for k := range 18 {
-			cos := func(i int) float64 { return math.Cos(math.Pi / 72 * float64((2*i+19)*(2*k+1))) }
-			m[normalBlock][i][k], m[startBlock][i][k], m[stopBlock][35-i][k] = long*cos(i), start*cos(i), start*cos(35-i)
-			if n := i - 6 - 6*(k%3); n >= 0 && n < 12 {
-				m[shortBlock][i][k] = math.Sin(math.Pi/12*(float64(n)+0.5)) * math.Cos(math.Pi/24*float64((2*n+7)*(k/3*2+1)))
-			}
-		}
+		t.windows[normalBlock][i] = float32(long)
+		t.windows[startBlock][i] = float32(start)
+		t.windows[stopBlock][2*subbandLines-1-i] = float32(start)
 	}
-	return m
-}()
+	return t
+})
 
-var polyphaseMatrix = func() (m [2 * subbands][subbands]float64) {
-	for i := range m {
-		for k := range m[i] {
-			m[i][k] = math.Cos(math.Pi / 64 * float64((16+i)*(2*k+1)))
-		}
-	}
-	return m
-}()
+// aliasCoefficients is table B.9 of ISO/IEC 11172-3.
+var aliasCoefficients = [8]float64{-0.6, -0.535, -0.33, -0.185, -0.095, -0.041, -0.0142, -0.0037}
 
-func (b *filterBank) add(place int, s *spectrum, block blockType, mixed bool) {
-	for sb := 1; sb < subbands && (block != shortBlock || mixed && sb == 1); sb++ {
-		for i, c := range [8]float64{-0.6, -0.535, -0.33, -0.185, -0.095, -0.041, -0.0142, -0.0037} {
-			low, high := &s[spectrumIndex(18*sb-1-i)], &s[spectrumIndex(18*sb+i)]
-			x, y := float64(*low)/math.Sqrt(1+c*c), float64(*high)/math.Sqrt(1+c*c)
-			*low, *high = float32(x-c*y), float32(y+c*x)
-		}
-	}
-	slots := b.slots[history+place*subbandLines:][:subbandLines]
-	clear(slots)
+// newSubbandTable reduces aliasing at the borders between the lowest longSubbands.
+func newSubbandTable(longSubbands int) (t kernel.MP3Table) {
 	for sb := range subbands {
-		m := &imdctMatrices[block]
-		if mixed && sb < 2 {
-			m = &imdctMatrices[normalBlock]
-		}
-		for t := range slots {
-			sample := b.overlap[sb][t]
-			b.overlap[sb][t] = 0
-			for k := range subbandLines {
-				x := float64(s[k*subbands+sb])
-				sample += m[t][k] * x
-				b.overlap[sb][t] += m[18+t][k] * x
-			}
-			sample *= float64(1 - 2*(sb&t&1))
-			for i := range slots[t] {
-				slots[t][i] += sample * polyphaseMatrix[i][sb]
-			}
+		t.OddSlot[sb] = float32(1 - sb%2*2)
+		for i := range t.Alias {
+			t.Alias[i][0][sb] = 1
 		}
 	}
-}
-
-func synthesize(dst []float32, banks []filterBank, granules int) {
-	for ch := range banks {
-		slots := banks[ch].slots[:]
-		for n := range granules * granuleSize {
-			t, j, sum := history+n/subbands, n%subbands, 0.0
-			for age := range history + 1 {
-				sum += synthesisWindow(subbands*age+j) * slots[t-age][age%2*subbands+j]
-			}
-			dst[n*len(banks)+ch] = float32(sum)
+	for i, c := range aliasCoefficients {
+		sin, cos := math.Sincos(math.Atan(c))
+		above, below := &t.Alias[i], &t.Alias[subbandLines-1-i]
+		for sb := 1; sb < longSubbands; sb++ {
+			above[0][sb], above[1][sb] = float32(cos), float32(sin)
+			below[0][sb-1], below[1][sb-1] = float32(cos), float32(-sin)
 		}
-		copy(slots[:history], slots[granules*subbandLines:])
 	}
+	return t
 }

@@ -132,9 +132,9 @@ func addQuad(table *[1 << quadBits]quadEntry, code codeword, magnitudes int) {
 type codedLines [granuleSize]float32
 
 // decode reads the lines that lie between two bit positions and returns their
-// number. Those above are zero, and are not written.
-func (c *codebooks) decode(dst *codedLines, g *granule, data *bitBuffer, position, end uint) (int, error) {
-	count := 0
+// number. Those above are zero, and are not written. It also reports whether
+// the bits ran out inside a code, at the cost of a line.
+func (c *codebooks) decode(dst *codedLines, g *granule, data *bitBuffer, position, end uint) (count int, cut bool, err error) {
 	for region, regionEnd := range g.regionEnds {
 		lines, table := dst[count:regionEnd], g.pairTables[region]
 		count = regionEnd
@@ -144,13 +144,14 @@ func (c *codebooks) decode(dst *codedLines, g *granule, data *bitBuffer, positio
 		case table == 0 || len(lines) == 0:
 			clear(lines)
 		default:
-			return 0, errors.New("a granule selects a Huffman table that does not exist")
+			return 0, false, errors.New("a granule selects a Huffman table that does not exist")
 		}
 	}
 	if position > end {
-		return 0, errors.New("a granule's codes run past its end")
+		return 0, false, errors.New("a granule's codes run past its end")
 	}
-	return count + c.decodeQuads(dst[count:], g.quadTable, data, position, end), nil
+	more, cut := c.decodeQuads(dst[count:], g.quadTable, data, position, end)
+	return count + more, cut, nil
 }
 
 const signBit = 1 << 31
@@ -193,9 +194,9 @@ func (c *codebooks) escaped(w uint64, used, magnitude, extra uint) (float32, uin
 	return math.Float32frombits(value), used + extra + (magnitude+15)>>4
 }
 
-// decodeQuads reads lines four at a time until dst or the bits run out, and returns their number.
-func (c *codebooks) decodeQuads(dst []float32, table int, data *bitBuffer, position, end uint) int {
-	t, count := &c.quads[table], 0
+// decodeQuads reads lines four at a time until dst or the bits run out.
+func (c *codebooks) decodeQuads(dst []float32, table int, data *bitBuffer, position, end uint) (count int, cut bool) {
+	t := &c.quads[table]
 	for ahead := data.window(position); position < end && count+4 <= len(dst); count += 4 {
 		e := t[ahead>>(64-quadBits)]
 		ahead, position = data.window(position)<<(e.length&63), position+uint(e.length)
@@ -204,9 +205,9 @@ func (c *codebooks) decodeQuads(dst []float32, table int, data *bitBuffer, posit
 	// Some encoders stop inside a code. Like mpg123, keep the lines whose signs are there.
 	for i := count - 1; position > end && i >= count-4; i-- {
 		if dst[i] != 0 {
-			dst[i] = 0
+			dst[i], cut = 0, true
 			position--
 		}
 	}
-	return count
+	return count, cut
 }

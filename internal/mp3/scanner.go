@@ -14,7 +14,8 @@ type frame struct {
 	// from and to are the decoded samples that the gapless trim keeps.
 	from, to int
 	// opensFile marks the first frame after a summary, which owes nothing to earlier frames.
-	opensFile bool
+	opensFile  bool
+	wholeCodes bool // as in summary
 }
 
 // A scanner splits an input into frames without decoding them. It passes over
@@ -67,6 +68,7 @@ func (s *scanner) nextAudio() (frame, error) {
 			}
 		}
 		f.opensFile = opensFile || isSummary
+		f.wholeCodes = s.summary.wholeCodes && s.frames < s.summary.frames
 		f.from, f.to = s.kept()
 		s.frames++
 		return f, nil

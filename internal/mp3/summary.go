@@ -13,6 +13,9 @@ type summary struct {
 	frames     int64 // zero if not given
 	bytes      int64 // from the start of the header's own frame; zero if not given
 	begin, end int64 // the decoded samples to keep, if frames is given
+	// wholeCodes marks an encoder known never to end a granule inside a code,
+	// as Shine does. In its files that is a sign of damage.
+	wholeCodes bool
 	// vbri marks a header that libsndfile does not know: it decodes the frame
 	// as silence and trims nothing, so we do the same.
 	vbri bool
@@ -57,6 +60,7 @@ func parseXing(h header, tag []byte) summary {
 	if len(rest) >= 24 && rest[0] != 0 { // LAME's extension starts with the encoder's name
 		both := int64(binary.BigEndian.Uint32(rest[20:]))
 		delay, padding = both>>12&0xfff, both&0xfff
+		s.wholeCodes = hasPrefix(rest, "LAME3.100")
 	}
 	s.begin = delay + decoderDelay
 	s.end = s.frames*int64(h.samples()) - max(padding-decoderDelay, 0)

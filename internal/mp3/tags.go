@@ -49,13 +49,12 @@ type gap struct {
 // maxJunk unknown bytes in a row.
 func (in input) skipGap(maxJunk int64) (gap, error) {
 	g := gap{start: in.Offset(), junk: -1}
-	clean := in.Offset() // the end of the last frame or tag
+	lost := false // whether there is junk since the last frame or tag
 	for {
-		if _, ok := parseHeader(in.peek(headerSize)); ok && in.Offset() == clean {
+		if _, ok := parseHeader(in.peek(headerSize)); ok && !lost {
 			return g, nil
 		}
 		b := in.peek(lookahead)
-		lost := g.junk >= clean
 		if len(b) == 0 || startsRun(b, runLength) {
 			return g, nil
 		}
@@ -68,11 +67,11 @@ func (in input) skipGap(maxJunk int64) (gap, error) {
 			if g.junk >= tagStart && tagStart >= g.start {
 				g.junk, g.brokenSummary = -1, false
 			}
-			g.tagged, clean = true, in.Offset()
+			g.tagged, lost = true, false
 		case lost && start-g.junk >= maxJunk:
 			return g, errorAt(ErrCorrupt, g.junk, "no frame in the next %d bytes", maxJunk)
 		default:
-			if b[0] != 0 && g.junk < 0 {
+			if lost = lost || b[0] != 0; lost && g.junk < 0 {
 				g.junk = start
 			}
 			g.brokenSummary = g.brokenSummary || hasPrefix(b, "Xing\x00\x00\x00") || hasPrefix(b, "Info\x00\x00\x00")

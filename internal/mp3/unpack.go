@@ -1,6 +1,10 @@
 package mp3
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/melspec-go/melspec/internal/kernel"
+)
 
 const (
 	// maxReach is the furthest that main data can begin before their frame's own.
@@ -18,11 +22,12 @@ type unpacker struct {
 	spent     int  // how many of them earlier frames have used
 	position  uint // the bit at which the next granule starts
 
-	header  header
-	side    sideInfo
-	factors [2]scaleFactors
-	lines   codedLines
-	gains   [256]float32 // by band; a byte indexes it unchecked
+	header     header
+	wholeCodes bool // as in summary
+	side       sideInfo
+	factors    [2]scaleFactors
+	lines      codedLines
+	gains      [256]float32 // by band; a byte indexes it unchecked
 }
 
 // forget empties the reservoir.
@@ -31,10 +36,11 @@ func (u *unpacker) forget() { u.size, u.spent = 0, 0 }
 // load checks a frame's side information and adds its main data to the reservoir.
 func (u *unpacker) load(f frame) error {
 	h := f.header
+	// An encoder that reserves a frame for a summary leaves its CRC blank too.
 	if h.hasCRC() && !h.crcMatches(f.data) && !isZero(f.data[h.sideInfoStart():h.mainDataStart()]) {
 		return errors.New("the frame fails its CRC")
 	}
-	u.header, u.factors = h, [2]scaleFactors{}
+	u.header, u.wholeCodes, u.factors = h, f.wholeCodes, [2]scaleFactors{}
 	copy(u.data[sideInfoSlot:], f.data[h.sideInfoStart():h.mainDataStart()])
 	if err := u.side.parse(h, bitReader{&u.data, 8 * sideInfoSlot}); err != nil {
 		return err
@@ -69,18 +75,18 @@ func (u *unpacker) silence() {
 }
 
 // unpack decodes the loaded frame's granules, which must be asked for in order.
-func (u *unpacker) unpack(dst *[2]spectrum, gr int) error {
+func (u *unpacker) unpack(dst [2]*spectrum, gr int, kernels kernel.Set) error {
 	h := u.header
 	for ch := range h.channels() {
-		if err := u.unpackChannel(&dst[ch], &u.side.granules[gr][ch], ch); err != nil {
+		if err := u.unpackChannel(dst[ch], &u.side.granules[gr][ch], ch); err != nil {
 			return err
 		}
 	}
 	switch {
 	case h.intensity():
-		intensityStereo(&dst[0], &dst[1], h, &u.side.granules[gr][1], &u.factors[1])
+		intensityStereo(dst[0], dst[1], h, &u.side.granules[gr][1], &u.factors[1])
 	case h.midSide():
-		midSideStereo(&dst[0], &dst[1])
+		kernels.SumAndDifference(dst[0][:], dst[1][:])
 	}
 	return nil
 }
@@ -99,9 +105,12 @@ func (u *unpacker) unpackChannel(dst *spectrum, g *granule, ch int) error {
 	} else {
 		factors.read(&r, g, g.mpeg2Partition(ch == 1 && h.intensity()))
 	}
-	count, err := u.codebooks.decode(&u.lines, g, &u.data, r.position, u.position)
+	count, cut, err := u.codebooks.decode(&u.lines, g, &u.data, r.position, u.position)
 	if err != nil {
 		return err
+	}
+	if cut && u.wholeCodes {
+		return errors.New("a granule ends inside a code")
 	}
 	boost := 0
 	if h.midSide() {
