@@ -1,0 +1,97 @@
+// Command melspec turns audio files into mel spectrograms. Run it without
+// arguments for a summary.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// A command declares its flags and returns what to run on the other arguments.
+type command struct {
+	name, arguments, summary string
+	setUp                    func(*pflag.FlagSet) func(c console, args []string) error
+}
+
+var commands = []command{
+	{"extract", "IN -o OUT.npy", "write the features of an audio file; - is standard input or output", setUpExtract},
+	{"presets", "[NAME]", "list the presets, or print one as JSON for --config", setUpPresets},
+}
+
+// A console is the standard streams.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+// A usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func main() { os.Exit(run(console{os.Stdin, os.Stdout, os.Stderr}, os.Args[1:])) }
+
+// run returns the exit status: 1 for a failure, 2 for a bad command line.
+func run(c console, args []string) int {
+	if len(args) == 0 {
+		printSummary(c.err)
+		return 2
+	}
+	if slices.Contains([]string{"help", "-h", "--help"}, args[0]) {
+		printSummary(c.out)
+		return 0
+	}
+	i := slices.IndexFunc(commands, func(cmd command) bool { return cmd.name == args[0] })
+	if i < 0 {
+		fmt.Fprintf(c.err, "melspec: there is no command %q\n\n", args[0])
+		printSummary(c.err)
+		return 2
+	}
+	err := commands[i].run(c, args[1:])
+	if err == nil {
+		return 0
+	}
+	c.report(err)
+	if errors.As(err, new(usageError)) {
+		fmt.Fprintf(c.err, "See melspec %s --help.\n", args[0])
+		return 2
+	}
+	return 1
+}
+
+func (cmd command) run(c console, args []string) error {
+	flags := pflag.NewFlagSet(cmd.name, pflag.ContinueOnError)
+	flags.SortFlags, flags.Usage = false, func() {}
+	flags.SetOutput(io.Discard)
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
+	})
+	action := cmd.setUp(flags)
+	switch err := flags.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		fmt.Fprintf(c.out, "melspec %s %s\n  %s\n\n%s", cmd.name, cmd.arguments, cmd.summary, flags.FlagUsages())
+		return nil
+	case err != nil:
+		return usageError{err}
+	}
+	return action(c, flags.Args())
+}
+
+// report names the program once, though the library's errors name it too.
+func (c console) report(err error) {
+	fmt.Fprintln(c.err, "melspec:", strings.ReplaceAll(err.Error(), "melspec: ", ""))
+}
+
+func printSummary(w io.Writer) {
+	fmt.Fprint(w, "melspec turns audio into mel spectrograms.\n\n")
+	for _, cmd := range commands {
+		fmt.Fprintf(w, "  melspec %s %s\n      %s\n", cmd.name, cmd.arguments, cmd.summary)
+	}
+	fmt.Fprint(w, "\nEach command takes --help.\n")
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/pflag"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/settings"
+)
+
+func setUpPresets(flags *pflag.FlagSet) func(console, []string) error {
+	var s settings.Settings
+	optionalInt(flags, &s.SampleRate, "sr", "give the preset at this rate in `Hz`")
+	return func(c console, args []string) error {
+		if len(args) == 0 {
+			return listPresets(c)
+		}
+		if len(args) > 1 {
+			return usagef("presets takes at most one name")
+		}
+		s.Preset = args[0]
+		config, err := s.Resolve(0)
+		if err != nil {
+			return err
+		}
+		encoder := json.NewEncoder(c.out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(config)
+	}
+}
+
+func listPresets(c console) error {
+	table := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tRATE\tFFT\tHOP\tBANDS\tLAYOUT\tEQUALS")
+	for _, p := range melspec.Presets() {
+		config, err := melspec.Preset(p.Name)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%s\t%s\n", p.Name, config.SampleRate, config.STFT.NFFT,
+			config.STFT.HopLength, config.Mel.Bands, layoutOf(p), p.Summary)
+	}
+	return table.Flush()
+}
