@@ -1,0 +1,59 @@
+package lhotse_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/lhotse"
+)
+
+// rampCut is a cut of a stereo file of 1 s at 100 Hz, whose second channel
+// counts from 0 in steps of 1/128.
+func rampCut(t *testing.T, start, duration float64) *lhotse.Cut {
+	a := melspec.Audio{SampleRate: 100, Channels: 2}
+	for i := range 100 {
+		a.Samples = append(a.Samples, -0.5, float32(i)/128)
+	}
+	path := filepath.Join(t.TempDir(), "ramp.wav")
+	require.NoError(t, audiofile.Save(path, a))
+	return &lhotse.Cut{
+		ID: "ramp", Type: lhotse.MultiCut, Start: start, Duration: duration, Channel: lhotse.Channels{IDs: []int{7, 3}},
+		Recording: &lhotse.Recording{
+			ID: "r", SamplingRate: 100, NumSamples: 100, Duration: 1,
+			Sources: []lhotse.AudioSource{{Type: "file", Channels: []int{3, 7}, Source: path}},
+		},
+	}
+}
+
+func TestLoadAudioGivesTheFirstChannelsOwnSamples(t *testing.T) {
+	var a melspec.Audio
+	require.NoError(t, rampCut(t, 0.1, 0.03).LoadAudio(&a))
+	assert.Equal(t, melspec.Audio{Samples: []float32{10. / 128, 11. / 128, 12. / 128}, SampleRate: 100, Channels: 1}, a)
+
+	require.NoError(t, rampCut(t, 0.97, 0.05).LoadAudio(&a))
+	assert.Equal(t, []float32{97. / 128, 98. / 128, 99. / 128, 98. / 128, 97. / 128}, a.Samples)
+}
+
+func TestLoadAudioRefuses(t *testing.T) {
+	otherRate, folder := rampCut(t, 0, 1), rampCut(t, 0, 1)
+	otherRate.Recording.SamplingRate = 200
+	folder.Recording.Sources[0].Source = t.TempDir()
+	for want, c := range map[string]*lhotse.Cut{
+		"has only 100 of the cut's 151 samples":    rampCut(t, 0, 1.51),
+		"of the cut's 10000000000 samples":         rampCut(t, 0, 1e8),
+		"range is outside the audio":               rampCut(t, 2, 0.1),
+		"is at 100 Hz, but the manifest gives 200": otherRate,
+		"is not a regular file":                    folder,
+	} {
+		a := melspec.Audio{Samples: []float32{1}}
+		err := c.LoadAudio(&a)
+		assert.ErrorContains(t, err, want)
+		assert.ErrorContains(t, err, `cut "ramp"`)
+		assert.Empty(t, a.Samples)
+	}
+}
