@@ -1,6 +1,7 @@
 package audiofile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ type ffmpegDecoder struct {
 	format *foreignFormat
 	path   string // of the input, or empty if it has none
 
+	left     int64 // how many more values to take from ffmpeg
 	spool    *os.File
 	command  *exec.Cmd
 	messages firstBytes
@@ -40,22 +42,17 @@ func (d *ffmpegDecoder) start(in *source.Buffer) (Info, error) {
 	if err != nil {
 		return Info{}, ErrNeedsFFmpeg
 	}
-	// ffmpeg always gets a file: from a pipe it cannot read every MP4, and trims some formats differently.
-	path := d.path
-	if path == "" || in.Offset() > 0 {
-		if err := d.copyToSpool(in); err != nil {
-			return Info{}, err
-		}
-		path, in = d.spool.Name(), &d.output
-	}
-	if d.format.check != nil {
-		if err := d.format.check(in); err != nil {
-			return Info{}, err
-		}
+	length, err := d.prepare(in)
+	if err != nil {
+		return Info{}, err
 	}
 
 	command := exec.Command(program, "-nostdin", "-loglevel", "error", "-xerror", "-err_detect", "crccheck+explode",
-		"-protocol_whitelist", "file", "-f", d.format.demuxer, "-i", "file:"+path,
+		"-protocol_whitelist", "file", "-f", d.format.demuxer)
+	if d.format == mpegLayer2 {
+		command.Args = append(command.Args, "-codec:a", "mp2float") // the default decoder rounds to 16 bits
+	}
+	command.Args = append(command.Args, "-i", "file:"+d.path,
 		"-map", "0:a:0", "-map_metadata", "-1", "-codec:a", "pcm_f32le", "-f", "wav", "pipe:1")
 	d.messages = d.messages[:0]
 	command.Stderr = &d.messages
@@ -73,11 +70,36 @@ func (d *ffmpegDecoder) start(in *source.Buffer) (Info, error) {
 			return Info{}, err
 		}
 	}
-	return d.wav.open(&d.output)
+	info, err := d.wav.open(&d.output)
+	d.left = min(length, toEnd/maxChannels) * int64(info.Channels)
+	return info, err
 }
 
-// copyToSpool copies the rest of in to a temporary file, and puts d.output on that.
-func (d *ffmpegDecoder) copyToSpool(in *source.Buffer) (err error) {
+// prepare checks the input, points d.path at a file that holds it, and returns how many samples to keep.
+// From a pipe ffmpeg cannot read every MP4, and trims some formats differently.
+func (d *ffmpegDecoder) prepare(in *source.Buffer) (length int64, err error) {
+	if d.path == "" || in.Offset() > 0 {
+		if err := d.copyToSpool(in); err != nil {
+			return 0, err
+		}
+		in = &d.output
+	}
+	if d.format.check != nil {
+		if err := d.format.check(in); err != nil {
+			return 0, err
+		}
+	}
+	if d.format.name == oggVorbis {
+		if content, length := unendShortVorbis(in); content != nil {
+			d.close()
+			return length, d.copyToSpool(bytes.NewReader(content))
+		}
+	}
+	return toEnd, nil
+}
+
+// copyToSpool copies the rest of in to a temporary file, and puts d.path and d.output on that.
+func (d *ffmpegDecoder) copyToSpool(in io.Reader) (err error) {
 	if d.spool, err = os.CreateTemp("", "melspec-"); err != nil {
 		return err
 	}
@@ -88,16 +110,21 @@ func (d *ffmpegDecoder) copyToSpool(in *source.Buffer) (err error) {
 	if size > maxSpooled {
 		return fmt.Errorf("a stream for ffmpeg may have at most %d GiB", maxSpooled>>30)
 	}
+	d.path = d.spool.Name()
 	d.output.ResetSized(io.NewSectionReader(d.spool, 0, size), size)
 	return nil
 }
 
 func (d *ffmpegDecoder) Read(dst []float32) (int, error) {
 	n, err := d.wav.Read(dst)
+	for d.left == 0 && err == nil {
+		n, err = d.wav.Read(dst)
+	}
+	n = int(min(int64(n), d.left))
+	d.left -= int64(n)
 	if errors.Is(err, io.EOF) && d.command != nil {
 		if err := errors.Join(d.output.Err(), d.wait()); err != nil {
-			length := (d.output.Offset() - d.wav.start) / int64(d.wav.stride)
-			return 0, fmt.Errorf("%s, after %d samples: %w", d.format.name, length, err)
+			return 0, fmt.Errorf("%s, after %d samples: %w", d.format.name, d.wav.sampleAt(d.wav.end), err)
 		}
 	}
 	return n, err

@@ -24,8 +24,8 @@ type foreignFormat struct {
 func (f *foreignFormat) Error() string { return f.name + " is not decoded in Go" }
 
 var (
-	mpegLayer2 = &foreignFormat{name: "MPEG audio of Layer I or II", demuxer: "mp3"}
-	otherWAV   = &foreignFormat{name: "WAV in this encoding", demuxer: "wav", check: checkChunk(12, "data", binary.LittleEndian)}
+	mpegLayer2 = &foreignFormat{name: "MPEG audio of Layer I or II", demuxer: "mp3", check: checkLayer2}
+	otherWAV   = &foreignFormat{name: "WAV in this encoding", demuxer: "wav", check: checkChunk("data", binary.LittleEndian)}
 )
 
 // foreignFormats are known by a sign at byte 0 and, for some, another further on.
@@ -35,8 +35,7 @@ var foreignFormats = [...]struct {
 	laterSign string
 	foreignFormat
 }{
-	{"RIFX", 8, "WAVE", foreignFormat{"big-endian WAV", "wav", checkChunk(12, "data", binary.BigEndian)}},
-	{"FORM", 8, "AIF", foreignFormat{"AIFF", "aiff", checkChunk(12, "SSND", binary.BigEndian)}},
+	{"FORM", 8, "AIF", foreignFormat{"AIFF", "aiff", checkChunk("SSND", binary.BigEndian)}},
 	{"NIST_1A", 0, "", foreignFormat{"NIST SPHERE", "nistsphere", checkSphere}},
 	{".snd", 0, "", foreignFormat{"AU", "au", checkAU}},
 	{"riff\x2E\x91\xCF\x11", 0, "", foreignFormat{"Wave64", "w64", checkWave64}},
@@ -75,15 +74,47 @@ func recogniseForeign(head []byte) *foreignFormat {
 	return nil
 }
 
+const oggVorbis = "Ogg Vorbis"
+
 // recogniseOgg names an Ogg stream other than Opus by its first packet.
 func recogniseOgg(packet []byte) *foreignFormat {
 	format := &foreignFormat{name: "Ogg", demuxer: "ogg", check: checkOgg}
-	for sign, codec := range map[string]string{"\x01vorbis": " Vorbis", "\x7FFLAC": " FLAC", "Speex": " Speex"} {
-		if hasAt(packet, 0, sign) {
-			format.name += codec
-		}
+	switch {
+	case hasAt(packet, 0, "\x01vorbis"):
+		format.name = oggVorbis
+	case hasAt(packet, 0, "\x7FFLAC"):
+		format.name = "Ogg FLAC"
+	case hasAt(packet, 0, "Speex"):
+		format.name = "Ogg Speex"
 	}
 	return format
+}
+
+// unendShortVorbis works round ffmpeg 5, which trims Vorbis wrongly when all the audio is in one page, as that of
+// a single word is. For such a file it returns a copy with no end mark, which ffmpeg leaves untrimmed, and the length.
+func unendShortVorbis(in *source.Buffer) (content []byte, length int64) {
+	const maxSize = 16 << 20 // headers can hold pictures
+	var ogg oggReader
+	if in.SeekTo(0) != nil {
+		return nil, 0
+	}
+	for ogg.reset(in); ogg.granule <= 0; {
+		if ogg.nextPage() != nil {
+			return nil, 0
+		}
+	}
+	size := in.Offset()
+	if ogg.flags&oggLast == 0 || size > maxSize || in.SeekTo(0) != nil {
+		return nil, 0
+	}
+	content = make([]byte, size)
+	if _, err := io.ReadFull(in, content); err != nil {
+		return nil, 0
+	}
+	page := content[ogg.offset:]
+	page[5] &^= oggLast
+	binary.LittleEndian.PutUint32(page[22:], ogg.checksum(page))
+	return content, ogg.granule
 }
 
 func checkOgg(in *source.Buffer) error {
@@ -106,16 +137,26 @@ func checkSize(in *source.Buffer, size int64) error {
 	return nil
 }
 
-// checkChunk checks that the chunk with the audio is whole, in a file whose chunks begin at byte first.
-func checkChunk(first int64, id string, order binary.ByteOrder) func(*source.Buffer) error {
+// findChunk moves to the body of the next chunk called id, in a RIFF or AIFF file, and returns its size.
+// The chunks start skip bytes ahead.
+func findChunk(in *source.Buffer, skip int64, id string, order binary.ByteOrder) (size int64, ok bool) {
+	for in.SeekTo(in.Offset()+skip) == nil && len(in.Peek(8)) >= 8 {
+		header := in.Peek(8)
+		size = int64(order.Uint32(header[4:]))
+		in.Discard(8)
+		if hasAt(header, 0, id) {
+			return size, true
+		}
+		skip = size + size&1
+	}
+	return 0, false
+}
+
+// checkChunk checks that the chunk with the audio is whole.
+func checkChunk(id string, order binary.ByteOrder) func(*source.Buffer) error {
 	return func(in *source.Buffer) error {
-		for skip := first; in.SeekTo(in.Offset()+skip) == nil && len(in.Peek(8)) >= 8; {
-			header := in.Peek(8)
-			size := int64(order.Uint32(header[4:]))
-			if hasAt(header, 0, id) && !isPlaceholder(size) {
-				return checkSize(in, 8+size)
-			}
-			skip = 8 + size + size&1
+		if size, ok := findChunk(in, riffHeaderSize, id, order); ok && !isPlaceholder(size) {
+			return checkSize(in, size)
 		}
 		return nil
 	}
@@ -164,4 +205,27 @@ func checkSphere(in *source.Buffer) error {
 		size *= min(count, 1<<62)
 	}
 	return checkSize(in, headerSize+int64(min(size, 1<<62)))
+}
+
+// checkLayer2 follows the frames of Layer II (ISO 11172-3 and 13818-3) for as long as each leads to the next.
+func checkLayer2(in *source.Buffer) error {
+	for h := in.Peek(3); len(h) >= 3 && h[0] == 0xFF && h[1]&0xF6 == 0xF4; h = in.Peek(3) {
+		version := h[1] >> 3 & 1
+		kbps := [2][16]int64{
+			{1: 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160},
+			{1: 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384},
+		}[version][h[2]>>4]
+		rate := [4]int64{22050, 24000, 16000}[h[2]>>2&3] << version
+		if kbps == 0 || rate == 0 {
+			break
+		}
+		size := 144_000*kbps/rate + int64(h[2]>>1&1)
+		if err := checkSize(in, size); err != nil {
+			return err
+		}
+		if err := in.SeekTo(in.Offset() + size); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -63,7 +63,7 @@ func (d *decoders) recognise(in *source.Buffer) (decoder, error) {
 	switch {
 	case len(head) == 0 && in.Offset() == 0:
 		return nil, fmt.Errorf("%w: the file is empty", ErrUnknownFormat)
-	case hasAt(head, 8, "WAVE") && (hasAt(head, 0, "RIFF") || hasAt(head, 0, "RF64") || hasAt(head, 0, "BW64")):
+	case hasAt(head, 8, "WAVE") && (hasAt(head, 0, "RIFF") || hasAt(head, 0, "RIFX") || hasAt(head, 0, "RF64") || hasAt(head, 0, "BW64")):
 		return &d.wav, nil
 	case hasAt(head, 0, flac.Signature):
 		return &d.flac, nil

@@ -113,12 +113,12 @@ func (o *oggReader) readPage() ([]byte, error) {
 
 // checksum returns a page's CRC, which is hash/crc32's with every bit order reversed and no inversions.
 func (o *oggReader) checksum(page []byte) uint32 {
-	reflected := append(o.reflected[:0], page...)
+	o.reflected = append(o.reflected[:0], page...)
+	reflected := o.reflected
 	for i, b := range reflected {
 		reflected[i] = bits.Reverse8(b)
 	}
 	clear(reflected[22:26]) // the CRC's own field
-	o.reflected = reflected
 	return bits.Reverse32(^crc32.Update(^uint32(0), crc32.IEEETable, reflected))
 }
 

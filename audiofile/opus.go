@@ -10,6 +10,7 @@ import (
 
 	"github.com/pion/opus"
 
+	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/internal/source"
 )
 
@@ -29,11 +30,11 @@ type opusHead struct {
 	mapping          [255]byte // for each channel, its index among those of the streams
 }
 
-// opusDecoder reads Ogg Opus (RFC 7845) with pion/opus.
+// opusDecoder reads Ogg Opus (RFC 7845).
 type opusDecoder struct {
 	opusHead
 	ogg      oggReader
-	decoders []*opus.Decoder // one for each stream
+	decoders []*opusStream
 
 	// Times are in ticks of opusClock from the first packet.
 	time   int64
@@ -41,7 +42,6 @@ type opusDecoder struct {
 
 	pcm, streamPCM []float32
 	ready          []float32 // decoded and not yet read
-	undelimited    []byte
 }
 
 func (d *opusDecoder) open(in *source.Buffer) (Info, error) {
@@ -132,14 +132,13 @@ func decodingRate(inputRate uint32) int {
 func (d *opusDecoder) startDecoders() error {
 	for s := range d.streams {
 		if s == len(d.decoders) {
-			decoder := opus.NewDecoder()
-			d.decoders = append(d.decoders, &decoder)
+			d.decoders = append(d.decoders, &opusStream{decoder: opus.NewDecoder()})
 		}
-		if err := d.decoders[s].Init(d.rate, d.streamChannels(s)); err != nil {
+		if err := d.decoders[s].reset(d.rate, d.streamChannels(s)); err != nil {
 			return err
 		}
 	}
-	d.pcm = slices.Grow(d.pcm[:0], maxOpusDuration*d.channels)[:maxOpusDuration*d.channels]
+	d.pcm = rawfloat.Resize(d.pcm, maxOpusDuration*d.channels)
 	return nil
 }
 
@@ -161,7 +160,7 @@ func (d *opusDecoder) nextPacket() (packet []byte, from, to int, err error) {
 		return nil, 0, 0, d.ogg.corrupt("an Opus packet is empty or too long")
 	}
 	start := d.time
-	d.time += duration
+	d.time += int64(duration)
 	step := int64(opusClock / d.rate)
 	first, last := d.preSkip/step, d.time/step
 	if d.ogg.flags&oggLast != 0 {
@@ -196,45 +195,30 @@ func (d *opusDecoder) Read(dst []float32) (int, error) {
 }
 
 // decode fills d.pcm from one packet of each stream.
-func (d *opusDecoder) decode(packet []byte) error {
-	length := int(opusDuration(packet)) * d.rate / opusClock
+func (d *opusDecoder) decode(packet []byte) (err error) {
+	duration := opusDuration(packet)
 	if d.streams == 1 && d.streamChannels(0) == d.channels && d.mapping[0] == 0 && int(d.mapping[1]) == d.channels-1 {
-		return decodeOpus(d.decoders[0], d.pcm, packet, length)
+		_, err = d.decoders[0].decode(d.pcm, packet, duration, false)
+		return err
 	}
+	length := duration * d.rate / opusClock
 	clear(d.pcm[:length*d.channels]) // for channels that no stream feeds
-	d.streamPCM = slices.Grow(d.streamPCM[:0], 2*length)[:2*length]
+	d.streamPCM = rawfloat.Resize(d.streamPCM, 2*length)
 	index := 0
-	for s, decoder := range d.decoders[:d.streams] {
-		own := packet
-		if s < d.streams-1 {
-			var ok bool
-			if d.undelimited, packet, ok = undelimit(d.undelimited[:0], packet); !ok {
-				return errors.New("an Opus packet is too short for its streams")
-			}
-			own = d.undelimited
-		}
-		if err := decodeOpus(decoder, d.streamPCM, own, length); err != nil {
+	for s, stream := range d.decoders[:d.streams] {
+		if packet, err = stream.decode(d.streamPCM, packet, duration, s < d.streams-1); err != nil {
 			return err
 		}
-		width := d.streamChannels(s)
 		for c, mapped := range d.mapping[:d.channels] {
-			if side := int(mapped) - index; side >= 0 && side < width {
+			if side := int(mapped) - index; side >= 0 && side < stream.channels {
 				for i := range length {
-					d.pcm[i*d.channels+c] = d.streamPCM[i*width+side]
+					d.pcm[i*d.channels+c] = d.streamPCM[i*stream.channels+side]
 				}
 			}
 		}
-		index += width
+		index += stream.channels
 	}
 	return nil
-}
-
-func decodeOpus(decoder *opus.Decoder, dst []float32, packet []byte, length int) error {
-	n, err := decoder.DecodeToFloat32(packet, dst)
-	if err == nil && n != length {
-		err = fmt.Errorf("an Opus packet has %d samples in place of %d", n, length)
-	}
-	return err
 }
 
 // jump stays put: Opus only nears the right samples after a seek, and a range must equal them.

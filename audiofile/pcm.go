@@ -3,11 +3,17 @@ package audiofile
 import (
 	"encoding/binary"
 	"math"
+	"unsafe"
 
 	wav "github.com/tphakala/go-wav"
+	"golang.org/x/sys/cpu"
 
+	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/rawfloat"
 )
+
+// Every set converts integers alike, so a wrong MELSPEC_KERNEL is left for melspec.New to report.
+var kernels, _ = kernel.Default()
 
 // converter returns the function that fills dst from as many little-endian samples, or nil if there is none.
 // Integers are divided by 2^(depth-1), as libsndfile does.
@@ -36,22 +42,48 @@ func converter(format wav.SampleFormat, depth int) func(dst []float32, src []byt
 }
 
 func fromInt16(dst []float32, src []byte) {
+	if samples, ok := view[int16](src); ok {
+		kernels.FromInt16(dst, samples, 1.0/(1<<15))
+		return
+	}
 	for i := range dst {
 		dst[i] = float32(int16(binary.LittleEndian.Uint16(src[2*i:]))) / (1 << 15)
 	}
 }
 
 func fromInt24(dst []float32, src []byte) {
-	for i := range dst {
-		b := src[3*i : 3*i+3]
-		dst[i] = float32(int32(b[0])<<8|int32(b[1])<<16|int32(b[2])<<24) / (1 << 31)
+	// The samples are widened in the memory of dst, and then converted where they lie.
+	wide := unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(dst))), len(dst))
+	rest := wide
+	for ; len(rest) > 4 && len(src) > 12; rest, src = rest[4:], src[12:] {
+		rest[0] = int32(binary.LittleEndian.Uint32(src) << 8)
+		rest[1] = int32(binary.LittleEndian.Uint32(src[3:]) << 8)
+		rest[2] = int32(binary.LittleEndian.Uint32(src[6:]) << 8)
+		rest[3] = int32(binary.LittleEndian.Uint32(src[9:]) << 8)
 	}
+	for i := range rest {
+		rest[i] = int32(src[3*i])<<8 | int32(src[3*i+1])<<16 | int32(src[3*i+2])<<24
+	}
+	kernels.FromInt32(dst, wide, 1.0/(1<<31))
 }
 
 func fromInt32(dst []float32, src []byte) {
+	if samples, ok := view[int32](src); ok {
+		kernels.FromInt32(dst, samples, 1.0/(1<<31))
+		return
+	}
 	for i := range dst {
 		dst[i] = float32(int32(binary.LittleEndian.Uint32(src[4*i:]))) / (1 << 31)
 	}
+}
+
+// view returns little-endian bytes as integers without a copy, if the machine's byte order and their alignment allow.
+func view[T int16 | int32](src []byte) ([]T, bool) {
+	first, size := unsafe.Pointer(unsafe.SliceData(src)), unsafe.Sizeof(T(0))
+	if cpu.IsBigEndian || uintptr(first)%size != 0 {
+		return nil, false
+	}
+	return unsafe.Slice((*T)(first), len(src)/int(size)), true
 }
 
 func fromFloat32(dst []float32, src []byte) {

@@ -45,6 +45,7 @@ type workspace struct {
 	decoder decoder
 	decoders
 	scratch [scratchLength]float32
+	spare   [maxChannels]float32
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
@@ -148,28 +149,33 @@ func (r *Reader) decodeScratch(limit int64) (int, error) {
 // On error dst has no samples. It refuses more than 2³² values (2²⁸ on a 32-bit system): use Read for those.
 func (r *Reader) ReadAll(dst *melspec.Audio) error {
 	*dst = melspec.Audio{Samples: dst.Samples[:0], SampleRate: r.info.SampleRate, Channels: r.selectedChannels()}
-	if r.err != nil {
-		return r.err
-	}
 	samples := dst.Samples
-	for {
-		if cap(samples)-len(samples) < dst.Channels {
-			capacity, err := r.nextCapacity(len(samples))
-			if err != nil {
-				return r.fail(err)
-			}
-			samples = append(make([]float32, 0, capacity), samples...)
-			dst.Samples = samples[:0]
+	for r.err == nil {
+		// With dst full, one more sample shows whether it has to grow.
+		room := samples[len(samples):cap(samples)]
+		full := len(room) < dst.Channels
+		if full {
+			room = r.spare[:dst.Channels]
 		}
-		n, err := r.Read(samples[len(samples):cap(samples)])
-		if errors.Is(err, io.EOF) {
+		n, err := r.Read(room)
+		switch {
+		case errors.Is(err, io.EOF):
 			dst.Samples = samples
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
+		case !full:
+			samples = samples[:len(samples)+n]
+			continue
 		}
-		samples = samples[:len(samples)+n]
+		capacity, err := r.nextCapacity(len(samples) + n)
+		if err != nil {
+			return r.fail(err)
+		}
+		samples = append(append(make([]float32, 0, capacity), samples...), room[:n]...)
+		dst.Samples = samples[:0]
 	}
+	return r.err
 }
 
 // nextCapacity says how much room to make once have values are read. The stated length is only
@@ -191,8 +197,7 @@ func (r *Reader) nextCapacity(have int) (int, error) {
 	if left := end - r.position; left >= 0 && left < capacity {
 		capacity = min(capacity, int64(have)+left*channels)
 	}
-	// One spare sample lets the Read that finds the end go ahead without growing again.
-	return int(min(capacity, maxLoaded) + channels), nil
+	return int(min(capacity, maxLoaded)), nil
 }
 
 // Close releases the file and the Reader's memory. Further calls do nothing.

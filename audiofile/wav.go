@@ -10,48 +10,45 @@ import (
 	wav "github.com/tphakala/go-wav"
 	"github.com/tphakala/go-wav/pcm"
 
+	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/internal/source"
 )
 
 // Where the header gives no size, tags at the end must be told from audio. A file is searched for them
 // this far from its end; a stream, which has to hold the bytes back, less far.
 const (
-	fileTagsSize   = 1 << 20
+	fileTagsSize   = 8 << 10
 	streamTagsSize = 1 << 10
 )
 
-// wavDecoder has go-wav parse the header, and converts the samples where they lie in the input's window.
+// wavLayout says how samples lie in a WAV file's data.
+type wavLayout struct {
+	rate, channels int
+	// A block is the least that converts by itself: one sample of each channel, except in ADPCM.
+	blockSize, blockLength int
+	convert                func(dst []float32, src []byte)
+}
+
+// wavDecoder converts the samples where they lie in the input's window.
 type wavDecoder struct {
-	in      *source.Buffer
-	header  pcm.Decoder
-	convert func(dst []float32, src []byte)
-	width   int   // bytes in one sample of one channel
-	stride  int   // bytes in one sample of all channels
-	start   int64 // the offset of the first sample
-	end     int64 // the offset after the last, or toEnd until a stream without a size ends
-	sized   bool  // whether the header gave the end
+	wavLayout
+	in     *source.Buffer
+	header pcm.Decoder
+	start  int64 // the offset of the first block
+	end    int64 // the offset after the last, or toEnd until a stream without a size ends
+	sized  bool  // whether the header gave the end
+
+	block, ready []float32 // a block that did not fit the caller's slice, and its unread part
 }
 
 func (d *wavDecoder) open(in *source.Buffer) (Info, error) {
-	err := d.header.Reset(in)
-	if err == nil {
-		_, err = d.header.SeekToFrame(0) // gives back what go-wav read ahead
+	d.in = in
+	size, err := d.readHeader()
+	if err != nil {
+		return Info{}, err
 	}
-	if errors.Is(err, wav.ErrUnsupported) {
-		return Info{}, otherWAV
-	} else if err != nil {
-		return Info{}, fmt.Errorf("the WAV header is corrupt or cut off before byte %d: %w", in.Offset(), err)
-	}
-	h := d.header.Info()
-	if d.convert = converter(h.SourceFormat, h.SourceBitDepth); d.convert == nil {
-		return Info{}, otherWAV
-	}
-	d.in, d.start, d.end = in, in.Offset(), toEnd
-	d.width = h.SourceBitDepth / 8
-	d.stride = d.width * h.Channels
-
-	size := int64(h.TotalFrames) * int64(d.stride)
-	d.sized = h.DataSizeKnown && (h.Container != wav.ContainerRIFF || !isPlaceholder(size))
+	d.start, d.end, d.sized, d.ready = in.Offset(), toEnd, size >= 0, nil
+	info := Info{Format: "WAV", SampleRate: d.rate, Channels: d.channels, Length: -1}
 	switch {
 	case d.sized:
 		d.end = d.start + size
@@ -64,9 +61,38 @@ func (d *wavDecoder) open(in *source.Buffer) (Info, error) {
 			err = in.SeekTo(d.start)
 		}
 	default:
-		return Info{Format: "WAV", SampleRate: h.SampleRate, Channels: h.Channels, Length: -1}, nil
+		return info, nil
 	}
-	return Info{Format: "WAV", SampleRate: h.SampleRate, Channels: h.Channels, Length: d.sampleAt(d.end)}, err
+	info.Length = d.sampleAt(d.end + int64(d.blockSize) - 1)
+	return info, err
+}
+
+// readHeader sets the layout, moves to the data, and returns its size or -1.
+func (d *wavDecoder) readHeader() (size int64, err error) {
+	start := d.in.Offset()
+	if err = d.header.Reset(d.in); err == nil {
+		_, err = d.header.SeekToFrame(0) // gives back what go-wav read ahead
+	}
+	if errors.Is(err, wav.ErrUnsupported) || errors.Is(err, wav.ErrNotRIFF) {
+		if err = d.in.SeekTo(start); err == nil {
+			d.wavLayout, size, err = readRareHeader(d.in)
+			return size, err
+		}
+	}
+	if err != nil {
+		return 0, wavHeaderError(d.in, err)
+	}
+	h := d.header.Info()
+	d.wavLayout = wavLayout{h.SampleRate, h.Channels, h.SourceBitDepth / 8 * h.Channels, 1, converter(h.SourceFormat, h.SourceBitDepth)}
+	size = int64(h.TotalFrames) * int64(d.blockSize)
+	if !h.DataSizeKnown || h.Container == wav.ContainerRIFF && isPlaceholder(size) {
+		return -1, nil
+	}
+	return size, nil
+}
+
+func wavHeaderError(in *source.Buffer, cause error) error {
+	return fmt.Errorf("the WAV header is corrupt or cut off before byte %d: %w", in.Offset(), cause)
 }
 
 // isPlaceholder reports whether a 32-bit size is what a program writes when it cannot go back to fill it in.
@@ -76,36 +102,36 @@ func isPlaceholder(size int64) bool {
 	return near(1<<31, 1<<17) || near(1<<32, 1<<17) || near(0x7F000000, 1<<12)
 }
 
-func (d *wavDecoder) sampleAt(offset int64) int64 { return (offset - d.start) / int64(d.stride) }
+// sampleAt returns the first sample of the block that holds offset.
+func (d *wavDecoder) sampleAt(offset int64) int64 {
+	return (offset - d.start) / int64(d.blockSize) * int64(d.blockLength)
+}
 
-func (d *wavDecoder) offsetOf(sample int64) int64 { return d.start + sample*int64(d.stride) }
+// offsetOf returns the offset of the block that holds sample.
+func (d *wavDecoder) offsetOf(sample int64) int64 {
+	return d.start + sample/int64(d.blockLength)*int64(d.blockSize)
+}
 
 // endBefore sets the end of the audio from tail, which is all that is left of the input.
 func (d *wavDecoder) endBefore(tail []byte) {
-	d.end = d.offsetOf(d.sampleAt(d.in.Offset() + int64(len(trimChunks(source.TrimTags(tail))))))
+	size := int64(len(tail)) - source.TagsSize(tail)
+	if size > 0 {
+		size = int64(len(trimChunks(tail[:size])))
+	}
+	d.end = d.offsetOf(d.sampleAt(max(d.in.Offset()+size, d.start)))
 }
 
-// trimChunks cuts the metadata chunks off the end of b. It knows each by its name and a size that fits exactly.
+// trimChunks cuts the metadata chunks off the end of b. It knows each by a size that fits exactly, and its name.
 func trimChunks(b []byte) []byte {
-	const chunks = 8 // more than writers append, and a bound on the search
-	for range chunks {
-		before := len(b)
-		for _, id := range [...]string{"LIST", "id3 ", "ID3 ", "cue ", "bext", "iXML", "_PMX", "smpl", "JUNK"} {
-			for from := 0; ; {
-				i := bytes.Index(b[from:], []byte(id))
-				if from += i + 8; i < 0 || from > len(b) {
-					break
-				}
-				size, left := int64(binary.LittleEndian.Uint32(b[from-4:])), int64(len(b)-from)
-				if size == left || size+size&1 == left {
-					b = b[:from-8]
-					break
-				}
-			}
+	for body := len(b); body >= 8; body-- {
+		if pad := uint32(len(b)-body) - binary.LittleEndian.Uint32(b[body-4:body]); pad > 1 {
+			continue
 		}
-		if len(b) == before {
-			break
+		switch string(b[body-8 : body-4]) {
+		case "LIST", "id3 ", "ID3 ", "cue ", "bext", "iXML", "_PMX", "smpl", "JUNK":
+			b = b[:body-8]
 		}
+		body = min(body, len(b)+1)
 	}
 	return b
 }
@@ -115,25 +141,47 @@ func (d *wavDecoder) cutOff(size int64) error {
 }
 
 func (d *wavDecoder) Read(dst []float32) (int, error) {
-	if d.in.Offset() >= d.end {
-		return 0, d.finish()
-	}
-	src := d.in.Peek(d.stride)
-	if d.end == toEnd {
-		if src = d.in.Peek(d.stride + streamTagsSize); len(src) < d.stride+streamTagsSize {
-			d.endBefore(src)
-			return d.Read(dst)
+	values := d.blockLength * d.channels
+	if len(d.ready) == 0 {
+		src, err := d.peekBlocks()
+		if err != nil {
+			return 0, err
 		}
-		src = src[:len(src)-streamTagsSize]
+		if blocks := min(len(src)/d.blockSize, len(dst)/values); blocks > 0 {
+			d.convert(dst[:blocks*values], src[:blocks*d.blockSize])
+			d.in.Discard(blocks * d.blockSize)
+			return blocks * values, nil
+		}
+		d.block = rawfloat.Resize(d.block, values)
+		src = src[:min(len(src), d.blockSize)]
+		d.convert(d.block, src)
+		d.in.Discard(len(src))
+		d.ready = d.block
 	}
-	if len(src) < d.stride {
-		return 0, d.cutOff(d.in.Offset() + int64(len(src)))
+	n := copy(dst, d.ready)
+	d.ready = d.ready[n:]
+	return n, nil
+}
+
+// peekBlocks returns the data at hand: at least a block, but for a short last one in ADPCM.
+func (d *wavDecoder) peekBlocks() ([]byte, error) {
+	if d.end == toEnd {
+		src := d.in.Peek(d.blockSize + streamTagsSize)
+		if len(src) >= d.blockSize+streamTagsSize {
+			return src[:len(src)-streamTagsSize], nil
+		}
+		d.endBefore(src)
 	}
-	size := int(min(int64(len(src)), int64(len(dst))*int64(d.width), d.end-d.in.Offset()))
-	size -= size % d.stride
-	d.convert(dst[:size/d.width], src[:size])
-	d.in.Discard(size)
-	return size / d.width, nil
+	left := d.end - d.in.Offset()
+	if left <= 0 {
+		return nil, d.finish()
+	}
+	want := int(min(left, int64(d.blockSize)))
+	src := d.in.Peek(want)
+	if len(src) < want {
+		return nil, d.cutOff(d.in.Offset() + int64(len(src)))
+	}
+	return src[:min(int64(len(src)), left)], nil
 }
 
 // finish returns io.EOF, unless more audio seems to follow the stated size: that of a recorder which
@@ -154,7 +202,7 @@ func (d *wavDecoder) finish() error {
 		return io.EOF
 	}
 	// A part of a sample, and a pad byte, may come before the next chunk or tag.
-	for i := range min(d.stride+1, strayBytes-source.TagSignLength) {
+	for i := range min(d.blockSize+1, strayBytes-source.TagSignLength) {
 		fits := d.in.Size() < 0 || int64(binary.LittleEndian.Uint32(rest[i+4:])) <= d.in.Size()
 		if source.StartsTag(rest[i:]) || named(rest[i:]) && fits {
 			return io.EOF
@@ -167,6 +215,7 @@ func (d *wavDecoder) jump(from, to int64) (int64, error) {
 	if d.in.Size() < 0 {
 		return from, nil
 	}
-	to = min(to, d.sampleAt(d.end))
-	return to, d.in.SeekTo(d.offsetOf(to))
+	offset := d.offsetOf(min(to, d.sampleAt(d.end)))
+	d.ready = nil
+	return d.sampleAt(offset), d.in.SeekTo(offset)
 }

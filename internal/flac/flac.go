@@ -8,9 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
+	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/source"
 )
+
+// With a wrong MELSPEC_KERNEL, which melspec.New reports, this is the plain Go set.
+var kernels, _ = kernel.Default()
 
 // Signature starts every FLAC stream.
 const Signature = "fLaC"
@@ -25,10 +30,11 @@ type Info struct {
 
 // A Decoder reads one stream at a time, and keeps its memory for the next. Call Reset first.
 type Decoder struct {
-	in       *source.Buffer
-	info     Info
-	channels []*channel
-	wideSide []int64
+	in          *source.Buffer
+	info        Info
+	channels    []*channel
+	wideSide    []int64
+	interleaved []int32
 
 	firstOffset int64
 	first       frameHeader
@@ -40,7 +46,7 @@ type Decoder struct {
 
 // Reset reads the metadata of the stream at the current offset of in.
 func (d *Decoder) Reset(in *source.Buffer) error {
-	*d = Decoder{in: in, channels: d.channels, wideSide: d.wideSide}
+	*d = Decoder{in: in, channels: d.channels, wideSide: d.wideSide, interleaved: d.interleaved}
 	if err := d.readMetadata(); err != nil {
 		return fmt.Errorf("FLAC metadata at byte %d: %w", in.Offset(), err)
 	}
@@ -97,14 +103,30 @@ func (d *Decoder) Read(dst []float32) (int, error) {
 	}
 	channels := d.channels[:d.info.Channels]
 	length := min(len(dst)/len(channels), d.length-d.served)
-	scale := 1 / float32(int64(1)<<(d.info.Depth-1))
-	for c, ch := range channels {
-		for i, x := range ch.block(d.length)[d.served:][:length] {
-			dst[i*len(channels)+c] = float32(x) * scale
-		}
+	samples := channels[0].block(d.length)[d.served:]
+	if len(channels) > 1 {
+		d.interleaved = slices.Grow(d.interleaved[:0], length*len(channels))
+		samples = d.interleaved[:length*len(channels)]
+		interleave(samples, channels, d.served, length)
 	}
+	kernels.FromInt32(dst[:length*len(channels)], samples, 1/float32(int64(1)<<(d.info.Depth-1)))
 	d.served += length
 	return length * len(channels), nil
+}
+
+func interleave(dst []int32, channels []*channel, from, length int) {
+	if len(channels) == 2 {
+		left, right := channels[0].block(from + length)[from:], channels[1].block(from + length)[from:]
+		for i, l := range left {
+			*(*[2]int32)(dst[2*i : 2*i+2]) = [2]int32{l, right[i]}
+		}
+		return
+	}
+	for c, ch := range channels {
+		for i, x := range ch.block(from + length)[from:] {
+			dst[i*len(channels)+c] = x
+		}
+	}
 }
 
 func (d *Decoder) nextFrame() error {

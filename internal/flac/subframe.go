@@ -87,7 +87,7 @@ func decodePredicted[T sample](dst []T, c *channel, r *bitReader, depth, wasted 
 	if err := c.decodeResidual(r, p.order, len(dst), &fixedPredictors[0]); err != nil {
 		return err
 	}
-	restore(dst, c.block(len(dst)), &p, p.order, len(dst))
+	restoreWide(dst, c.block(len(dst)), &p)
 	return nil
 }
 
@@ -102,13 +102,26 @@ func (p *predictor) isNarrow(depth int) bool {
 
 // restore adds the prediction to residual[from:to], into x. The two may be the same slice.
 func restore[T sample](x []T, residual []int32, p *predictor, from, to int) {
-	coefs := p.coefs[:p.order]
 	for i := from; i < to; i++ {
-		// The newest sample comes last, so that the rest of the sum need not wait for it.
 		var sum int64
-		past := x[i-len(coefs) : i]
-		for j, v := range past {
-			sum += int64(v) * coefs[len(coefs)-1-j]
+		for j, coef := range p.coefs[:p.order] {
+			sum += coef * int64(x[i-1-j])
+		}
+		x[i] = T(sum>>(p.shift&63)) + T(residual[i])
+	}
+}
+
+// restoreWide is restore for a whole block, eight coefficients at a time.
+func restoreWide[T sample](x []T, residual []int32, p *predictor) {
+	order := min(max(p.order+7, 8)&^7, len(x)) // the added coefficients are zero
+	restore(x, residual, p, p.order, order)
+	for i := order; i < len(x); i++ {
+		var sum int64
+		for j := order - 8; j >= 0; j -= 8 {
+			c, v := (*[8]int64)(p.coefs[j&24:]), (*[8]T)(x[i-j-8:i-j])
+			// The newest sample comes last, so that the rest of the sum need not wait for it.
+			sum += c[7]*int64(v[0]) + c[6]*int64(v[1]) + c[5]*int64(v[2]) + c[4]*int64(v[3]) +
+				c[3]*int64(v[4]) + c[2]*int64(v[5]) + c[1]*int64(v[6]) + c[0]*int64(v[7])
 		}
 		x[i] = T(sum>>(p.shift&63)) + T(residual[i])
 	}

@@ -18,37 +18,48 @@ func StartsTag(b []byte) bool {
 	return false
 }
 
-// TrimTags cuts an ID3v1 tag, and then an APE tag, off the end of b.
-func TrimTags(b []byte) []byte {
-	const id3Size, apeFooterSize, apeHasHeader = 128, 32, 0x80
-	// Three letters alone turn up in audio, so the tag's year must look like one too.
-	if tag := b[max(len(b)-id3Size, 0):]; len(tag) == id3Size && string(tag[:3]) == "TAG" &&
-		len(bytes.Trim(tag[93:97], "0123456789 \x00")) == 0 {
-		b = b[:len(b)-id3Size]
+// TagsSize returns the size of the tags at the end of tail: an ID3v1 tag, and before it an APE or ID3v2 tag.
+// The last two state their size in a footer, so it can be more than len(tail).
+func TagsSize(tail []byte) (size int64) {
+	const id3v1Size, apeFooterSize, apeHasHeader = 128, 32, 0x80
+	last := func(n int, sign string) ([]byte, bool) {
+		b := tail[max(len(tail)-n, 0):]
+		return b, len(b) == n && bytes.HasPrefix(b, []byte(sign))
 	}
-	if footer := b[max(len(b)-apeFooterSize, 0):]; len(footer) == apeFooterSize && string(footer[:8]) == "APETAGEX" {
-		size := int64(binary.LittleEndian.Uint32(footer[12:]))
+	// Three letters alone turn up in audio, so the tag's year must look like one too.
+	if tag, ok := last(id3v1Size, "TAG"); ok && len(bytes.Trim(tag[93:97], "0123456789 \x00")) == 0 {
+		size, tail = id3v1Size, tail[:len(tail)-id3v1Size]
+	}
+	if footer, ok := last(apeFooterSize, "APETAGEX"); ok {
+		size += int64(binary.LittleEndian.Uint32(footer[12:]))
 		if footer[23]&apeHasHeader != 0 {
 			size += apeFooterSize
 		}
-		b = b[:max(int64(len(b))-size, 0)]
+	} else if footer, ok := last(id3HeaderSize, "3DI\x04\x00"); ok {
+		size += id3Size(footer)
 	}
-	return b
+	return size
+}
+
+const id3HeaderSize = 10
+
+// id3Size returns the size of a whole ID3v2 tag from its header or footer, or 0 if that is neither.
+func id3Size(h []byte) int64 {
+	if h[3] > 4 || h[6]|h[7]|h[8]|h[9] >= 0x80 {
+		return 0
+	}
+	footers := int64(h[5] >> 4 & 1)
+	return (1+footers)*id3HeaderSize + (int64(h[6])<<21 | int64(h[7])<<14 | int64(h[8])<<7 | int64(h[9]))
 }
 
 // SkipID3 passes over the ID3v2 tags at the current offset.
 func (b *Buffer) SkipID3() error {
-	const headerLength, hasFooter = 10, 0x10
 	for {
-		h := b.Peek(headerLength)
-		if len(h) < headerLength || string(h[:3]) != "ID3" || h[3] > 4 || h[6]|h[7]|h[8]|h[9] >= 0x80 {
+		h := b.Peek(id3HeaderSize)
+		if len(h) < id3HeaderSize || string(h[:3]) != "ID3" || id3Size(h) == 0 {
 			return nil
 		}
-		size := headerLength + (int64(h[6])<<21 | int64(h[7])<<14 | int64(h[8])<<7 | int64(h[9]))
-		if h[5]&hasFooter != 0 {
-			size += headerLength
-		}
-		if err := b.SeekTo(b.Offset() + size); err != nil {
+		if err := b.SeekTo(b.Offset() + id3Size(h)); err != nil {
 			return err
 		}
 	}
