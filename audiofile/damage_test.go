@@ -60,6 +60,8 @@ func TestTagsAroundTheAudio(t *testing.T) {
 			requireReadsAs(t, data, slices.Concat(data, tags))
 		}
 	})
+	requireReadsAs(t, fileBytes(t, "speech.mp3"), slices.Concat(id3v2, make([]byte, 20_000), fileBytes(t, "speech.mp3")))
+	requireFails(t, id3v2, "")
 	requireFails(t, id3v2[:5000], "inside an ID3 tag")
 }
 
@@ -91,7 +93,7 @@ func TestInputErrorIsTheCause(t *testing.T) {
 }
 
 func TestNotAudio(t *testing.T) {
-	for _, content := range []string{"", "x", "<html>404</html>", strings.Repeat("THE CAT SAT\n", 2000), "RIFF\x00\x00\x00\x00WEBPVP8 ", "#EXTM3U\na.wav\n"} {
+	for _, content := range []string{"", "x", "<html>404</html>", strings.Repeat("THE CAT SAT\n", 2000), "RIFF\x00\x00\x00\x00WEBPVP8 ", "#EXTM3U\na.wav\n", "\xFF\xFET\x00H\x00E\x00"} {
 		_, err := readFrom(strings.NewReader(content))
 		require.ErrorIs(t, err, ErrUnknownFormat)
 	}

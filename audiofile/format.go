@@ -74,7 +74,9 @@ func (d *decoders) recognise(in *source.Buffer) (decoder, error) {
 	if format := recogniseForeign(head); format != nil {
 		return nil, format
 	}
-	if mp3.Sniff(head[:min(len(head), mp3SearchLength)]) {
+	// The byte order mark of a UTF-16 transcript passes for one frame header, so there more frames must follow.
+	// After an ID3 tag, the MP3 decoder may search further.
+	if mp3.Sniff(bytes.TrimPrefix(head[:min(len(head), mp3SearchLength)], []byte("\xFF\xFE"))) || in.Offset() > 0 {
 		return &d.mp3, nil
 	}
 	return nil, fmt.Errorf("%w: it starts with %q", ErrUnknownFormat, head[:min(len(head), signatureLength)])
