@@ -23,7 +23,8 @@ type AudioSpan struct {
 	Start, Length int64
 }
 
-// Audio returns the span of a cut's channel, or of a MultiCut's first. It
+// Audio returns the span of a cut's channel, or of a MultiCut's first, which as
+// in Lhotse is first in the recording's sources, however the cut lists them. It
 // opens nothing. It refuses a recording with transforms, and any source but a
 // file.
 func (c *Cut) Audio() (AudioSpan, error) {
@@ -43,8 +44,12 @@ func (c *Cut) audio() (AudioSpan, error) {
 		name := strings.Trim(string(r.Transforms[0]["name"]), `"`)
 		return AudioSpan{}, unsupported("the transform", name, "apply it with Lhotse's save_audios")
 	}
+	wanted := slices.Sorted(slices.Values(c.Channel.IDs))
 	for _, source := range r.Sources {
-		place := slices.Index(source.Channels, c.Channel.IDs[0])
+		place := slices.IndexFunc(source.Channels, func(id int) bool {
+			_, found := slices.BinarySearch(wanted, id)
+			return found
+		})
 		if place < 0 {
 			continue
 		}

@@ -22,10 +22,10 @@ func rampCut(t *testing.T, start, duration float64) *lhotse.Cut {
 	path := filepath.Join(t.TempDir(), "ramp.wav")
 	require.NoError(t, audiofile.Save(path, a))
 	return &lhotse.Cut{
-		ID: "ramp", Type: lhotse.MultiCut, Start: start, Duration: duration, Channel: lhotse.Channels{IDs: []int{7, 3}},
+		ID: "ramp", Type: lhotse.MultiCut, Start: start, Duration: duration, Channel: lhotse.Channels{IDs: []int{9, 7}},
 		Recording: &lhotse.Recording{
 			ID: "r", SamplingRate: 100, NumSamples: 100, Duration: 1,
-			Sources: []lhotse.AudioSource{{Type: "file", Channels: []int{3, 7}, Source: path}},
+			Sources: []lhotse.AudioSource{{Type: "file", Channels: []int{3, 7}, Source: path}, {Type: "file", Channels: []int{9}}},
 		},
 	}
 }

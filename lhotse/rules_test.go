@@ -62,7 +62,16 @@ func TestAudio(t *testing.T) {
 	require.NoError(t, err)
 	span, err = multi.Audio()
 	require.NoError(t, err)
-	assert.Equal(t, AudioSpan{Path: "b.mp4", Channel: 1, SampleRate: 8000, Length: 8000}, span)
+	assert.Equal(t, AudioSpan{Path: "b.mp4", Channel: 0, SampleRate: 8000, Length: 8000}, span, "the file holds 3 before 2")
+
+	multi.Channel.IDs = []int{2}
+	span, err = multi.Audio()
+	require.NoError(t, err)
+	assert.Equal(t, 1, span.Channel)
+
+	multi.Channel.IDs = []int{1}
+	_, err = multi.Audio()
+	assert.ErrorContains(t, err, "has channel 1")
 }
 
 func TestAudioRefusesByName(t *testing.T) {
