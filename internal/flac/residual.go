@@ -8,18 +8,22 @@ import (
 // maxNarrowOrder is the longest predictor that the streamable subset allows up to 48 kHz.
 const maxNarrowOrder = 12
 
-// A channel holds one subframe's samples. All that decodePairs needs lies at fixed offsets from
-// one pointer, and a 16-bit index cannot leave samples: that spares registers and bounds checks.
+// A channel holds one subframe's samples. All that decodePairs needs lies at fixed
+// offsets from one pointer, which spares registers.
 type channel struct {
 	order int
 	shift uint
 	// pairs[j] is coefs[j] + coefs[j+1]<<32: one multiplication serves two predictions.
-	pairs     [maxNarrowOrder]int64
-	first     int32 // coefs[0]
-	tail      int   // the bits of a code after its zeros
-	quotients *[64]uint32
+	pairs [maxNarrowOrder]int64
+	first int32 // coefs[0]
+
+	// These follow from the Rice parameter.
+	tail       int // the bits of a code after its zeros
+	mask       uint64
+	step, base uint32
+
 	// The block starts at samples[maxNarrowOrder]; what lies before it only meets zero coefficients.
-	samples [maxNarrowOrder + maxBlockLength + 2]int32
+	samples [maxNarrowOrder + maxBlockLength + 1]int32
 }
 
 func (c *channel) block(length int) []int32 {
@@ -71,24 +75,24 @@ func (c *channel) decodePairs(r *bitReader, i, end, k int) int {
 	// The top count bits of w are unread, and data follows them.
 	w, count := binary.BigEndian.Uint64(r.data[r.pos>>3:])<<(r.pos&7), windowBits-r.pos&7
 	data := r.data[r.pos>>3+windowBits/8:]
-	c.tail, c.quotients = k+1, &quotients[k]
+	c.tail, c.mask, c.step, c.base = k+1, 1<<(k+1)-1, 1<<k, uint32(62-k)<<k
 	// x[12] is the next sample. The spare one at the end lets the compiler advance x without a check.
 	x := c.samples[i : maxNarrowOrder+end+1]
-	last := x[11]
 
 	for ; len(x) > 14 && len(data) >= 8; x = x[2:] {
 		w |= binary.BigEndian.Uint64(data) >> (count & 63)
 		data = data[^count>>3&7:]
 		count |= windowBits
 
-		// A code is zeros, a one and k bits. below is how many bits of the word come after it.
-		below0 := bits.Len64(w) - c.tail
-		u0 := uint32(w>>(below0&63)) + c.quotients[below0&63]
-		w <<= -below0 & 63
-		below1 := bits.Len64(w) - c.tail
-		u1 := uint32(w>>(below1&63)) + c.quotients[below1&63]
-		w <<= -below1 & 63
-		left := count + below0 + below1 - 128
+		// A code is q zeros, a one and k bits r, and stands for q<<k + r. n is its length less 64,
+		// and base takes off what that and the one add to the sum.
+		n0 := c.tail - bits.Len64(w)
+		u0 := uint32(bits.RotateLeft64(w, n0)&c.mask) + uint32(n0)*c.step + c.base
+		w <<= n0 & 63
+		n1 := c.tail - bits.Len64(w)
+		u1 := uint32(bits.RotateLeft64(w, n1)&c.mask) + uint32(n1)*c.step + c.base
+		w <<= n1 & 63
+		left := count - n0 - n1 - 2*64
 		if left < 0 {
 			break
 		}
@@ -109,22 +113,12 @@ func (c *channel) decodePairs(r *bitReader, i, end, k int) int {
 			}
 			sum += older
 		}
-		sum += int64(last) * c.pairs[0]
-		// The low half predicts sample i. The high half, less what a negative low half borrowed, lacks only that sample.
-		sample := int32(sum)>>(c.shift&31) + unfold(u0)
-		last = (int32((sum+1<<31)>>32)+sample*c.first)>>(c.shift&31) + unfold(u1)
-		x[12], x[13] = sample, last
+		sum += int64(x[11]) * c.pairs[0]
+		// The low half predicts x0. The high half, once a negative low half's borrow is undone, predicts x1 but for x0's share.
+		x0 := int32(sum)>>(c.shift&31) + unfold(u0)
+		x1 := (int32((sum+1<<31)>>32)+x0*c.first)>>(c.shift&31) + unfold(u1)
+		x[12], x[13] = x0, x1
 	}
 	r.pos = 8*(len(r.data)-len(data)) - count
 	return maxNarrowOrder + end + 1 - len(x)
 }
-
-// quotients[k][below] is what a code's quotient adds to its value, less the code's own one bit.
-var quotients = func() (table [31][64]uint32) {
-	for k := range table {
-		for below := range table[k] {
-			table[k][below] = uint32(63-k-below-1) << k
-		}
-	}
-	return table
-}()
