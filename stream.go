@@ -94,12 +94,13 @@ func (s *Stream) Reset() {
 // stacking look ahead.
 func (s *Stream) Latency() time.Duration {
 	c := s.p.config
-	ahead := int64(c.Deltas.reach()+c.Deltas.margin()+c.Stack.After) * int64(c.STFT.HopLength)
-	latency := duration(s.p.framer.Wait()-s.p.middle()+ahead, c.SampleRate)
+	samples := s.p.framer.Wait() - s.p.middle()
+	samples += int64(c.Deltas.reach()+c.Deltas.margin()+c.Stack.After) * int64(c.STFT.HopLength)
+	latency := duration(samples, c.SampleRate)
 	if s.resampler != nil {
 		latency += duration(int64(s.resampler.Reach()+1), s.sampleRate)
 	}
-	return latency + time.Nanosecond*3 // for the durations that were rounded down
+	return latency
 }
 
 // Push takes interleaved samples, which may end between two channels, and

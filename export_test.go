@@ -1,0 +1,4 @@
+package melspec
+
+// NewOn is New on the given kernels.
+var NewOn = newProcessor

@@ -1,0 +1,90 @@
+package melspec_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
+)
+
+func mono(samples []float32, rate int) melspec.Audio {
+	return melspec.Audio{Samples: samples, SampleRate: rate, Channels: 1}
+}
+
+func noise(n int) melspec.Audio { return mono(kerneltest.Noise(uint64(n), n), 16000) }
+
+func speech(t require.TestingT) melspec.Audio {
+	a, err := audiofile.Load("testdata/speech.wav")
+	require.NoError(t, err)
+	return a
+}
+
+func scaled(a melspec.Audio, gain float32) melspec.Audio {
+	samples := make([]float32, len(a.Samples))
+	for i, x := range a.Samples {
+		samples[i] = x * gain
+	}
+	a.Samples = samples
+	return a
+}
+
+func preset(t require.TestingT, name string) melspec.Config {
+	c, err := melspec.Preset(name)
+	require.NoError(t, err)
+	return c
+}
+
+// asr is the usual front end of a speech recogniser trained with torchaudio.
+func asr() melspec.Config {
+	c := melspec.Torchaudio(16000)
+	c.STFT.HopLength, c.Log.TopDB = 160, 80
+	return c
+}
+
+func newProcessor(t require.TestingT, c melspec.Config) *melspec.Processor {
+	p, err := melspec.New(c)
+	require.NoError(t, err)
+	return p
+}
+
+func process(t require.TestingT, c melspec.Config, a melspec.Audio) *melspec.Spectrogram {
+	s, err := newProcessor(t, c).Process(a)
+	require.NoError(t, err)
+	return s
+}
+
+func eachPreset(t *testing.T, test func(*testing.T, melspec.Config)) {
+	for _, p := range melspec.Presets() {
+		t.Run(p.Name, func(t *testing.T) { test(t, preset(t, p.Name)) })
+	}
+}
+
+// largestGap returns the largest difference between two slices of one length.
+func largestGap(t require.TestingT, want, got []float32) float64 {
+	require.Equal(t, len(want), len(got), "lengths")
+	gap := 0.0
+	for i := range want {
+		gap = max(gap, math.Abs(float64(want[i])-float64(got[i])))
+	}
+	require.False(t, math.IsNaN(gap), "a value is NaN")
+	return gap
+}
+
+func requireSame(t require.TestingT, want, got *melspec.Spectrogram) {
+	require.Equal(t, [2]int{want.Frames, want.Bands}, [2]int{got.Frames, got.Bands}, "shape")
+	require.Zero(t, largestGap(t, want.Data, got.Data))
+}
+
+func requireNoAllocations(t *testing.T, f func()) {
+	if raceDetector {
+		t.Skip("sync.Pool drops items on purpose under the race detector")
+	}
+	for range 4 {
+		f()
+	}
+	require.Zero(t, testing.AllocsPerRun(10, f))
+}

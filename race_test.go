@@ -1,0 +1,5 @@
+//go:build race
+
+package melspec_test
+
+const raceDetector = true

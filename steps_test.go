@@ -1,0 +1,69 @@
+package melspec_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/melspec-go/melspec"
+)
+
+func TestStepsAloneEqualTheConfig(t *testing.T) {
+	all := everyStep()
+	perClip := melspec.NormalizeConfig{PerClip: melspec.MeanAndVariance}
+	for name, step := range map[string]struct {
+		enable func(*melspec.Config)
+		alone  func(dst, src *melspec.Spectrogram) error
+	}{
+		"PCEN":      {func(c *melspec.Config) { c.PCEN = all.PCEN }, func(d, s *melspec.Spectrogram) error { return melspec.PCEN(d, s, all.PCEN) }},
+		"Cepstrum":  {func(c *melspec.Config) { c.Cepstrum = all.Cepstrum }, func(d, s *melspec.Spectrogram) error { return melspec.Cepstrum(d, s, all.Cepstrum) }},
+		"Normalize": {func(c *melspec.Config) { c.Normalize = perClip }, func(d, s *melspec.Spectrogram) error { return melspec.Normalize(d, s, perClip) }},
+		"Deltas":    {func(c *melspec.Config) { c.Deltas = all.Deltas }, func(d, s *melspec.Spectrogram) error { return melspec.Deltas(d, s, all.Deltas) }},
+		"Stack":     {func(c *melspec.Config) { c.Stack = all.Stack }, func(d, s *melspec.Spectrogram) error { return melspec.Stack(d, s, all.Stack) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := melspec.Simli(16000)
+			src, dst := process(t, c, speech(t)), new(melspec.Spectrogram)
+			step.enable(&c)
+			want := process(t, c, speech(t))
+			require.NoError(t, step.alone(dst, src))
+			requireSame(t, want, dst)
+			require.NoError(t, step.alone(src, src))
+			requireSame(t, want, src)
+
+			assert.ErrorContains(t, step.alone(dst, &melspec.Spectrogram{Frames: 1, Bands: 3}), "0 values for 1 frames of 3 bands")
+			assert.ErrorContains(t, step.alone(nil, src), "nil")
+			src.Data[5] = float32(math.NaN())
+			assert.Error(t, step.alone(dst, src))
+		})
+	}
+}
+
+func TestStepsRefuseWhatTheyCannotDo(t *testing.T) {
+	_, err := newProcessor(t, everyStep()).Process(noise(1000))
+	assert.ErrorContains(t, err, "the clip has 4 frames, but polynomial deltas need at least Deltas.Width, 9")
+	db := process(t, asr(), speech(t))
+	assert.ErrorContains(t, melspec.PCEN(db, db, melspec.LibrosaPCEN(10)), "not logarithms")
+}
+
+func TestStatisticsOverSeveralClips(t *testing.T) {
+	var statistics melspec.Statistics
+	all := &melspec.Spectrogram{Bands: 23}
+	for _, a := range []melspec.Audio{speech(t), noise(100000), noise(400), noise(10)} {
+		s := process(t, melspec.Kaldi(16000), a)
+		require.NoError(t, statistics.Add(s))
+		all.Data, all.Frames = slices.Concat(all.Data, s.Data), all.Frames+s.Frames
+	}
+	c := statistics.Config()
+	for m := range all.Bands {
+		mean, deviation := stat.PopMeanStdDev(mat.Col(nil, m, all), nil)
+		assert.InDelta(t, mean, c.Means[m], 1e-5)
+		assert.InDelta(t, deviation, c.Deviations[m], 1e-5)
+	}
+	assert.ErrorContains(t, statistics.Add(process(t, asr(), noise(400))), "128 bands, but the statistics have 23")
+}
