@@ -14,25 +14,37 @@ import (
 	"github.com/melspec-go/melspec"
 )
 
-// Settings has librosa's names in its JSON form. A nil field changes nothing,
-// and each of the others changes only what it names.
+// Settings holds what [Parse] reads, under the keywords in the comments. A nil
+// field changes nothing, and each of the others changes only what it names.
 type Settings struct {
-	Preset string `json:"preset"`
+	Preset string
 	// Config is a Config in JSON: changes to Preset or, without one, the whole.
-	Config json.RawMessage `json:"config"`
+	Config json.RawMessage
 
-	// SampleRate is 0 for the audio's own.
-	SampleRate *int     `json:"sr"`
-	NFFT       *int     `json:"n_fft"`
-	WinLength  *int     `json:"win_length"`
-	HopLength  *int     `json:"hop_length"`
-	Window     *string  `json:"window"` // SciPy's name, then any parameter after a comma
-	PadMode    *string  `json:"pad_mode"`
-	Bands      *int     `json:"n_mels"`
-	FMin       *float64 `json:"fmin"`
-	FMax       *float64 `json:"fmax"`
-	Power      *float64 `json:"power"`
-	TopDB      *float64 `json:"top_db"`
+	SampleRate *int     // sr; 0 for the audio's own
+	NFFT       *int     // n_fft
+	WinLength  *int     // win_length
+	HopLength  *int     // hop_length
+	Window     *string  // window: SciPy's name, then any parameter after a comma
+	PadMode    *string  // pad_mode
+	Bands      *int     // n_mels
+	FMin       *float64 // fmin
+	FMax       *float64 // fmax
+	Power      *float64 // power
+	TopDB      *float64 // top_db
+
+	windowValues []float64 // window, as an array
+	quarterHop   bool      // hop_length=None
+	center, htk  *bool
+	norm         *string // "" for None, here and below
+	melNorm      *string
+	log          *string
+	ref, amin    *float64
+	refPeak      bool // ref="max"
+	coefficients *int // n_mfcc
+	lifter       *float64
+	melMajor     *bool // layout
+	streamable   bool
 }
 
 // FollowsAudio reports whether the Config depends on the audio's rate.
@@ -44,21 +56,121 @@ func (s Settings) Resolve(audioRate int) (melspec.Config, error) {
 	if err != nil {
 		return c, err
 	}
-	override(&c.STFT.NFFT, s.NFFT)
-	override(&c.STFT.WinLength, s.WinLength)
-	override(&c.STFT.HopLength, s.HopLength)
+	override(&c.Power, s.Power)
+	override(&c.Cepstrum.Coefficients, s.coefficients)
+	if err := cmp.Or(s.applySTFT(&c.STFT), s.applyMel(&c), s.applyLog(&c.Log), s.applyLifter(&c.Cepstrum)); err != nil {
+		return c, err
+	}
+	if s.streamable {
+		c = c.Streamable()
+	}
+	return c, c.Validate()
+}
+
+// MelMajor reports whether results are to be bands × frames: the layout that was
+// asked for, or else the preset's, or else librosa's.
+func (s Settings) MelMajor() bool {
+	if s.melMajor != nil {
+		return *s.melMajor
+	}
+	preset, err := melspec.LookupPreset(s.Preset)
+	return err != nil || preset.MelMajor
+}
+
+func (s Settings) applySTFT(c *melspec.STFTConfig) (err error) {
+	override(&c.NFFT, s.NFFT)
+	override(&c.WinLength, s.WinLength)
+	override(&c.HopLength, s.HopLength)
+	if s.quarterHop {
+		c.HopLength = cmp.Or(c.WinLength, c.NFFT) / 4
+	}
+	if s.center != nil && *s.center {
+		c.Framing, c.Padding = melspec.Centered, cmp.Or(c.Padding, melspec.PadZeros)
+	}
+	// librosa's callers often give a pad mode along with center=False, so it is
+	// read before the framing changes.
+	if s.PadMode != nil {
+		c.Padding, err = parsePadding(*s.PadMode, c.Framing)
+	}
+	if s.center != nil && !*s.center {
+		c.Framing = melspec.Snipped
+	}
+	if s.windowValues != nil {
+		c.Window = melspec.Window{Values: s.windowValues}
+	}
+	if s.Window != nil && err == nil {
+		c.Window, err = parseWindow(*s.Window, c.Window.Symmetric)
+	}
+	return err
+}
+
+func (s Settings) applyMel(c *melspec.Config) error {
 	override(&c.Mel.Bands, s.Bands)
 	override(&c.Mel.FMin, s.FMin)
 	override(&c.Mel.FMax, s.FMax)
-	override(&c.Power, s.Power)
-	override(&c.Log.TopDB, s.TopDB)
-	if s.Window != nil {
-		c.STFT.Window, err = parseWindow(*s.Window, c.STFT.Window.Symmetric)
+	if s.htk != nil {
+		if c.Mel.Scale = melspec.ScaleSlaney; *s.htk {
+			c.Mel.Scale = melspec.ScaleHTK
+		}
 	}
-	if s.PadMode != nil && err == nil {
-		c.STFT.Padding, err = parsePadding(*s.PadMode, c.STFT.Framing)
+	keyword, norm := "mel_norm", s.melNorm
+	switch {
+	case s.norm == nil:
+	case c.Cepstrum.Coefficients > 0: // librosa's mfcc gives the name to the DCT's norm
+		if *s.norm != "" && *s.norm != "ortho" {
+			return fmt.Errorf(`norm is %q; for MFCC it must be "ortho" or None, and the filters' is mel_norm`, *s.norm)
+		}
+		c.Cepstrum.Unscaled = *s.norm == ""
+	case norm != nil:
+		return errors.New("norm and mel_norm are the same setting, except for MFCC; give one")
+	default:
+		keyword, norm = "norm", s.norm
 	}
-	return c, cmp.Or(err, c.Validate())
+	if norm != nil {
+		if *norm != "" && *norm != "slaney" {
+			return fmt.Errorf(`%s is %q; it must be "slaney" or None`, keyword, *norm)
+		}
+		c.Mel.AreaNorm = *norm != ""
+	}
+	return nil
+}
+
+func (s Settings) applyLog(c *melspec.LogConfig) error {
+	switch {
+	case s.log == nil || melspec.LogUnit(*s.log) == c.Unit:
+	case *s.log == "":
+		*c = melspec.LogConfig{}
+	case melspec.LogUnit(*s.log) == melspec.AmplitudeDB: // the floors are those of amplitude_to_db and power_to_db
+		c.Unit, c.Floor, c.Offset = melspec.AmplitudeDB, 1e-5, 0
+	default:
+		c.Unit, c.Floor, c.Offset = melspec.LogUnit(*s.log), 1e-10, 0
+	}
+	override(&c.TopDB, s.TopDB)
+	override(&c.Floor, s.amin)
+	if s.refPeak {
+		c.Ref, c.RefPeak = 0, true
+	}
+	if s.ref != nil {
+		if *s.ref <= 0 { // which Config would take for 1
+			return fmt.Errorf("ref is %g; it must be above 0", *s.ref)
+		}
+		c.Ref, c.RefPeak = *s.ref, false
+	}
+	return nil
+}
+
+func (s Settings) applyLifter(c *melspec.CepstrumConfig) error {
+	if s.lifter == nil {
+		return nil
+	}
+	if c.Coefficients == 0 {
+		return errors.New("lifter needs MFCC; give n_mfcc")
+	}
+	if c.Lifter == 0 { // no preset's way to keep, so librosa's
+		c.LifterStart = 1
+	}
+	c.Lifter = *s.lifter
+	return nil
 }
 
 func override[T any](field, value *T) {

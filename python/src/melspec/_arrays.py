@@ -1,0 +1,108 @@
+"""Describes arrays and tensors to the library. It does the converting and mixing."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melspec._library import CLIP
+
+Features: TypeAlias = NDArray[np.float32]
+
+FLOAT32 = np.dtype(np.float32)
+# The formats of melspec.h.
+_FORMATS = {FLOAT32: 1, np.dtype(np.float64): 2, np.dtype(np.int16): 3, np.dtype(np.int32): 4}
+_VIEW = (ctypes.c_char * 0).from_buffer
+
+
+def address(array: NDArray[Any]) -> int:
+    try:
+        return ctypes.addressof(_VIEW(array))  # a third of the time of array.ctypes
+    except TypeError:  # read-only or strided
+        return array.ctypes.data
+
+
+def integer(name: str, value: Any) -> int:
+    """Check a number for ctypes, which would wrap a large one round."""
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    try:
+        number = operator.index(whole)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}; it must be an integer") from None
+    if not 0 <= number < 1 << 62:
+        raise ValueError(f"{name} is {number}, which is {'negative' if number < 0 else 'too large'}")
+    return number
+
+
+def is_tensor(value: object) -> bool:
+    # Whoever has a tensor has imported torch.
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def to_tensor(array: NDArray[Any]) -> Any:
+    return sys.modules["torch"].from_numpy(array)
+
+
+def from_tensor(tensor: Any) -> NDArray[Any]:
+    """Return an array of the tensor's memory."""
+    torch = sys.modules["torch"]
+    if not tensor.is_cpu:
+        raise ValueError(f"the tensor is on {tensor.device}; melspec takes tensors on the CPU")
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise ValueError("the tensor requires a gradient, which melspec does not compute; detach() it")
+    array: NDArray[Any] = (tensor.float() if tensor.dtype is torch.bfloat16 else tensor).numpy(force=True)
+    return array
+
+
+class Samples:
+    """An array whose last axis is time: a clip for each index of its leading axes."""
+
+    __slots__ = ("_array", "_channel_stride", "_channels", "is_tensor", "leading", "length")
+
+    def __init__(self, samples: Any, mono: bool, batch_axes: int = 0) -> None:
+        """Take the samples. With mono, the axis before time is channels, unless it is a batch axis."""
+        self.is_tensor = type(samples) is not np.ndarray and is_tensor(samples)
+        array = from_tensor(samples) if self.is_tensor else np.asarray(samples)
+        if array.dtype not in _FORMATS or not array.flags.aligned:
+            array = _convert(array)
+        shape = array.shape
+        if len(shape) <= batch_axes:
+            axes = "a batch axis and a time axis" if batch_axes else "a time axis"
+            raise ValueError(f"the samples have shape {shape}; they need {axes}")
+        if len(shape) > 1 + batch_axes and 0 < shape[-1] <= 8 and shape[-2] > 64:
+            raise ValueError(f"the samples have shape {shape}, but time must be last; transpose them")
+        self._array, self.length = array, shape[-1]
+        self.leading, self._channels, self._channel_stride = shape[:-1], 1, 0
+        if mono and len(shape) > 1 + batch_axes:
+            self.leading, self._channels, self._channel_stride = shape[:-2], shape[-2], array.strides[-2]
+
+    def clips(self, lengths: list[int] | None = None) -> bytes:
+        """Return the melspec_clip structures, valid while self lives. lengths go with the first axis."""
+        array = self._array
+        starts = [address(array)]
+        for size, stride in zip(self.leading, array.strides, strict=False):
+            starts = [start + i * stride for start in starts for i in range(size)]
+        lengths = lengths or [self.length]
+        each, code, stride = len(starts) // len(lengths), _FORMATS[array.dtype], array.strides[-1]
+        return b"".join(
+            [
+                CLIP.pack(start, code, lengths[i // each], stride, self._channels, self._channel_stride)
+                for i, start in enumerate(starts)
+            ]
+        )
+
+
+def _convert(array: NDArray[Any]) -> NDArray[Any]:
+    native = array.dtype.newbyteorder("=")
+    if native in _FORMATS:
+        return array.astype(native)
+    if native.kind == "f":
+        return array.astype(FLOAT32)
+    if native.kind in "iu":
+        raise TypeError(f"the full scale of {native} samples is unknown; give floats in ±1, int16 or int32")
+    raise TypeError(f"the samples have dtype {native}; they must be floats, int16 or int32")

@@ -1,0 +1,384 @@
+from __future__ import annotations
+
+import json
+import math
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from ctypes import c_int64
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from melspec import _library
+from melspec._arrays import FLOAT32, Features, Samples, address, from_tensor, integer, is_tensor, to_tensor
+from melspec._library import CLIP, Handle
+from melspec._stream import Stream
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+# A path, or a file's whole content.
+File: TypeAlias = str | os.PathLike[str] | bytes
+_FILE = (str, os.PathLike, bytes)
+_Lengths: TypeAlias = "Sequence[int] | NDArray[Any] | Tensor"
+
+
+def presets() -> dict[str, str]:
+    """Return the name and summary of each preset."""
+    library = _library.load()
+    return dict(library.read_json(library.presets))
+
+
+class Processor:
+    """Turns audio into features. It is immutable, safe to share among threads, and can be pickled.
+
+    preset is one of presets(), "librosa" by default. The overrides have librosa's
+    names and meanings: sr, n_fft, win_length, hop_length, window, center, pad_mode,
+    power, n_mels, fmin, fmax, htk, norm, ref, amin, top_db, n_mfcc, lifter and
+    mel_norm. There are also:
+
+    - log: "db", "amplitude_db", "ln", "log10", or None for linear values;
+    - layout: "mel-major" or "time-major", in place of the preset's;
+    - streamable: True leaves out the steps that need the whole clip;
+    - config: a dict like Processor.config, with changes to the preset or, without one, the whole.
+
+    workers is the most threads that one call uses, or 0 for every core.
+    """
+
+    def __init__(self, preset: str | None = None, *, workers: int = 1, **overrides: Any) -> None:
+        if any(overrides.get("ref") is peak for peak in (np.max, np.amax, max)):
+            overrides["ref"] = "max"
+        members = (f"{json.dumps(k)}: {_to_json(k, v)}" for k, v in {"preset": preset, **overrides}.items())
+        self._settings = "{" + ", ".join(members) + "}"
+        self._workers = integer("workers", workers)
+        self._handle: Handle | None = None
+        # The samples, rate and shape of the last clip: most data sets have only one.
+        self._last: tuple[int, int, tuple[int, int]] = (-1, -1, (0, 0))
+        description = self._describe()
+        self._bands: int = description["bands"]
+        self._mel_major: bool = description["mel_major"]
+        self._sample_rate: int | None = description["sample_rate"]
+        if description["empty_bands"]:
+            warnings.warn(
+                f"mel bands {description['empty_bands']} are empty, because no FFT bin falls in them; "
+                "fewer bands or a longer FFT would fill them",
+                stacklevel=2,
+            )
+
+    @property
+    def sample_rate(self) -> int | None:
+        """The rate that audio is brought to, or None if it keeps its own."""
+        return self._sample_rate
+
+    @property
+    def bands(self) -> int:
+        """The number of values in a frame."""
+        return self._bands
+
+    @property
+    def layout(self) -> Literal["mel-major", "time-major"]:
+        """Whether a result ends in bands × frames or frames × bands."""
+        return "mel-major" if self._mel_major else "time-major"
+
+    @property
+    def config(self) -> dict[str, Any] | None:
+        """All that decides the values, as in the command's --config file; None with sr=None."""
+        config: dict[str, Any] | None = self._describe()["config"]
+        return config
+
+    @property
+    def kernel(self) -> str:
+        """The instructions in use: avx512, avx2, neon or go."""
+        return str(self._describe()["kernel"])
+
+    def num_frames(self, samples: int, sample_rate: int | None = None) -> int:
+        """Return the frames for a clip of so many samples."""
+        return self._frames(self._open(), integer("samples", samples), self._rate(sample_rate))
+
+    @overload
+    def __call__(
+        self, audio: NDArray[Any] | Sequence[float], sample_rate: int | None = ..., *, mono: bool = ...
+    ) -> Features: ...
+    @overload
+    def __call__(self, audio: Tensor, sample_rate: int | None = ..., *, mono: bool = ...) -> Tensor: ...
+    @overload
+    def __call__(
+        self, audio: File, *, offset: float = ..., duration: float | None = ..., channel: int | None = ...
+    ) -> Features: ...
+    def __call__(
+        self,
+        audio: Any,
+        sample_rate: int | None = None,
+        *,
+        mono: bool | None = None,
+        offset: float = 0.0,
+        duration: float | None = None,
+        channel: int | None = None,
+    ) -> Any:
+        """Return the float32 features of an array, a CPU tensor or a file.
+
+        An array's last axis is time, and each index of its leading axes is a clip
+        of its own; mono=True averages the axis before time. sample_rate is the
+        array's, by default the Processor's. A tensor gives a tensor.
+
+        A file is a path, or its content as bytes. Its channels are averaged, unless
+        one is chosen. offset and duration are in seconds, as in librosa.load.
+        """
+        tensor = type(audio) is not np.ndarray and is_tensor(audio)
+        if not tensor and type(audio) is not np.ndarray:
+            if isinstance(audio, _FILE):
+                part = _part(sample_rate, mono, offset, duration, channel)
+                return self._files([audio], part, _library.Batch(), clips_each=0)[0][0]
+            if isinstance(audio, list | tuple) and audio and not np.isscalar(audio[0]):
+                raise TypeError("several clips go to Processor.batch")
+        if offset or duration is not None or channel is not None:
+            raise TypeError(_ONLY_FILES)
+        array = from_tensor(audio) if tensor else np.asarray(audio)
+        rate, shape, flags = self._rate(sample_rate), array.shape, array.flags
+        if array.dtype is FLOAT32 and flags.c_contiguous and flags.aligned and shape[-1:] == (array.size,):
+            features = self._one_clip(array, rate, shape[: -2 if mono else -1])
+        else:
+            samples = Samples(array, bool(mono))
+            clips_each = 1 if samples.leading else 0
+            features, _ = self._clips(samples.clips(), rate, samples.leading, _library.Batch(), clips_each)
+        return to_tensor(features) if tensor else features
+
+    @overload
+    def batch(
+        self,
+        clips: NDArray[Any] | Sequence[NDArray[Any]],
+        sample_rate: int | None = ...,
+        *,
+        lengths: _Lengths | None = ...,
+        mono: bool = ...,
+        pad_value: float = ...,
+        pad_multiple: int = ...,
+    ) -> tuple[Features, NDArray[np.int64]]: ...
+    @overload
+    def batch(
+        self,
+        clips: Tensor | Sequence[Tensor],
+        sample_rate: int | None = ...,
+        *,
+        lengths: _Lengths | None = ...,
+        mono: bool = ...,
+        pad_value: float = ...,
+        pad_multiple: int = ...,
+    ) -> tuple[Tensor, Tensor]: ...
+    @overload
+    def batch(
+        self,
+        clips: Iterable[File],
+        *,
+        offset: float = ...,
+        duration: float | None = ...,
+        channel: int | None = ...,
+        pad_value: float = ...,
+        pad_multiple: int = ...,
+    ) -> tuple[Features, NDArray[np.int64]]: ...
+    def batch(
+        self,
+        clips: Any,
+        sample_rate: int | None = None,
+        *,
+        lengths: Any = None,
+        mono: bool | None = None,
+        offset: float = 0.0,
+        duration: float | None = None,
+        channel: int | None = None,
+        pad_value: float = 0.0,
+        pad_multiple: int = 1,
+    ) -> Any:
+        """Return the features of several clips, padded to one length, and each one's frames.
+
+        clips is a list of arrays, of tensors or of files, or one padded array or tensor
+        with the clips on its first axis. lengths gives each clip's samples. A clip gets the
+        same values as it does alone: padding never counts toward a peak or a mean.
+        The frames are rounded up to pad_multiple and filled with pad_value.
+        """
+        if isinstance(clips, _FILE):
+            raise TypeError("batch takes a list of files; call the Processor itself for one")
+        out = _library.Batch(pad_multiple=integer("pad_multiple", pad_multiple), pad_value=pad_value)
+        padded = is_tensor(clips) or isinstance(clips, np.ndarray) and clips.dtype.kind not in "OU"
+        if not padded:
+            clips = list(clips)
+            files = sum(isinstance(clip, _FILE) for clip in clips)
+            if files and (files < len(clips) or lengths is not None):
+                raise TypeError("a batch of files cannot have arrays or lengths")
+            if files or not clips:
+                part = _part(sample_rate if files else None, mono, offset, duration, channel)
+                return self._files(clips, part, out, clips_each=1)
+        if offset or duration is not None or channel is not None:
+            raise TypeError(_ONLY_FILES)
+
+        if padded:
+            arrays = [Samples(clips, bool(mono), batch_axes=1)]
+            leading = arrays[0].leading
+            table = arrays[0].clips(_lengths(lengths, [arrays[0].length] * leading[0]))
+        else:
+            arrays = [Samples(clip, bool(mono)) for clip in clips]
+            for i, array in enumerate(arrays):
+                if array.leading != arrays[0].leading:
+                    raise ValueError(
+                        f"clip {i} has leading axes {array.leading}, but clip 0 has {arrays[0].leading}; "
+                        "mono=True mixes channels down"
+                    )
+            leading = (len(arrays), *arrays[0].leading)
+            used = _lengths(lengths, [array.length for array in arrays])
+            table = b"".join([array.clips([n]) for array, n in zip(arrays, used, strict=True)])
+        each = math.prod(leading[1:])
+        if not each:
+            raise ValueError("the clips have no channels")
+        features, frames = self._clips(table, self._rate(sample_rate), leading, out, each)
+        frames = np.ascontiguousarray(frames[::each])
+        return (to_tensor(features), to_tensor(frames)) if arrays[0].is_tensor else (features, frames)
+
+    def stream(self, sample_rate: int | None = None, *, mono: bool = False) -> Stream:
+        """Start a stream. With mono, its chunks are channels × time, and are mixed down.
+
+        If a step needs the whole clip, the Processor must be made with streamable=True.
+        """
+        try:
+            return Stream(self, self._rate(sample_rate), mono)
+        except ValueError as error:
+            raise ValueError(str(error).replace("Config.Streamable", "streamable=True")) from None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_handle": None}
+
+    def __repr__(self) -> str:
+        settings = json.loads(self._settings) | ({"workers": self._workers} if self._workers != 1 else {})
+        arguments = [repr(settings.pop("preset")), *(f"{k}={v!r}" for k, v in settings.items())]
+        return f"Processor({', '.join(arguments)})"
+
+    def _open(self) -> Handle:
+        """Return the handle for this process."""
+        handle = self._handle
+        if handle is None or handle.library.pid != os.getpid():
+            library = _library.load()
+            handle = Handle(library)
+            library.check(library.open(self._settings.encode(), handle.value))
+            self._handle = handle
+        return handle
+
+    def _describe(self) -> Any:
+        handle = self._open()
+        return handle.library.read_json(handle.library.describe, handle.value)
+
+    def _rate(self, sample_rate: int | None) -> int:
+        if sample_rate is not None and sample_rate != self._sample_rate:
+            return integer("sample_rate", sample_rate)
+        if self._sample_rate is None:
+            raise TypeError("with sr=None, an array needs its sample_rate")
+        return self._sample_rate
+
+    def _shape(self, frames: int) -> tuple[int, int]:
+        return (self._bands, frames) if self._mel_major else (frames, self._bands)
+
+    @staticmethod
+    def _frames(handle: Handle, samples: int, rate: int) -> int:
+        frames = c_int64()
+        handle.library.check(handle.library.frames(handle.value, samples, rate, frames))
+        return frames.value
+
+    def _one_clip(self, array: Features, rate: int, leading: tuple[int, ...]) -> Features:
+        """Process contiguous float32, by the shortest way."""
+        if self._workers != 1:
+            return self._clips(Samples(array, False).clips(), rate, leading, _library.Batch(), 0)[0]
+        handle, samples = self._open(), array.size
+        last_samples, last_rate, shape = self._last
+        if samples != last_samples or rate != last_rate:
+            shape = self._shape(self._frames(handle, samples, rate))
+            self._last = samples, rate, shape
+        out = np.empty(leading + shape, FLOAT32)
+        error = handle.library.process(handle.value, address(array), samples, rate, address(out), out.size)
+        if error:
+            handle.library.check(error)
+        return out
+
+    def _clips(
+        self, table: bytes, rate: int, leading: tuple[int, ...], out: _library.Batch, clips_each: int
+    ) -> tuple[Features, NDArray[np.int64]]:
+        handle, count = self._open(), len(table) // CLIP.size
+
+        def process() -> None:
+            error = handle.library.process_batch(handle.value, table, count, rate, self._workers, out)
+            handle.library.check(error, clips_each=clips_each)
+
+        return self._fill(out, leading, process)
+
+    def _files(
+        self, files: Sequence[File], part: _library.Part, out: _library.Batch, clips_each: int
+    ) -> tuple[Features, NDArray[np.int64]]:
+        names = ["<bytes>" if isinstance(file, bytes) else os.fspath(file) for file in files]
+        table = (_library.File * len(files))()
+        for entry, name, file in zip(table, names, files, strict=True):
+            if "\0" in name:
+                raise ValueError(f"the path {name!r} has a null character")
+            entry.path = os.fsencode(name)
+            if isinstance(file, bytes):
+                entry.content, entry.size = file, len(file)
+        handle = self._open()
+        library, results = handle.library, Handle(handle.library)
+        library.share_variable("PATH")  # for ffmpeg
+        error = library.process_files(handle.value, table, len(files), part, self._workers, results.value)
+        library.check(error, names, clips_each)
+        return self._fill(out, (len(files),), lambda: library.check(library.collect(results.value, out)))
+
+    def _fill(
+        self, out: _library.Batch, leading: tuple[int, ...], write: Callable[[], None]
+    ) -> tuple[Features, NDArray[np.int64]]:
+        """Call write for the shape of out, and again for its values."""
+        lengths = np.empty(math.prod(leading), np.int64)
+        out.lengths = address(lengths)
+        write()
+        features = np.empty(leading + self._shape(out.frames), FLOAT32)
+        out.data, out.capacity = address(features), features.size
+        write()
+        return features, lengths
+
+
+_ONLY_FILES = "offset, duration and channel are for files; slice an array"
+
+
+def _part(
+    sample_rate: int | None, mono: bool | None, offset: float, duration: float | None, channel: int | None
+) -> _library.Part:
+    if sample_rate is not None:
+        raise TypeError("a file has its own sample rate; the Processor's sr is the rate that it is brought to")
+    if mono is not None and not mono:
+        raise ValueError("a file's channels are mixed down; choose one with channel")
+    if duration is not None and not duration > 0:
+        raise ValueError(f"duration is {duration}; it must be above 0, or None for all the rest")
+    return _library.Part(offset, duration or 0, -1 if channel is None else integer("channel", channel))
+
+
+def _lengths(lengths: Any, limits: list[int]) -> list[int]:
+    """Check the caller's lengths against the samples that each clip has."""
+    if lengths is None:
+        return limits
+    array = np.asarray(lengths)
+    if array.shape != (len(limits),):
+        raise ValueError(f"lengths has shape {array.shape}, but there are {len(limits)} clips")
+    if array.size and array.dtype.kind not in "iu":
+        raise TypeError(f"lengths has dtype {array.dtype}; it must count samples, as integers")
+    given: list[int] = array.tolist()
+    for i, (length, limit) in enumerate(zip(given, limits, strict=True)):
+        if not 0 <= length <= limit:
+            raise ValueError(f"lengths[{i}] is {length}, but the clip has {limit} samples")
+    return given
+
+
+def _to_json(keyword: str, value: object) -> str:
+    def plain(item: Any) -> Any:
+        if hasattr(item, "tolist"):
+            return item.tolist()
+        hint = {"window": "; give the array that it returns", "ref": "; give a number or numpy.max"}
+        raise TypeError(f"{keyword} cannot be {item!r}{hint.get(keyword, '')}")
+
+    try:
+        return json.dumps(value, default=plain, allow_nan=False)
+    except ValueError:
+        raise ValueError(f"{keyword} must be finite") from None
