@@ -3,13 +3,8 @@ package lhotse
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
-
-	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/audiofile"
 )
 
 // AudioSpan says where a cut's audio is.
@@ -64,93 +59,38 @@ func (c *Cut) audio() (AudioSpan, error) {
 	return AudioSpan{}, fmt.Errorf("no source of recording %q has channel %d", r.ID, c.Channel.IDs[0])
 }
 
-// LoadAudio fills dst with the cut's own samples, reusing its memory, as
-// Lhotse's load_audio does: one channel at the recording's rate, from
-// [Cut.Audio] and through [AudioSpan.Complete]. On error dst has no samples.
-// Calls may overlap.
-func (c *Cut) LoadAudio(dst *melspec.Audio) error {
-	*dst = melspec.Audio{Samples: dst.Samples[:0], Channels: 1}
-	span, err := c.audio()
-	if err == nil {
-		dst.SampleRate = span.SampleRate
-		err = span.load(dst)
-	}
-	return c.blame(err)
-}
-
-func (s AudioSpan) load(dst *melspec.Audio) error {
-	r, err := s.open()
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	samples := dst.Samples
-	// Length is only a claim, so memory grows with the samples that arrive.
-	for left := s.Length; left > 0; left = s.Length - int64(len(samples)) {
-		const firstRead = 1 << 18
-		size := int(min(left, int64(max(len(samples), firstRead))))
-		samples = slices.Grow(samples, size)
-		n, err := r.Read(samples[len(samples):][:size])
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		samples = samples[:len(samples)+n]
-	}
-	if samples, err = s.complete(samples); err == nil {
-		dst.Samples = samples
-	}
-	return err
-}
-
-// open returns a reader of the span's channel, from its start to the file's end.
-func (s AudioSpan) open() (*audiofile.Reader, error) {
-	if info, err := os.Stat(s.Path); err == nil && !info.Mode().IsRegular() { // opening a pipe could wait for ever
-		return nil, fmt.Errorf("%s is not a regular file", s.Path)
-	}
-	r, err := audiofile.Open(s.Path)
-	if err != nil {
-		return nil, err
-	}
-	if rate := r.Info().SampleRate; rate != s.SampleRate {
-		err = fmt.Errorf("%s is at %d Hz, but the manifest gives %d", s.Path, rate, s.SampleRate)
-	} else if err = r.SelectChannel(s.Channel); err == nil {
-		err = r.SelectRange(s.Start, -1)
-	}
-	if err != nil {
-		r.Close()
-		return nil, err
-	}
-	return r, nil
-}
-
 // Complete takes the span's samples as the file has them, from Start on, and
 // returns exactly Length of them, in the same memory if it has room. As in
 // Lhotse, up to half a second missing at the file's end is filled by
 // reflection, and more is an error.
 func (s AudioSpan) Complete(samples []float32) ([]float32, error) {
-	samples, err := s.complete(samples)
-	if err != nil {
-		return nil, fmt.Errorf("lhotse: %w", err)
-	}
-	return samples, nil
-}
-
-func (s AudioSpan) complete(samples []float32) ([]float32, error) {
-	have := len(samples)
-	missing := s.Length - int64(have)
+	missing := s.Length - int64(len(samples))
 	if missing <= 0 {
 		return samples[:s.Length], nil
 	}
-	if have == 0 || float64(missing) > durationTolerance*float64(s.SampleRate) {
-		return nil, fmt.Errorf("%s has only %d of the cut's %d samples from sample %d on", s.Path, have, s.Length, s.Start)
+	if err := s.checkShortfall(int64(len(samples))); err != nil {
+		return nil, fmt.Errorf("lhotse: %w", err)
 	}
+	return appendReflection(samples, int(missing)), nil
+}
+
+// maxShortfall is the most samples that reflection may fill.
+func (s AudioSpan) maxShortfall() int { return int(durationTolerance * float64(s.SampleRate)) }
+
+func (s AudioSpan) checkShortfall(have int64) error {
+	if have == 0 || s.Length-have > int64(s.maxShortfall()) {
+		return fmt.Errorf("%s has only %d of the cut's %d samples from sample %d on", s.Path, have, s.Length, s.Start)
+	}
+	return nil
+}
+
+func appendReflection(samples []float32, n int) []float32 {
 	// Mirrored about its ends, which are not repeated, a signal has this period.
+	have := len(samples)
 	period := max(1, 2*(have-1))
-	for i := have; int64(i) < s.Length; i++ {
+	for i := have; i < have+n; i++ {
 		phase := i % period
 		samples = append(samples, samples[min(phase, period-phase)])
 	}
-	return samples, nil
+	return samples
 }

@@ -1,11 +1,13 @@
 package lhotse_test
 
 import (
+	"io"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
@@ -56,4 +58,32 @@ func TestLoadAudioRefuses(t *testing.T) {
 		assert.ErrorContains(t, err, `cut "ramp"`)
 		assert.Empty(t, a.Samples)
 	}
+}
+
+func TestAudioReaderGivesCompletesSamplesInAnyPieces(t *testing.T) {
+	cut := rampCut(t, 0, 1)
+	var r lhotse.AudioReader
+	defer r.Close()
+	rapid.Check(t, func(t *rapid.T) {
+		start, length := rapid.IntRange(0, 99).Draw(t, "start"), rapid.IntRange(1, 160).Draw(t, "length")
+		cut.Start, cut.Duration = float64(start)/100, float64(length)/100
+		span, err := r.Start(cut)
+		require.NoError(t, err)
+		var want, got []float32
+		for i := start; i < 100; i++ {
+			want = append(want, float32(i)/128)
+		}
+		want, wantErr := span.Complete(want)
+		for piece := make([]float32, rapid.IntRange(1, 40).Draw(t, "piece")); err == nil; {
+			var n int
+			n, err = r.Read(piece)
+			got = append(got, piece[:n]...)
+		}
+		if wantErr != nil {
+			require.ErrorContains(t, err, "has only")
+			return
+		}
+		require.Equal(t, io.EOF, err)
+		require.Equal(t, want, got)
+	})
 }

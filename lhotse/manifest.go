@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/melspec-go/melspec/internal/whole"
 )
 
 const maxLineBytes = 256 << 20
@@ -128,23 +130,12 @@ func writeLines(w io.Writer, cuts iter.Seq2[*Cut, error]) error {
 	return nil
 }
 
-// writeWhole writes under another name and renames. That name is fixed, so the
-// next try replaces what a killed process left.
 func writeWhole(path string, write func(io.Writer) error) error {
-	partial := path + ".partial"
-	f, err := os.Create(partial)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriter(f)
-	if err = write(buffered); err == nil {
-		err = buffered.Flush()
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(partial, path)
-	}
-	if err != nil {
-		_ = os.Remove(partial) // the first error is the one that matters
-	}
-	return err
+	return whole.Write(path, func(f *os.File) error {
+		buffered := bufio.NewWriter(f)
+		if err := write(buffered); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	})
 }

@@ -140,13 +140,13 @@ func (a *Archive) Append(c *Chunks) (Location, error) {
 	if len(c.blobs) == 0 {
 		return Location{}, errors.New("lhotse: the chunks hold nothing")
 	}
-	key := strconv.FormatInt(a.size, 10) + string(c.lengths)
+	location := ChunkSizes{string(c.lengths)}.At(a.path, a.size)
 	n, err := a.w.Write(c.blobs)
 	a.size += int64(n)
 	if err != nil {
 		return Location{}, err
 	}
-	return Location{StorageType: LilcomChunky, StoragePath: a.path, StorageKey: key}, nil
+	return location, nil
 }
 
 // WriteNumpy stores the features of the cut with this id as [NumpyFiles], at
