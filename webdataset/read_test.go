@@ -51,7 +51,7 @@ func tarOf(t testing.TB, names ...string) []byte {
 		if strings.HasSuffix(name, "/") {
 			require.NoError(t, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name}))
 		} else {
-			require.NoError(t, writeMember(archive, name, []byte("x")))
+			require.NoError(t, startMember(archive, name, []byte("x"), 0))
 		}
 	}
 	require.NoError(t, archive.Close())

@@ -57,10 +57,7 @@ type Decoder struct {
 // because writers disagree on what it covers.
 func (d *Decoder) Decode(dst *Sample, r Record) error {
 	dst.Key = r.Key
-	if err := errors.Join(d.decodeTensor(&dst.Spectrogram, r), decodeLabels(dst, r)); err != nil {
-		return fmt.Errorf("webdataset: sample %q: %w", r.Key, err)
-	}
-	return nil
+	return dst.blame(errors.Join(d.decodeTensor(&dst.Spectrogram, r), decodeLabels(dst, r)))
 }
 
 func (d *Decoder) decodeTensor(dst *melspec.Spectrogram, r Record) error {

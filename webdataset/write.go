@@ -3,11 +3,13 @@ package webdataset
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"crypto/md5"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"strconv"
 	"unicode/utf8"
@@ -26,53 +28,90 @@ func ShardName(n int) string { return fmt.Sprintf("shard-%06d.tar", n) }
 // each goroutine needs its own. The zero value is ready to use.
 type Encoder struct {
 	transposed []float32
-	tensorFile []byte
 }
 
 // Append appends to dst the tar members of s, for [Writer.WriteEncoded]. The
 // bytes depend on s alone: not on the clock, the user or the place in a shard.
 func (e *Encoder) Append(dst []byte, s *Sample) ([]byte, error) {
 	members := bytes.NewBuffer(dst)
-	if err := e.encode(members, s); err != nil {
-		return dst, fmt.Errorf("webdataset: sample %q: %w", s.Key, err)
+	if err := e.Encode(members, s); err != nil {
+		return dst, err
 	}
 	return members.Bytes(), nil
 }
 
-func (e *Encoder) encode(members io.Writer, s *Sample) error {
+// Encode writes what [Encoder.Append] would append, in many small writes.
+func (e *Encoder) Encode(w io.Writer, s *Sample) error {
+	mel := &s.Spectrogram
+	if err := rawfloat.CheckShape([]int{mel.Bands, mel.Frames}, len(mel.Data)); err != nil {
+		return s.blame(err)
+	}
+	e.transposed = mel.MelMajor(e.transposed)
+	return s.blame(encode(w, s, func(w io.Writer) error {
+		_, err := w.Write(rawfloat.Bytes(e.transposed))
+		return err
+	}))
+}
+
+// EncodeFrom is [Encoder.Encode] for a sample too large for memory. Its
+// spectrogram gives only the shape. values holds bands × frames little-endian
+// float32 from offset 0, and is read twice.
+func EncodeFrom(w io.Writer, s *Sample, values io.ReaderAt) error {
+	size := 4 * int64(s.Spectrogram.Bands) * int64(s.Spectrogram.Frames)
+	return s.blame(encode(w, s, func(w io.Writer) error {
+		_, err := io.CopyN(w, io.NewSectionReader(values, 0, size), size)
+		return err
+	}))
+}
+
+func (s *Sample) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("webdataset: sample %q: %w", s.Key, err)
+}
+
+func encode(w io.Writer, s *Sample, writeValues func(io.Writer) error) error {
 	if !utf8.ValidString(s.Word) {
 		return fmt.Errorf("the word %q is not UTF-8, which JSON needs", s.Word)
 	}
-	mel := &s.Spectrogram
-	shape := []int{mel.Bands, mel.Frames}
-	if err := errors.Join(checkKey(s.Key), rawfloat.CheckShape(shape, len(mel.Data))); err != nil {
+	shape := []int{s.Spectrogram.Bands, s.Spectrogram.Frames}
+	values, err := rawfloat.Count(shape, torchfile.MaxValues)
+	if err := errors.Join(err, checkKey(s.Key)); err != nil {
 		return err
 	}
-	e.transposed = rawfloat.Resize(e.transposed, len(mel.Data))
-	rawfloat.Gather(e.transposed, mel.Data, shape, []int{1, mel.Bands})
-	var err error
-	if e.tensorFile, err = torchfile.Append(e.tensorFile[:0], e.transposed, shape...); err != nil {
+	digest, checksum := md5.New(), crc32.NewIEEE()
+	if err := writeValues(io.MultiWriter(digest, checksum)); err != nil {
 		return err
 	}
-	sum := md5.Sum(rawfloat.Bytes(e.transposed))
-	labels, err := json.Marshal(struct {
-		MD5  string `json:"md5"`
-		Word string `json:"word"`
-	}{hex.EncodeToString(sum[:]), s.Word})
+	head, tail, err := torchfile.Wrap(checksum.Sum32(), shape...)
 	if err != nil {
 		return err
 	}
-	archive := tar.NewWriter(members)
-	return errors.Join(
-		writeMember(archive, s.Key+".cls", strconv.AppendInt(nil, int64(s.Class), 10)),
-		writeMember(archive, s.Key+".json", labels),
-		writeMember(archive, s.Key+".pt", e.tensorFile),
-		archive.Flush(),
-	)
+	labels, err := json.Marshal(struct {
+		MD5  string `json:"md5"`
+		Word string `json:"word"`
+	}{hex.EncodeToString(digest.Sum(nil)), s.Word})
+	if err != nil {
+		return err
+	}
+	// A tar.Writer does nothing after its first error.
+	archive := tar.NewWriter(w)
+	if err := cmp.Or(
+		startMember(archive, s.Key+".cls", strconv.AppendInt(nil, int64(s.Class), 10), 0),
+		startMember(archive, s.Key+".json", labels, 0),
+		startMember(archive, s.Key+".pt", head, 4*values+len(tail)),
+		writeValues(archive),
+	); err != nil {
+		return err
+	}
+	_, err = archive.Write(tail)
+	return cmp.Or(err, archive.Flush())
 }
 
-func writeMember(archive *tar.Writer, name string, content []byte) error {
-	header := tar.Header{Typeflag: tar.TypeReg, Name: name, Size: int64(len(content)), Mode: 0o644}
+// startMember writes a file's first bytes, which so many more will follow.
+func startMember(archive *tar.Writer, name string, content []byte, more int) error {
+	header := tar.Header{Typeflag: tar.TypeReg, Name: name, Size: int64(len(content) + more), Mode: 0o644}
 	if err := archive.WriteHeader(&header); err != nil {
 		return err
 	}

@@ -6,8 +6,6 @@
 package torchfile
 
 import (
-	"archive/zip"
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -26,48 +24,75 @@ const (
 // Append appends to dst the file for data, a row-major tensor of this shape.
 // The same tensor always gives the same bytes.
 func Append(dst []byte, data []float32, shape ...int) ([]byte, error) {
-	if len(data) > MaxValues || len(shape) > maxAxes {
-		return dst, fmt.Errorf("torchfile: a tensor is limited to %d values and %d axes", MaxValues, maxAxes)
-	}
 	if err := rawfloat.CheckShape(shape, len(data)); err != nil {
 		return dst, fmt.Errorf("torchfile: %w", err)
 	}
-	file := bytes.NewBuffer(dst)
-	archive := zip.NewWriter(file)
-	for _, entry := range []struct {
-		name    string
-		content []byte
-		aligned bool
-	}{
-		{name: "archive/data.pkl", content: pickleTensor(shape, len(data))},
-		{name: "archive/byteorder", content: []byte("little")},
-		{name: "archive/data/0", content: rawfloat.Bytes(data), aligned: true},
-		{name: "archive/version", content: []byte("3\n")},
-	} {
-		size := uint64(len(entry.content))
-		header := &zip.FileHeader{
-			Name: entry.name, CRC32: crc32.ChecksumIEEE(entry.content),
-			CompressedSize64: size, UncompressedSize64: size,
-		}
-		if entry.aligned {
-			if err := archive.Flush(); err != nil {
-				return dst, err
-			}
-			header.Extra = padding(file.Len()-len(dst), entry.name)
-		}
-		// CreateRaw adds no clock time and no data descriptor.
-		w, err := archive.CreateRaw(header)
-		if err == nil {
-			_, err = w.Write(entry.content)
-		}
-		if err != nil {
-			return dst, err
-		}
-	}
-	if err := archive.Close(); err != nil {
+	raw := rawfloat.Bytes(data)
+	head, tail, err := Wrap(crc32.ChecksumIEEE(raw), shape...)
+	if err != nil {
 		return dst, err
 	}
-	return file.Bytes(), nil
+	return append(append(append(dst, head...), raw...), tail...), nil
+}
+
+// Wrap returns the bytes of a file that come before and after the values of a
+// row-major tensor, whose little-endian bytes have this CRC-32.
+func Wrap(checksum uint32, shape ...int) (head, tail []byte, err error) {
+	values, err := rawfloat.Count(shape, MaxValues)
+	if err == nil && len(shape) > maxAxes {
+		err = fmt.Errorf("a tensor is limited to %d axes", maxAxes)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("torchfile: %w", err)
+	}
+	z := zipper{file: make([]byte, 0, 1024), directory: make([]byte, 0, 384)}
+	z.add("archive/data.pkl", pickleTensor(shape, values))
+	z.add("archive/byteorder", []byte("little"))
+	const dataName = "archive/data/0"
+	z.addHeader(dataName, padding(len(z.file), dataName), checksum, 4*values)
+	split := len(z.file)
+	z.leftOut = 4 * values
+	z.add("archive/version", []byte("3\n"))
+	z.end()
+	return z.file[:split:split], z.file[split:], nil
+}
+
+// A zipper lays out a zip archive of stored entries. Unlike archive/zip, it
+// can do so without seeing the content.
+type zipper struct {
+	file, directory  []byte
+	leftOut, entries int
+}
+
+func (z *zipper) add(name string, content []byte) {
+	z.addHeader(name, nil, crc32.ChecksumIEEE(content), len(content))
+	z.file = append(z.file, content...)
+}
+
+func (z *zipper) addHeader(name string, extra []byte, checksum uint32, size int) {
+	// Both headers have these fields. Version, flags, method, time and date are 0.
+	var common [26]byte
+	le := binary.LittleEndian
+	le.PutUint32(common[10:], checksum)
+	le.PutUint32(common[14:], uint32(size))
+	le.PutUint32(common[18:], uint32(size))
+	le.PutUint16(common[22:], uint16(len(name)))
+	le.PutUint16(common[24:], uint16(len(extra)))
+
+	d := append(append(z.directory, "PK\x01\x02\x00\x00"...), common[:]...)
+	d = append(d, make([]byte, 10)...) // the comment's length, the disk and the attributes
+	d = le.AppendUint32(d, uint32(len(z.file)+z.leftOut))
+	z.directory = append(append(d, name...), extra...)
+	z.file = append(append(append(append(z.file, "PK\x03\x04"...), common[:]...), name...), extra...)
+	z.entries++
+}
+
+func (z *zipper) end() {
+	le, start := binary.LittleEndian, len(z.file)+z.leftOut
+	f := append(append(z.file, z.directory...), "PK\x05\x06\x00\x00\x00\x00"...)
+	f = le.AppendUint16(le.AppendUint16(f, uint16(z.entries)), uint16(z.entries))
+	f = le.AppendUint32(le.AppendUint32(f, uint32(len(z.directory))), uint32(start))
+	z.file = le.AppendUint16(f, 0) // no comment
 }
 
 // padding returns the extra field with which PyTorch aligns the content of an
