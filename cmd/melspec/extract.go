@@ -3,35 +3,98 @@ package main
 import (
 	"fmt"
 	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/melspec-go/melspec/internal/corpus"
 )
 
+type extractCommand struct {
+	*job
+	part               *excerpt
+	layout             string
+	melMajor           bool
+	add, keepExtension bool
+}
+
 func setUpExtract(flags *pflag.FlagSet) func(console, []string) error {
-	output := flags.StringP("output", "o", "", "the .npy `file` to write")
-	front, part := newFrontEnd(flags, "librosa"), newExcerpt(flags)
-	layout := flags.String("layout", "", "the `order` of the axes: time-major or mel-major (default: as the preset's reference)")
-	return func(c console, args []string) error {
-		if len(args) != 1 || *output == "" {
-			return usagef("extract takes one input, and the output after -o")
+	x := &extractCommand{job: newJob(flags, "the .npy file to write or, for several inputs, the folder (`path`)", "librosa")}
+	x.part = newExcerpt(flags)
+	flags.StringVar(&x.layout, "layout", "", "the `order` of the axes: time-major or mel-major (default: as the preset's reference)")
+	flags.BoolVar(&x.keepExtension, "keep-extension", false, "in a folder, name the output of a.wav a.wav.npy, not a.npy")
+	flags.BoolVar(&x.add, "add", false, "add to a folder that holds the output of other clips")
+	return x.start
+}
+
+func (x *extractCommand) start(c console, args []string) (err error) {
+	if len(args) == 0 || x.Dir == "" {
+		return usagef("extract takes one or more inputs, and the output after -o")
+	}
+	if err := x.part.check(); err != nil {
+		return err
+	}
+	if x.melMajor, err = x.front.isMelMajor(x.layout); err != nil {
+		return err
+	}
+	if len(args) > 1 || corpus.IsFolder(args[0]) || x.Dir != "-" && corpus.IsFolder(x.Dir) || os.IsPathSeparator(x.Dir[len(x.Dir)-1]) {
+		return x.mirror(c, args)
+	}
+	if x.Part.Count > 0 || x.add || x.keepExtension {
+		return usagef("--shard, --add and --keep-extension need a folder as the output")
+	}
+	if err := x.front.prepare(c); err != nil {
+		return err
+	}
+	return x.front.convert(x.Dir, args[0], *x.part, func(out *os.File, in input) error {
+		return new(arrayWorker).write(out, in.processor, in.clip(), x.melMajor)
+	})
+}
+
+func (x *extractCommand) mirror(c console, args []string) error {
+	if slices.Contains(args, "-") {
+		return usagef("standard input must be the only input, with a file as the output")
+	}
+	if strings.HasSuffix(x.Dir, ".npy") && !corpus.IsFolder(x.Dir) {
+		return usagef("several inputs need a folder as the output, not %s", x.Dir)
+	}
+	if err := x.begin(c); err != nil {
+		return err
+	}
+	root, clips, err := corpus.ListAll(args)
+	if err != nil {
+		return err
+	}
+	if clips.Len() == 0 {
+		return fmt.Errorf("there are no audio files in %s", strings.Join(args, ", "))
+	}
+	workers := make([]arrayWorker, corpus.Workers())
+	m := corpus.Mirror{Clips: clips.Len(), Add: x.add}
+	m.Audio = func(i int) string { return filepath.Join(root, clips.Path(i)) }
+	m.Name = func(i int) string {
+		name := clips.Path(i)
+		if !x.keepExtension {
+			name = strings.TrimSuffix(name, path.Ext(name))
 		}
-		if err := front.prepare(c); err != nil {
-			return err
-		}
-		melMajor, err := front.isMelMajor(*layout)
+		return name + ".npy"
+	}
+	m.Make = func(worker, i int, dst *os.File) error {
+		in, err := x.front.open(m.Audio(i), *x.part)
 		if err != nil {
 			return err
 		}
-		if sameFile(args[0], *output) {
-			return fmt.Errorf("%s is both the input and the output", *output)
-		}
-		e := extractor{front: front, melMajor: melMajor}
-		return e.extract(c, *output, args[0], part)
+		defer in.Close()
+		return blame(m.Audio(i), workers[worker].write(dst, in.processor, in.clip(), x.melMajor))
 	}
-}
-
-func sameFile(a, b string) bool {
-	x, errX := os.Stat(a)
-	y, errY := os.Stat(b)
-	return errX == nil && errY == nil && os.SameFile(x, y)
+	if err := m.Prepare(); err != nil {
+		return fmt.Errorf("%w; --keep-extension tells different files apart", err)
+	}
+	record := corpus.Record{
+		"command": "extract", "layout": layoutName(x.melMajor), "keep_extension": x.keepExtension,
+		"offset": x.part.offset, "duration": x.part.duration,
+	}
+	return x.run(record, nil, x.Part.Share(clips.Len()), func() error { return m.Write(&x.Job) })
 }

@@ -1,14 +1,19 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"sync"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/cache"
@@ -20,10 +25,14 @@ import (
 type frontEnd struct {
 	settings.Settings
 	configPath, defaultPreset string
+	// ownRate makes the audio's rate the default, unless the config file has one.
+	ownRate bool
 
 	console    console
 	processors cache.Cache[int, built] // by the audio's rate, where that matters
 	warning    sync.Once
+	// save, if set, is told of each Config before it is used.
+	save func(melspec.Config) error
 }
 
 type built struct {
@@ -54,12 +63,57 @@ func (f *frontEnd) prepare(c console) (err error) {
 	f.console = c
 	if f.configPath == "" {
 		f.Preset = cmp.Or(f.Preset, f.defaultPreset)
-	} else if f.Config, err = os.ReadFile(f.configPath); err != nil {
+	} else if f.Config, err = readConfig(f.configPath); err != nil {
 		return err
+	}
+	if f.ownRate && f.SampleRate == nil && !statesRate(f.Config) {
+		f.SampleRate = new(0)
 	}
 	if !f.FollowsAudio() {
 		_, err = f.processor(0)
+	} else if f.Preset != "" {
+		_, err = melspec.LookupPreset(f.Preset)
 	}
+	return err
+}
+
+// readConfig returns the JSON in a file, in UTF-8 whatever its byte order mark says.
+func readConfig(path string) ([]byte, error) {
+	const limit = 256 << 20 // room for a filterbank
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > limit {
+		return nil, fmt.Errorf("%s is above the limit of %d bytes", path, limit)
+	}
+	if err := json.Unmarshal(text, new(melspec.Config)); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")), err)
+		}
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+func statesRate(config []byte) bool {
+	var c melspec.Config
+	return json.Unmarshal(config, &c) == nil && c.SampleRate != 0
+}
+
+// saveConfigs calls save for the Config or, if that follows the audio, for each
+// one that is used from now on.
+func (f *frontEnd) saveConfigs(save func(melspec.Config) error) error {
+	f.processors, f.save = cache.Cache[int, built]{}, save
+	if f.FollowsAudio() {
+		return nil
+	}
+	_, err := f.processor(0)
 	return err
 }
 
@@ -80,6 +134,9 @@ func (f *frontEnd) build(audioRate int) built {
 		return built{err: err}
 	}
 	p, err := melspec.New(config)
+	if err == nil && f.save != nil {
+		err = f.save(config)
+	}
 	if err != nil {
 		return built{err: err}
 	}
@@ -93,8 +150,8 @@ func (f *frontEnd) build(audioRate int) built {
 
 const timeMajor, melMajor = "time-major", "mel-major"
 
-func layoutOf(p melspec.PresetInfo) string {
-	if p.MelMajor {
+func layoutName(isMelMajor bool) string {
+	if isMelMajor {
 		return melMajor
 	}
 	return timeMajor

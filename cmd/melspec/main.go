@@ -20,7 +20,10 @@ type command struct {
 }
 
 var commands = []command{
-	{"extract", "IN -o OUT.npy", "write the features of an audio file; - is standard input or output", setUpExtract},
+	{"extract", "IN... -o OUT", "write the features of audio files or folders as .npy; - is standard input or output", setUpExtract},
+	{"plot", "IN -o OUT.png", "draw the features of an audio file", setUpPlot},
+	{"shards", "DIR -o OUTDIR", "turn DIR/<word>/<clip> into WebDataset shards", setUpShards},
+	{"cuts", "CUTS.jsonl[.gz] -o OUTDIR", "store the features of Lhotse cuts, with a new manifest", setUpCuts},
 	{"presets", "[NAME]", "list the presets, or print one as JSON for --config", setUpPresets},
 }
 
@@ -57,7 +60,7 @@ func run(c console, args []string) int {
 	if err == nil {
 		return 0
 	}
-	c.report(err)
+	report(c.err, err)
 	if errors.As(err, new(usageError)) {
 		fmt.Fprintf(c.err, "See melspec %s --help.\n", args[0])
 		return 2
@@ -84,8 +87,8 @@ func (cmd command) run(c console, args []string) error {
 }
 
 // report names the program once, though the library's errors name it too.
-func (c console) report(err error) {
-	fmt.Fprintln(c.err, "melspec:", strings.ReplaceAll(err.Error(), "melspec: ", ""))
+func report(w io.Writer, err error) {
+	fmt.Fprintln(w, "melspec:", strings.ReplaceAll(err.Error(), "melspec: ", ""))
 }
 
 func printSummary(w io.Writer) {

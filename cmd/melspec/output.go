@@ -2,66 +2,64 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/whole"
 )
+
+// convert is a command from one input to one output. write may keep scratch
+// files in the folder of the file that it fills.
+func (f *frontEnd) convert(output, path string, part excerpt, write func(*os.File, input) error) error {
+	if corpus.SameFile(path, output) {
+		return fmt.Errorf("%s is both the input and the output", output)
+	}
+	if audiofile.IsAudioName(output) { // as from "-o *.wav"
+		return usagef("the output %s has the name of an audio file", output)
+	}
+	in, err := f.open(path, part)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	return writeWhole(f.console, output, func(out *os.File) error { return blame(inputName(path), write(out, in)) })
+}
 
 // writeWhole lets write fill a file that takes the name path only once it is
 // complete. Standard output ("-"), a pipe or a device gets a copy at that point.
 func writeWhole(c console, path string, write func(*os.File) error) error {
-	if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
-		return writeThrough(c, path, write)
+	if path == "-" {
+		return writeThrough(c.out, write)
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	partial := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".partial")
-	file, err := os.Create(partial)
-	if err != nil {
-		return &os.PathError{Op: "create", Path: path, Err: err.(*os.PathError).Err} //nolint:errorlint // as os.Create documents
-	}
-	if err = cmp.Or(write(file), file.Close()); err == nil {
-		err = os.Rename(partial, path)
-	}
-	if err != nil {
-		os.Remove(partial)
-	}
-	return err
-}
-
-func writeThrough(c console, path string, write func(*os.File) error) (err error) {
-	out := c.out
-	if path != "-" {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		out = file
+		return cmp.Or(writeThrough(file, write), file.Close())
 	}
-	return withScratchFile("", func(file *os.File) error {
-		if err := write(file); err != nil {
-			return err
-		}
-		if _, err := file.Seek(0, io.SeekStart); err != nil {
-			return err
-		}
-		_, err := io.Copy(out, file)
-		return err
-	})
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return whole.Write(path, write)
 }
 
-// withScratchFile lends a file in dir that does not outlive the call.
-func withScratchFile(dir string, use func(*os.File) error) error {
-	file, err := os.CreateTemp(dir, ".melspec-*")
+func writeThrough(out io.Writer, write func(*os.File) error) error {
+	scratch, err := whole.NewScratch("")
 	if err != nil {
 		return err
 	}
-	// Where an open file can be removed, not even a kill leaves it behind.
-	if os.Remove(file.Name()) != nil {
-		defer os.Remove(file.Name())
+	defer scratch.Close()
+	if err := write(scratch.File); err != nil {
+		return err
 	}
-	defer file.Close()
-	return use(file)
+	if _, err := scratch.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	_, err = io.Copy(out, scratch.File)
+	return err
 }

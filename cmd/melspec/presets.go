@@ -41,7 +41,7 @@ func listPresets(c console) error {
 			return err
 		}
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%s\t%s\n", p.Name, config.SampleRate, config.STFT.NFFT,
-			config.STFT.HopLength, config.Mel.Bands, layoutOf(p), p.Summary)
+			config.STFT.HopLength, config.Mel.Bands, layoutName(p.MelMajor), p.Summary)
 	}
 	return table.Flush()
 }

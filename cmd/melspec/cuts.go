@@ -1,0 +1,230 @@
+package main
+
+import (
+	"compress/gzip"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/whole"
+	"github.com/melspec-go/melspec/lhotse"
+)
+
+type cutsCommand struct {
+	*job
+	storage string
+	// storagePath is the archive or the folder, as the manifest names it.
+	storagePath string
+	kinds       map[int]lhotse.Features // by the recording's rate; only what a Config decides
+	workers     []cutWorker
+
+	manifest *gzip.Writer
+	inMember bool
+	line     []byte
+}
+
+type cutWorker struct {
+	arrayWorker
+	audio  lhotse.AudioReader
+	chunks lhotse.ChunkWriter
+}
+
+// A pendingCut is a line on its way from one manifest to the other.
+type pendingCut struct {
+	line  lhotse.Line
+	cut   *lhotse.Cut
+	sizes lhotse.ChunkSizes
+}
+
+func setUpCuts(flags *pflag.FlagSet) func(console, []string) error {
+	x := &cutsCommand{job: newJob(flags, "the `folder` to write to", "lhotse")}
+	x.front.ownRate = true
+	flags.Lookup("sr").Usage = "resample to this rate in `Hz` (default: each recording's own)"
+	flags.StringVar(&x.storage, "storage", lhotse.LilcomChunky, "the `kind`: lilcom_chunky, which is lossy (to 1/64), or numpy_files, which is exact")
+	return x.start
+}
+
+func (x *cutsCommand) start(c console, args []string) error {
+	if len(args) != 1 {
+		return usagef("cuts takes one manifest, and the output folder after -o")
+	}
+	if x.storage != lhotse.LilcomChunky && x.storage != lhotse.NumpyFiles {
+		return usagef("--storage is %q; it must be %s or %s", x.storage, lhotse.LilcomChunky, lhotse.NumpyFiles)
+	}
+	if err := x.begin(c); err != nil {
+		return err
+	}
+	outputs := []string{"cuts.jsonl.gz", "cuts-[0-9]*.jsonl.gz", "feats.lca", "feats-[0-9]*.lca", "feats/*/*.npy"}
+	if x.IsOutput(args[0], outputs...) {
+		return fmt.Errorf("%s has the name of an output in %s; choose another folder", args[0], x.Dir)
+	}
+	found, err := surveyCuts(args[0])
+	if err != nil {
+		return err
+	}
+	x.kinds = map[int]lhotse.Features{}
+	for _, rate := range found.rates {
+		if x.kinds[rate], err = x.describeFeatures(rate); err != nil {
+			return fmt.Errorf("for the recordings at %d Hz: %w", rate, err)
+		}
+	}
+	record := corpus.Record{
+		"command": "cuts", "storage": x.storage, "folder": filepath.Clean(x.Dir), "jobs": x.Part.Count,
+		"input": corpus.Record{"cuts": found.cuts, "lines": found.digest},
+	}
+	from, to := x.Part.Range(found.cuts)
+	var manifest string
+	err = x.run(record, outputs, to-from, func() (err error) {
+		manifest, err = x.write(corpus.Slice(lhotse.ReadLines(args[0]), from, to))
+		return err
+	})
+	if err == nil || corpus.IsBad(err) {
+		accuracy := map[string]string{lhotse.LilcomChunky: "lossy, to 1/64", lhotse.NumpyFiles: "exact"}[x.storage]
+		fmt.Fprintf(c.out, "%s: features in %s as %s (%s)\n", filepath.Join(x.Dir, manifest), x.storagePath, x.storage, accuracy)
+	}
+	return err
+}
+
+func (x *cutsCommand) write(lines iter.Seq2[lhotse.Line, error]) (manifest string, err error) {
+	suffix := ""
+	if x.Part.Count > 0 {
+		suffix = fmt.Sprintf("-%d", x.Part.Index)
+	}
+	manifest = "cuts" + suffix + ".jsonl.gz"
+	v := corpus.Volume[*pendingCut]{Names: []string{manifest}, Audio: (*pendingCut).audioPath, Make: x.store, Append: x.append, Settle: x.settle}
+	x.storagePath = filepath.Join(x.Dir, "feats")
+	if x.storage == lhotse.LilcomChunky {
+		archive := "feats" + suffix + ".lca"
+		v.Names, x.storagePath = []string{archive, manifest}, filepath.Join(x.Dir, archive)
+	}
+	v.Clips = func(yield func(*pendingCut, error) bool) {
+		for line, err := range lines {
+			if !yield(&pendingCut{line: line}, err) {
+				return
+			}
+		}
+	}
+	x.workers = make([]cutWorker, corpus.Workers())
+	defer func() {
+		for i := range x.workers {
+			x.workers[i].audio.Close()
+		}
+	}()
+	// Compression is the one step that cannot be spread over the cores.
+	if x.manifest, err = gzip.NewWriterLevel(nil, gzip.BestSpeed); err == nil {
+		_, err = v.Write(&x.Job)
+	}
+	return manifest, err
+}
+
+func (p *pendingCut) audioPath() (path string, err error) {
+	if p.cut, err = p.line.Cut(); err != nil {
+		return "", err
+	}
+	span, err := p.cut.Audio()
+	if err == nil {
+		// The job would name only the file.
+		if _, err = os.Stat(span.Path); err != nil {
+			err = fmt.Errorf("cut %q: %w", p.cut.ID, err)
+		}
+	}
+	return span.Path, err
+}
+
+// store gives the cut its features. Those for an archive get their place later.
+func (x *cutsCommand) store(worker int, p *pendingCut, dst *corpus.Result) error {
+	w, cut := &x.workers[worker], p.cut
+	span, err := w.audio.Start(cut)
+	if err != nil {
+		return corpus.Bad(err)
+	}
+	f := x.kinds[span.SampleRate]
+	dst.Frames = lhotse.NumFrames(cut.Duration, f.FrameShift, f.SamplingRate)
+	f.NumFrames = int(dst.Frames)
+	if x.storage == lhotse.NumpyFiles {
+		f.Location = lhotse.NumpyLocation(x.storagePath, cut.ID)
+	}
+	name := fmt.Sprintf("cut %q of %s", cut.ID, span.Path)
+	if dst.Frames == 0 {
+		return blame(name, fmt.Errorf("its %v s are too short for a frame", cut.Duration))
+	}
+	if err := cut.SetFeatures(f); err != nil {
+		return corpus.Bad(err)
+	}
+	processor, err := x.front.processor(span.SampleRate)
+	if err != nil {
+		return err
+	}
+	extract := func(emit emitter) error {
+		return w.extract(processor, clip{w.audio.Read, span.SampleRate, 1}, x.Dir, withFrames(dst.Frames, emit))
+	}
+	if x.storage == lhotse.NumpyFiles {
+		path := filepath.Join(f.StoragePath, f.StorageKey)
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		return whole.Write(path, func(file *os.File) error { return blame(name, extract(w.array.to(file, false))) })
+	}
+	w.chunks.Reset(dst)
+	if err = extract(func(piece *melspec.Spectrogram, _ int64) error { return w.chunks.Write(piece) }); err == nil {
+		p.sizes, err = w.chunks.Finish()
+	}
+	return blame(name, err)
+}
+
+// withFrames drops the last frame, or repeats it as Lhotse does on loading, so
+// that there are want. The count from the samples can differ from that from the
+// seconds when a duration is half a sample, or after resampling.
+func withFrames(want int64, emit emitter) emitter {
+	var seen int64
+	return func(piece *melspec.Spectrogram, total int64) error {
+		if total == 0 || total < want-1 || total > want+1 {
+			return fmt.Errorf("it has %d frames, and Lhotse requires %d", total, want)
+		}
+		if piece.Frames == 0 {
+			return nil
+		}
+		fitted := *piece
+		if seen += int64(piece.Frames); seen == total && total > want {
+			fitted.Frames--
+			fitted.Data = fitted.Data[:fitted.Frames*fitted.Bands]
+		} else if seen == total && total < want {
+			fitted.Frames++
+			fitted.Data = append(fitted.Data, piece.Frame(piece.Frames-1)...)
+		}
+		return emit(&fitted, want)
+	}
+}
+
+func (x *cutsCommand) append(files []*corpus.File, p *pendingCut, r *corpus.Result) (err error) {
+	if x.storage == lhotse.LilcomChunky {
+		p.cut.Features.Location = p.sizes.At(x.storagePath, files[0].Size)
+		if err := r.CopyTo(files[0]); err != nil {
+			return err
+		}
+	}
+	if x.line, err = p.cut.AppendLine(x.line[:0]); err == nil {
+		_, err = x.member(files).Write(x.line)
+	}
+	return err
+}
+
+// member returns the open gzip member of the manifest. Each checkpoint ends one.
+func (x *cutsCommand) member(files []*corpus.File) io.WriteCloser {
+	if !x.inMember {
+		x.manifest.Reset(files[len(files)-1])
+		x.inMember = true
+	}
+	return x.manifest
+}
+
+func (x *cutsCommand) settle(files []*corpus.File, _ bool) error {
+	defer func() { x.inMember = false }()
+	return x.member(files).Close()
+}

@@ -1,0 +1,256 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/whole"
+	"github.com/melspec-go/melspec/webdataset"
+)
+
+type shardsCommand struct {
+	*job
+	duration float64
+	size     int
+	seed     uint64
+
+	root    string
+	clips   corpus.List // with a folder for each class
+	workers []shardWorker
+}
+
+type shardWorker struct {
+	arrayWorker
+	encoder webdataset.Encoder
+}
+
+const (
+	wordsName = "words.json"
+	// maxDuration is a day, which at any rate is a count of samples that fits an int64.
+	maxDuration = 86400
+)
+
+func setUpShards(flags *pflag.FlagSet) func(console, []string) error {
+	s := &shardsCommand{job: newJob(flags, "the `folder` to write to", "mswc")}
+	flags.Float64Var(&s.duration, "duration", 0, "cut every clip to so many `seconds`, or pad it with silence, so that tensors stack")
+	flags.IntVar(&s.size, "clips-per-shard", 5000, "the `number` of clips in one tar file")
+	flags.Uint64Var(&s.seed, "seed", 0, "the `number` that decides the shuffle")
+	return s.start
+}
+
+func (s *shardsCommand) start(c console, args []string) error {
+	switch {
+	case len(args) != 1:
+		return usagef("shards takes one folder of words, and the output folder after -o")
+	case s.size < 1:
+		return usagef("--clips-per-shard is %d; it must be 1 or more", s.size)
+	case !(s.duration >= 0 && s.duration <= maxDuration):
+		return usagef("--duration is %v; it must be from 0 to %d", s.duration, maxDuration)
+	}
+	if err := s.begin(c); err != nil {
+		return err
+	}
+	s.root = args[0]
+	if err := s.list(); err != nil {
+		return err
+	}
+	n := s.clips.Len()
+	order := make([]int32, n)
+	for i := range order {
+		order[i] = int32(i)
+	}
+	rand.New(rand.NewPCG(s.seed, 0)).Shuffle(n, func(i, j int) { order[i], order[j] = order[j], order[i] })
+	var shards [][]int32
+	mine := 0
+	for ; len(order) > 0; order = order[len(shards[len(shards)-1]):] {
+		shard := order[:min(s.size, len(order))]
+		if s.Part.Has(len(shards)) {
+			mine += len(shard)
+		}
+		shards = append(shards, shard)
+	}
+	if s.Part.Index >= len(shards) {
+		fmt.Fprintf(s, "melspec: warning: this job has nothing to do, with only %s; lower --clips-per-shard\n", plural(len(shards), "shard"))
+	}
+	record := corpus.Record{
+		"command": "shards", "duration": s.duration, "clips_per_shard": s.size, "seed": fmt.Sprint(s.seed),
+		"input": corpus.Record{"clips": n, "names": s.clips.Digest(), "middle_clip": corpus.Sample(s.path(n / 2))},
+	}
+	var lengths corpus.Lengths
+	err := s.run(record, []string{"shard-[0-9]*.tar", wordsName}, mine, func() (err error) {
+		lengths, err = s.write(shards)
+		return err
+	})
+	if err == nil || corpus.IsBad(err) {
+		s.describe(len(shards), lengths)
+	}
+	return err
+}
+
+// list finds the clips. Their folders come in sorted order, which numbers the classes.
+func (s *shardsCommand) list() error {
+	strays, stray := 0, ""
+	err := corpus.Walk(s.root, ".", func(folder string, names ...string) {
+		if folder != "." && !strings.Contains(folder, "/") {
+			s.clips.Add(folder, names...)
+			return
+		}
+		if strays == 0 {
+			stray = filepath.Join(s.root, folder, names[0])
+		}
+		strays += len(names)
+	})
+	layout := filepath.Join(s.root, "<word>", "<clip>")
+	switch {
+	case err != nil:
+		return err
+	case s.clips.Len() == 0 && strays == 0:
+		return fmt.Errorf("there are no audio files at %s", layout)
+	case s.clips.Len() == 0:
+		return fmt.Errorf("there are no audio files at %s, only at other depths, such as %s", layout, stray)
+	case strays > 0:
+		fmt.Fprintf(s, "melspec: warning: passing over %s not at %s, such as %s\n", plural(strays, "audio file"), layout, stray)
+	}
+	return nil
+}
+
+func (s *shardsCommand) path(i int) string { return filepath.Join(s.root, s.clips.Path(i)) }
+
+func (s *shardsCommand) write(shards [][]int32) (all corpus.Lengths, err error) {
+	words := make([]string, len(s.clips.Folders))
+	for class, folder := range s.clips.Folders {
+		words[class] = folder.Path
+	}
+	if err := s.Save(wordsName, words); err != nil {
+		return all, err
+	}
+	s.workers = make([]shardWorker, corpus.Workers())
+	var shard []int32
+	v := corpus.Volume[int]{
+		Audio:  func(k int) (string, error) { return s.path(int(shard[k])), nil },
+		Make:   func(worker, k int, dst *corpus.Result) error { return s.encode(&s.workers[worker], int(shard[k]), dst) },
+		Append: func(files []*corpus.File, _ int, r *corpus.Result) error { return r.CopyTo(files[0]) },
+		Settle: func(files []*corpus.File, last bool) error {
+			if !last {
+				return nil
+			}
+			return webdataset.NewWriter(files[0]).Close()
+		},
+	}
+	for number := range shards {
+		if !s.Part.Has(number) {
+			continue
+		}
+		shard = shards[number]
+		v.Names, v.Clips = []string{webdataset.ShardName(number)}, corpus.Count(len(shard))
+		lengths, err := v.Write(&s.Job)
+		if err != nil {
+			return all, err
+		}
+		all = all.With(lengths)
+	}
+	return all, nil
+}
+
+func (s *shardsCommand) encode(w *shardWorker, i int, dst *corpus.Result) error {
+	path := s.path(i)
+	in, err := s.front.open(path, excerpt{})
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	audio := in.clip()
+	if s.duration > 0 {
+		audio = withLength(audio, fixedLength(in.processor, s.duration, audio.rate))
+	}
+	class, name := s.clips.At(i)
+	word := s.clips.Folders[class].Path
+	sample := webdataset.Sample{Key: webdataset.Key(word, name), Class: class, Word: word}
+
+	var array *whole.Scratch // for features that come in pieces
+	defer func() { array.Close() }()
+	err = w.extract(in.processor, audio, s.Dir, func(piece *melspec.Spectrogram, total int64) (err error) {
+		if dst.Frames = total; int64(piece.Frames) == total && array == nil {
+			sample.Spectrogram = *piece
+			return w.encoder.Encode(dst, &sample)
+		}
+		if array == nil {
+			if array, err = whole.NewScratch(s.Dir); err != nil {
+				return err
+			}
+			w.array.to(array.File, true)
+			sample.Spectrogram = melspec.Spectrogram{Frames: int(total), Bands: piece.Bands}
+		}
+		return w.array.write(piece, total)
+	})
+	if err == nil && array != nil {
+		err = webdataset.EncodeFrom(dst, &sample, io.NewSectionReader(array, w.array.start, math.MaxInt64/2))
+	}
+	return blame(path, err)
+}
+
+// fixedLength returns the samples in so many seconds. Resampling rounds up, so
+// that number is moved where it would give a frame more or less than at the
+// Processor's own rate.
+func fixedLength(p *melspec.Processor, seconds float64, rate int) int64 {
+	at := func(rate int) int { return int(min(max(math.Round(seconds*float64(rate)), 1), math.MaxInt/2)) }
+	n, own := at(rate), p.Config().SampleRate
+	want := p.NumFrames(at(own), own)
+	for n > 1 && p.NumFrames(n, rate) > want {
+		n--
+	}
+	for limit := n + rate; n < limit && p.NumFrames(n, rate) < want; {
+		n++
+	}
+	return int64(n)
+}
+
+// withLength cuts a clip to so many samples a channel, or pads it with zeros. An
+// empty clip stays so.
+func withLength(in clip, samples int64) clip {
+	total := samples * int64(in.channels)
+	left, ended := total, false
+	return clip{rate: in.rate, channels: in.channels, read: func(dst []float32) (n int, err error) {
+		if left == 0 {
+			return 0, io.EOF
+		}
+		dst = dst[:min(int64(len(dst)), left)]
+		if !ended {
+			n, err = in.read(dst)
+			ended = errors.Is(err, io.EOF) && left < total
+		}
+		if ended {
+			clear(dst)
+			n, err = len(dst), nil
+		}
+		left -= int64(n)
+		return n, err
+	}}
+}
+
+func (s *shardsCommand) describe(shards int, l corpus.Lengths) {
+	pattern := webdataset.ShardName(0)
+	if shards > 1 {
+		pattern = fmt.Sprintf("shard-{%06d..%06d}.tar", 0, shards-1)
+	}
+	out := s.console.out
+	fmt.Fprintf(out, "%s: %s\n", filepath.Join(s.Dir, pattern), plural(len(s.clips.Folders), "word"))
+	switch {
+	case !l.Any:
+	case l.Least == l.Most:
+		fmt.Fprintf(out, "every tensor has %s\n", plural(l.Most, "frame"))
+	case s.duration == 0:
+		fmt.Fprintf(out, "shapes differ, from %d to %d frames; --duration makes tensors that stack\n", l.Least, l.Most)
+	default:
+		fmt.Fprintf(out, "shapes differ, from %d to %d frames, because the clips' rates do; --sr makes tensors that stack\n", l.Least, l.Most)
+	}
+}

@@ -1,0 +1,293 @@
+package corpus
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/melspec-go/melspec/internal/whole"
+)
+
+// Checkpoints come after so many clips or frames. They depend on nothing else,
+// so a resumed job gives the same bytes.
+const (
+	checkpointClips  = 256
+	checkpointFrames = 1 << 18
+)
+
+// A Volume is files that grow clip by clip and get their names at the end: a
+// tar shard, or an archive and its manifest. A journal lets it be resumed.
+type Volume[T any] struct {
+	// Names are those of the files, in the order in which they are to appear.
+	Names []string
+	Clips iter.Seq2[T, error]
+	// Audio returns the file that a clip comes from. Make follows it, and does
+	// the work. Both run as work does in [InOrder].
+	Audio func(clip T) (string, error)
+	Make  func(worker int, clip T, dst *Result) error
+	// Append adds a clip to the files.
+	Append func(files []*File, clip T, r *Result) error
+	// Settle leaves the files such that a new process could append to them or,
+	// if last, complete.
+	Settle func(files []*File, last bool) error
+
+	job     *Job
+	slots   []Result
+	buffers []*bufio.Writer
+}
+
+// A File is one of a volume's files.
+type File struct {
+	// Size is the number of bytes so far.
+	Size   int64
+	buffer *bufio.Writer
+	file   *os.File
+}
+
+func (f *File) Write(p []byte) (int, error) {
+	f.Size += int64(len(p))
+	return f.buffer.Write(p)
+}
+
+// Write makes the files, or what is missing of them. Clips that failed before
+// are tried again. v may then be changed and written again, reusing its memory.
+func (v *Volume[T]) Write(j *Job) (Lengths, error) {
+	if v.job = j; v.slots == nil {
+		v.slots = NewSlots[Result]()
+	}
+	defer func() {
+		for i := range v.slots {
+			v.slots[i].reset("")
+		}
+	}()
+	journal, err := j.openLog(v.Names[len(v.Names)-1] + ".journal")
+	if err != nil {
+		return Lengths{}, err
+	}
+	defer journal.Close()
+	at, err := v.recover(journal)
+	if err == nil && !at.Last {
+		err = v.extend(journal, &at)
+	}
+	for _, name := range v.Names {
+		if partial := whole.Partial(j.path(name)); err == nil && exists(partial) {
+			err = os.Rename(partial, j.path(name))
+		}
+	}
+	return at.Lengths, err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// recover returns the checkpoint to go on from.
+func (v *Volume[T]) recover(journal *os.File) (checkpoint, error) {
+	sizes := make([]int64, len(v.Names))
+	var named []int // the files that have their final names
+	for i, name := range v.Names {
+		path := v.job.path(name)
+		info, err := os.Stat(whole.Partial(path))
+		if errors.Is(err, fs.ErrNotExist) {
+			if info, err = os.Stat(path); err == nil {
+				named = append(named, i)
+			}
+		}
+		if err == nil {
+			sizes[i] = info.Size()
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return checkpoint{}, err
+		}
+	}
+	if info, err := journal.Stat(); err == nil && info.Size() == 0 && named != nil && !v.job.Overwrite {
+		return checkpoint{}, advise(fmt.Errorf("%s exists, and nothing says what it was made from", v.job.path(v.Names[named[0]])))
+	}
+	points, err := readJournal(journal, sizes)
+	if err != nil {
+		return checkpoint{}, err
+	}
+	// A file that is not as it was left may have any bytes.
+	if end := points[len(points)-1]; slices.ContainsFunc(named, func(i int) bool { return !end.Last || end.Sizes[i] != sizes[i] }) {
+		return points[0], nil
+	}
+	return v.check(points)
+}
+
+var errChanged = errors.New("has changed or gone since")
+
+// check returns the last checkpoint that a new run would also reach: the good
+// clips before it are unchanged, and the bad ones still fail.
+func (v *Volume[T]) check(points []checkpoint) (checkpoint, error) {
+	var bad []int
+	for _, c := range points {
+		bad = append(bad, c.Bad...)
+	}
+	var (
+		sum      stamp
+		failures []error // since the last checkpoint
+		mended   bool
+	)
+	keep, next := 0, 1
+	reach := func(clips int) error {
+		for ; next < len(points) && points[next].Clips == clips; next++ {
+			if points[next].Stamp != sum {
+				return errChanged
+			}
+			if !mended {
+				keep = next
+				v.job.add(Tally{Kept: clips - points[next-1].Clips - len(failures)})
+				for _, err := range failures {
+					_ = v.job.count(err) // all are bad clips
+				}
+			}
+			failures = failures[:0]
+		}
+		return nil
+	}
+	wasBad := func(i int) bool { _, found := slices.BinarySearch(bad, i); return found }
+	err := reach(0)
+	if err == nil {
+		err = InOrder(Slice(number(v.Clips), 0, points[len(points)-1].Clips), v.slots,
+			func(worker int, c numbered[T], r *Result) { v.work(worker, c.clip, r, wasBad(c.i)) },
+			func(c numbered[T], r *Result) error {
+				switch {
+				case !wasBad(c.i):
+					sum = sum.then(r.stamp)
+				case r.err == nil:
+					mended = true
+				case IsBad(r.err):
+					failures = append(failures, r.err)
+				default:
+					return r.err
+				}
+				return reach(c.i + 1)
+			})
+	}
+	switch {
+	case !errors.Is(err, errChanged):
+		return points[keep], err
+	case v.job.Overwrite:
+		return points[keep], nil
+	}
+	return checkpoint{}, advise(fmt.Errorf("%s was made from audio that %w", v.job.path(v.Names[len(v.Names)-1]), err))
+}
+
+type numbered[T any] struct {
+	i    int
+	clip T
+}
+
+func number[T any](clips iter.Seq2[T, error]) iter.Seq2[numbered[T], error] {
+	return func(yield func(numbered[T], error) bool) {
+		i := 0
+		for clip, err := range clips {
+			if !yield(numbered[T]{i, clip}, err) {
+				return
+			}
+			i++
+		}
+	}
+}
+
+// work stamps a clip and, if asked, makes it.
+func (v *Volume[T]) work(worker int, clip T, r *Result, makeIt bool) {
+	r.reset(v.job.Dir)
+	path, err := v.Audio(clip)
+	if r.err = Bad(err); err == nil {
+		r.stamp, r.err = stampFile(path)
+	}
+	if r.err == nil && makeIt {
+		r.err = v.Make(worker, clip, r)
+	}
+}
+
+// extend drops what follows the checkpoint, and writes the rest.
+func (v *Volume[T]) extend(journal *os.File, at *checkpoint) error {
+	files := make([]*File, len(v.Names))
+	for i := range slices.Backward(v.Names) {
+		f, err := v.reopen(i, at.Sizes[i])
+		if err != nil {
+			return err
+		}
+		defer f.file.Close()
+		files[i] = f
+	}
+	if err := cutTo(journal, at.journalSize); err != nil {
+		return err
+	}
+	at.Bad = nil
+	clips, frames := 0, int64(0)
+	err := InOrder(Slice(v.Clips, at.Clips, math.MaxInt), v.slots,
+		func(worker int, clip T, r *Result) { v.work(worker, clip, r, true) },
+		func(clip T, r *Result) error {
+			if r.err == nil {
+				r.err = v.Append(files, clip, r)
+				at.Stamp, at.Lengths = at.Stamp.then(r.stamp), at.Lengths.With(Lengths{true, r.Frames, r.Frames})
+				frames += r.Frames
+			} else {
+				at.Bad = append(at.Bad, at.Clips)
+			}
+			if err := v.job.count(r.err); err != nil {
+				return err
+			}
+			at.Clips++
+			if clips++; clips < checkpointClips && frames < checkpointFrames {
+				return nil
+			}
+			clips, frames = 0, 0
+			return v.settle(journal, files, at)
+		})
+	if err != nil {
+		return err
+	}
+	at.Last = true
+	return v.settle(journal, files, at)
+}
+
+// reopen takes a file's name away, if it has it, before changing a byte.
+func (v *Volume[T]) reopen(i int, size int64) (*File, error) {
+	path := v.job.path(v.Names[i])
+	partial := whole.Partial(path)
+	if !exists(partial) && exists(path) {
+		if err := os.Rename(path, partial); err != nil {
+			return nil, err
+		}
+	}
+	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	if err := cutTo(file, size); err != nil {
+		file.Close()
+		return nil, err
+	}
+	for len(v.buffers) <= i {
+		v.buffers = append(v.buffers, bufio.NewWriterSize(nil, 256<<10))
+	}
+	v.buffers[i].Reset(file)
+	return &File{Size: size, buffer: v.buffers[i], file: file}, nil
+}
+
+// settle writes a checkpoint, after all that it vouches for.
+func (v *Volume[T]) settle(journal *os.File, files []*File, at *checkpoint) error {
+	err := v.Settle(files, at.Last)
+	for i, f := range files {
+		if at.Sizes[i] = f.Size; err == nil {
+			err = f.buffer.Flush()
+		}
+		if err == nil && at.Last {
+			err = f.file.Close()
+		}
+	}
+	if err == nil {
+		err = at.appendTo(journal)
+	}
+	at.Bad = nil
+	return err
+}
