@@ -44,18 +44,19 @@ func (c FrameConfig) check(k *checker) {
 
 // prepare appends the steps of c. The window, times gain, is left to the
 // transform. It returns the row of the log energy, if that is wanted.
-func (c FrameConfig) prepare(b *kernel.Builder, rows []kernel.Row, windowed []kernel.Term, gain float64) []kernel.Row {
+func (c FrameConfig) prepare(b *kernel.Builder, frame frameTransform, gain float64) []kernel.Row {
 	var energy kernel.Term
 	if c.RemoveMean || c.PreEmphasis != 0 || c.Energy == RawEnergy {
-		energy = kernel.Term{Row: b.Condition(rows, c.RemoveMean, float32(c.PreEmphasis)), Weight: float32(gain * gain)}
+		energy = kernel.Term{Row: b.Condition(frame.samples, c.RemoveMean, float32(c.PreEmphasis)), Weight: float32(gain * gain)}
 	}
 	switch c.Energy {
 	case "":
 		return nil
 	case WindowedEnergy:
-		energy = kernel.Term{Row: b.Energy(windowed), Weight: 1}
+		energy = kernel.Term{Row: b.Energy(frame.samples, frame.window), Weight: 1}
 	}
-	result, _ := b.FilterLog([][]kernel.Term{{energy}}, LogConfig{Unit: NaturalLog, Floor: max(c.EnergyFloor, float32Epsilon)}.function())
+	result := b.NewRows(1)
+	b.FilterLog(result, [][]kernel.Term{{energy}}, LogConfig{Unit: NaturalLog, Floor: max(c.EnergyFloor, float32Epsilon)}.function())
 	return result
 }
 

@@ -53,25 +53,24 @@ func newMelFramer(set kernel.Set, c Config, bank *MelBank) framer {
 	f.limit = sampleLimit(growth*gain*max(sumAbs(window), math.Sqrt(float64(f.Size))), c.Power, bank.largestGain())
 
 	b := kernel.NewBuilder(set)
-	samples := b.Load(f.Size)
-	windowed := weighted(samples, window, gain)
-	energy := c.Frame.prepare(b, samples, windowed, gain)
 	finish := kernel.Finish{Keep: kernel.Power}
 	if c.Power == 1 {
 		finish = kernel.Finish{Keep: kernel.Magnitude, Offset: float32(c.PowerOffset)}
 	}
+	frame := c.STFT.loadFrame(b, window, gain, finish)
+	energy := c.Frame.prepare(b, frame, gain)
 	bins := make([]kernel.Row, bank.bins)
-	for k, bin := range c.STFT.transform(b, windowed, finish) {
+	for k, bin := range frame.bins() {
 		bins[k] = bin.Re
 	}
 	if c.Power != 1 && (c.Power != 2 || c.PowerOffset != 0) {
 		b.Power(bins, float32(c.PowerOffset), float32(c.Power/2))
 	}
-	var bands []kernel.Row
+	bands := b.NewRows(len(bank.filters))
 	if c.Log.Unit == "" {
-		bands = b.Filter(bank.terms(bins))
-	} else if bands, f.peak = b.FilterLog(bank.terms(bins), c.Log.function()); !c.Log.usesPeak() {
-		f.peak = kernel.Zero
+		b.Filter(bands, bank.terms(bins))
+	} else if peak := b.FilterLog(bands, bank.terms(bins), c.Log.function()); c.Log.usesPeak() {
+		f.peak = peak
 	}
 	f.program = b.Store(append(energy, bands...))
 	return f

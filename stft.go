@@ -3,6 +3,7 @@ package melspec
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -110,20 +111,26 @@ func (c STFTConfig) frames() plan.Frames {
 	return f
 }
 
-// transform appends the FFT of a windowed frame.
-func (c STFTConfig) transform(b *kernel.Builder, windowed []kernel.Term, finish kernel.Finish) []fft.Bin {
-	padded := make([]kernel.Term, c.NFFT)
-	copy(padded[c.windowOffset():], windowed)
-	return fft.Real(b, padded, finish)
+// A frameTransform is the part of a program from a frame to its bins.
+type frameTransform struct {
+	*fft.Real
+	// The samples under the window, and their weights.
+	samples []kernel.Row
+	window  []float32
+	weights []float32 // the window amid its zeros
 }
 
-func weighted(rows []kernel.Row, weights []float64, gain float64) []kernel.Term {
-	terms := make([]kernel.Term, len(rows))
-	for i, row := range rows {
-		terms[i] = kernel.Term{Row: row, Weight: float32(weights[i] * gain)}
-	}
-	return terms
+// loadFrame starts a program.
+func (c STFTConfig) loadFrame(b *kernel.Builder, window []float64, gain float64, finish kernel.Finish) frameTransform {
+	t := frameTransform{Real: fft.NewReal(b, c.NFFT, finish), weights: make([]float32, c.NFFT)}
+	lo, hi := c.windowOffset(), c.windowOffset()+len(window)
+	t.samples, t.window = b.Load(t.Inputs[lo:hi]), t.weights[lo:hi]
+	copy(t.window, convert(window, 0, gain))
+	b.Clear(slices.Concat(t.Inputs[:lo], t.Inputs[hi:]))
+	return t
 }
+
+func (t frameTransform) bins() []fft.Bin { return t.Transform(t.weights) }
 
 // An STFT is the short-time Fourier transform alone, unscaled, with NFFT/2+1
 // bins. It is immutable and safe for concurrent use.
@@ -157,7 +164,7 @@ func NewSTFT(c STFTConfig) (*STFT, error) {
 func spectrumFramer(set kernel.Set, c STFTConfig, window []float64, keep kernel.Keep) *framer {
 	b := kernel.NewBuilder(set)
 	var rows []kernel.Row
-	for _, bin := range c.transform(b, weighted(b.Load(len(window)), window, 1), kernel.Finish{Keep: keep}) {
+	for _, bin := range c.loadFrame(b, window, 1, kernel.Finish{Keep: keep}).bins() {
 		if keep == kernel.Power {
 			rows = append(rows, bin.Re)
 			continue

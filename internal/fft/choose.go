@@ -6,11 +6,21 @@ import (
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
-// Radices are chosen to make the fewest instructions. Nothing is timed, so a
+// Radices are chosen by the generator's estimates of time. Nothing is timed, so a
 // plan, and with it every bit of the result, is the same on every run.
 
 // largestPrime is the largest prime that has a complex butterfly.
-const largestPrime = 13
+const largestPrime = 19
+
+type planner struct {
+	*kernel.Builder
+	choices map[problem]choice
+	raders  map[int]*rader
+}
+
+func newPlanner(b *kernel.Builder) *planner {
+	return &planner{b, map[problem]choice{}, map[int]*rader{}}
+}
 
 type problem struct {
 	n       int
@@ -35,7 +45,7 @@ func (p *planner) chooseReal(n int, keep kernel.Keep) choice {
 	best := choice{cost: math.Inf(1)}
 	for r := 1; r <= kernel.MaxRadix; r++ {
 		if cost := p.Set().RealCost(r); cost > 0 && n%r == 0 {
-			parts := p.choose(problem{n / r, !coprime(r, n/r), keep})
+			parts := p.choose(problem{n / r, GCD(r, n/r) > 1, keep})
 			best.consider(r, float64(cost*(n/r))+float64(r/2+1)*parts.cost)
 		}
 	}
@@ -59,7 +69,7 @@ func (p *planner) choose(q problem) choice {
 			best.consider(r, p.butterflyCost(r, q.shifted, q.keep))
 			continue
 		}
-		parts := p.choose(problem{rest, q.shifted || !coprime(r, rest), q.keep})
+		parts := p.choose(problem{rest, q.shifted || GCD(r, rest) > 1, q.keep})
 		best.consider(r, float64(rest)*p.butterflyCost(r, q.shifted, kernel.Complex)+float64(r)*parts.cost)
 	}
 	p.choices[q] = best
@@ -73,9 +83,9 @@ func (p *planner) butterflyCost(radix int, twiddled bool, keep kernel.Keep) floa
 	if keep != kernel.Complex || IsSmooth(radix) {
 		return math.Inf(1)
 	}
-	const multiplyCost = 16
+	const copyingCost = 3 * 16
 	length := p.convolutionLength(radix)
-	return 2*p.choose(problem{n: length}).cost + float64(multiplyCost*length)
+	return 2*p.choose(problem{n: length}).cost + float64(copyingCost*length)
 }
 
 // radices returns the divisors of n that a butterfly might have.
@@ -106,7 +116,7 @@ func largestFactor(n int) int {
 // IsSmooth reports whether n splits into butterflies that have kernels.
 func IsSmooth(n int) bool { return largestFactor(n) <= largestPrime }
 
-// Cost returns about how many instructions Real takes for complex bins.
+// Cost returns an estimate of the time that a transform with complex bins takes.
 func Cost(s kernel.Set, n int) float64 {
 	return newPlanner(kernel.NewBuilder(s)).chooseReal(n, kernel.Complex).cost
 }

@@ -1,6 +1,9 @@
 // Package fft lays out a transform of any size as butterflies of a kernel
-// program. Every butterfly finds its rows through a table, so permutations are
-// free, and the work is ordered depth first to stay in cache.
+// program.
+//
+// The values lie in a grid with an axis for each pass, and each butterfly works
+// in place along one axis. All reordering is left to whatever fills the grid and
+// reads the bins, where it is free. The passes run depth first, to stay in cache.
 package fft
 
 import (
@@ -10,6 +13,20 @@ import (
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
+// A Real is one transform of real values in a program.
+//
+// Its first pass is a real butterfly. That leaves a complex sequence for each
+// of its outputs up to the middle one; symmetry gives the others.
+type Real struct {
+	// Inputs are the rows to fill before Transform.
+	Inputs []kernel.Row
+
+	planner *planner
+	first   kernel.Row
+	passes  []pass
+	finish  kernel.Finish
+}
+
 // A Bin says where one frequency of a transform ends up.
 type Bin struct {
 	kernel.Cell
@@ -17,174 +34,93 @@ type Bin struct {
 	Sign float32
 }
 
-type planner struct {
-	*kernel.Builder
-	choices map[problem]choice
-	raders  map[int]*rader
-}
-
-func newPlanner(b *kernel.Builder) *planner {
-	return &planner{b, map[problem]choice{}, map[int]*rader{}}
-}
-
-// Real appends the transform of in, whose rows it uses up, and returns bins 0
-// to len(in)/2. Unless finish keeps complex values, their Im rows are free.
-//
-// The first pass is a real butterfly. It leaves a complex sequence for each
-// of its outputs up to the middle one; symmetry gives the others.
-func Real(b *kernel.Builder, in []kernel.Term, finish kernel.Finish) []Bin {
+// NewReal reserves the rows for a transform of size n.
+func NewReal(b *kernel.Builder, n int, finish kernel.Finish) *Real {
 	p := newPlanner(b)
-	s := newSplit(len(in), p.chooseReal(len(in), finish.Keep).radix, 0)
-	parts := s.newParts(s.radix/2 + 1)
-	terms, cells := make([]kernel.Term, s.radix), make([]kernel.Cell, len(parts))
-	for j := range s.rest {
-		for i := s.radix - 1; i >= 0; i-- {
-			terms[i] = in[s.input(j, i)]
-			b.Free(terms[i].Row)
+	radix := p.chooseReal(n, finish.Keep).radix
+	r := &Real{planner: p, finish: finish, passes: p.passes(n, radix, finish.Keep)}
+	r.first = b.Reserve(int(r.passes[0].stride/b.RowSize()) * (radix/2 + 1) * 2)
+	r.Inputs = places(r.passes)
+	for i := range r.Inputs {
+		r.Inputs[i] += r.first
+	}
+	return r
+}
+
+// Transform appends the transform of the weighted inputs, and returns bins 0 to
+// n/2. Unless they are to stay complex, their Im rows are freed.
+func (r *Real) Transform(weights []float32) []Bin {
+	top, rest := r.passes[0], r.passes[1:]
+	group, within := make([]float32, top.radix), places(rest)
+	for j, place := range within {
+		for i := range group {
+			group[i] = weights[top.input(j, i)]
 		}
-		for q := range parts {
-			cells[q] = b.NewCell()
-			parts[q][j] = cells[q]
-		}
-		b.RealDFT(cells, terms)
+		r.planner.RealDFT(r.first+place, top.stride, group)
 	}
 
-	bins := make([]Bin, s.n/2+1)
-	for q, part := range parts {
-		p.transform(part, s.shift(q), finish)
-		for i, cell := range part {
-			k, sign := s.output(q, i), float32(1)
-			if 2*k > s.n {
-				k, sign = s.n-k, -1
-			}
-			if bins[k].Sign != 0 {
-				b.Free(cell.Re, cell.Im)
-				continue
+	bins := make([]Bin, top.n/2+1)
+	for q := range top.radix/2 + 1 {
+		re := r.first + 2*kernel.Row(q)*top.stride
+		r.planner.transform(kernel.Cell{Re: re, Im: re + top.stride}, rest, top.shift(0, q), r.finish, func(i int, cell kernel.Cell) {
+			k, sign := top.output(q, i), float32(1)
+			if 2*k > top.n {
+				k, sign = top.n-k, -1
 			}
 			bins[k] = Bin{cell, sign}
-			if finish.Keep != kernel.Complex {
-				b.Free(cell.Im)
+			if r.finish.Keep != kernel.Complex {
+				r.planner.Free(cell.Im)
 			}
-		}
+		})
 	}
 	return bins
 }
 
-// transform appends the DFT of cells[j]·exp(-2πi·j·shift), and reorders cells
-// so that cells[k] is output k.
-func (p *planner) transform(cells []kernel.Cell, shift float64, finish kernel.Finish) {
-	radix := p.choose(problem{len(cells), shift != 0, finish.Keep}).radix
-	if radix == 0 {
-		p.transform(cells, shift, kernel.Finish{})
-		for k := range cells {
-			p.ComplexDFT(cells[k:k+1], nil, finish)
+// transform appends the DFT of x[j]·exp(-2πi·j·shift), for a grid that starts
+// at first, and tells found where each output is.
+func (p *planner) transform(first kernel.Cell, passes []pass, shift float64, finish kernel.Finish, found func(k int, cell kernel.Cell)) {
+	last := pass{radix: 1}
+	if len(passes) > 0 {
+		last = passes[len(passes)-1]
+	}
+	if finish.Keep != kernel.Complex && (len(passes) == 0 || p.Set().ComplexCost(last.radix, false, finish.Keep) == 0) {
+		var cells []kernel.Cell
+		p.transform(first, passes, shift, kernel.Finish{}, func(k int, cell kernel.Cell) {
+			cells = append(cells, cell)
+			found(k, cell)
+		})
+		for _, cell := range cells {
+			p.ComplexDFT(cell, 0, 1, nil, finish)
 		}
 		return
 	}
-	s := newSplit(len(cells), radix, shift)
-	twiddles := s.twiddles()
-	if s.rest == 1 {
-		p.butterfly(cells, twiddles, finish)
+	if len(passes) == 0 {
+		found(0, first)
 		return
 	}
-	parts, group := s.newParts(radix), make([]kernel.Cell, radix)
-	for j := range s.rest {
-		for i := range group {
-			group[i] = cells[s.input(j, i)]
-		}
-		p.butterfly(group, twiddles, kernel.Finish{})
-		for q, cell := range group {
-			parts[q][j] = cell
-		}
+
+	top, rest := passes[0], passes[1:]
+	twiddles := top.twiddles(shift)
+	if len(rest) == 0 {
+		p.butterfly(first, top, twiddles, finish)
+		finish = kernel.Finish{}
+	} else {
+		eachPlace(rest, 0, func(place kernel.Row) { p.butterfly(first.Plus(place), top, twiddles, kernel.Finish{}) })
 	}
-	for q, part := range parts {
-		p.transform(part, s.shift(q), finish)
-		for i, cell := range part {
-			cells[s.output(q, i)] = cell
-		}
+	for q := range top.radix {
+		p.transform(first.Plus(kernel.Row(q)*top.stride), rest, top.shift(shift, q), finish, func(i int, cell kernel.Cell) {
+			found(top.output(q, i), cell)
+		})
 	}
 }
 
-func (p *planner) butterfly(cells []kernel.Cell, twiddles []complex128, finish kernel.Finish) {
-	switch {
-	case p.Set().ComplexCost(len(cells), twiddles != nil, finish.Keep) > 0:
-		p.ComplexDFT(cells, twiddles, finish)
-	case len(cells) > 1:
-		for i, w := range twiddles {
-			p.Multiply(cells[i+1], cells[i+1], w)
-		}
-		p.prime(cells)
+func (p *planner) butterfly(first kernel.Cell, s pass, twiddles []complex128, finish kernel.Finish) {
+	if IsSmooth(s.radix) {
+		p.ComplexDFT(first, s.stride, s.radix, twiddles, finish)
+	} else {
+		p.rader(s.radix).butterfly(p, first, s.stride, twiddles)
 	}
-}
-
-// A split turns a transform of size n into rest butterflies of size radix, and
-// then radix transforms of size rest. Coprime sizes need no twiddles between
-// them (Good–Thomas); others pass a shift in frequency down (Cooley–Tukey).
-type split struct {
-	n, radix, rest int
-	base           float64 // the shift of the whole
-	coprime        bool
-}
-
-func newSplit(n, radix int, shift float64) split {
-	return split{n, radix, n / radix, shift, shift == 0 && coprime(radix, n/radix)}
-}
-
-func (s split) newParts(count int) [][]kernel.Cell {
-	parts, cells := make([][]kernel.Cell, count), make([]kernel.Cell, count*s.rest)
-	for q := range parts {
-		parts[q] = cells[q*s.rest:][:s.rest]
-	}
-	return parts
-}
-
-// input returns the index of input i of butterfly j.
-func (s split) input(j, i int) int {
-	if s.coprime {
-		j *= s.radix
-	}
-	return (j + i*s.rest) % s.n
-}
-
-func (s split) twiddles() []complex128 {
-	if s.base == 0 {
-		return nil
-	}
-	twiddles := make([]complex128, s.radix-1)
-	for i := range twiddles {
-		twiddles[i] = turn(float64((i+1)*s.rest) * s.base)
-	}
-	return twiddles
-}
-
-// shift returns the shift of part q.
-func (s split) shift(q int) float64 {
-	if s.coprime {
-		return 0
-	}
-	return s.base + float64(q)/float64(s.n)
-}
-
-// output returns the frequency of output i of part q.
-func (s split) output(q, i int) int {
-	if !s.coprime {
-		return q + s.radix*i
-	}
-	for i%s.radix != q {
-		i += s.rest
-	}
-	return i
 }
 
 // turn returns exp(-2πi·x).
 func turn(x float64) complex128 { return cmplx.Rect(1, -2*math.Pi*x) }
-
-func coprime(a, b int) bool { return GCD(a, b) == 1 }
-
-// GCD returns the greatest common divisor of a and b.
-func GCD(a, b int) int {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
-}

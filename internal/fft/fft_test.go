@@ -15,18 +15,16 @@ import (
 // program gives each bin as one value, or as two if it is complex.
 func program(s kernel.Set, window []float32, finish kernel.Finish) *kernel.Program {
 	b := kernel.NewBuilder(s)
-	var in []kernel.Term
-	for i, row := range b.Load(len(window)) {
-		in = append(in, kernel.Term{Row: row, Weight: window[i]})
-	}
+	transform := NewReal(b, len(window), finish)
+	b.Load(transform.Inputs)
 	var filters [][]kernel.Term
-	for _, bin := range Real(b, in, finish) {
+	for _, bin := range transform.Transform(window) {
 		filters = append(filters, []kernel.Term{{Row: bin.Re, Weight: 1}})
 		if finish.Keep == kernel.Complex {
 			filters = append(filters, []kernel.Term{{Row: bin.Im, Weight: bin.Sign}})
 		}
 	}
-	return b.Store(b.Filter(filters))
+	return b.Store(b.Filter(b.NewRows(len(filters)), filters))
 }
 
 func checkAgainstGonum(t *testing.T, s kernel.Set, n, frames int) {
@@ -99,11 +97,7 @@ func TestEveryButterfly(t *testing.T) {
 	})
 }
 
-func runOnce(b *kernel.Builder, cells []kernel.Cell, in []float32) []float32 {
-	var rows []kernel.Row
-	for _, c := range cells {
-		rows = append(rows, c.Re, c.Im)
-	}
+func runOnce(b *kernel.Builder, rows []kernel.Row, in []float32) []float32 {
 	out := make([]float32, len(rows))
 	b.Store(rows).Apply(new(kernel.Scratch), out, in, 0)
 	return out
@@ -111,15 +105,12 @@ func runOnce(b *kernel.Builder, cells []kernel.Cell, in []float32) []float32 {
 
 func checkRealButterfly(t *testing.T, s kernel.Set, radix int) {
 	b, in, exact := kernel.NewBuilder(s), kerneltest.Noise(2, radix), make([]float64, radix)
-	terms, cells := make([]kernel.Term, radix), make([]kernel.Cell, radix/2+1)
-	for i, row := range b.Load(radix) {
-		terms[i], exact[i] = kernel.Term{Row: row, Weight: 1}, float64(in[i])
+	weights, rows := kerneltest.Noise(4, radix), b.NewRows(radix+2)
+	for i := range exact {
+		exact[i] = float64(in[i]) * float64(weights[i])
 	}
-	for k := range cells {
-		cells[k] = b.NewCell()
-	}
-	b.RealDFT(cells, terms)
-	got := runOnce(b, cells, in)
+	b.RealDFT(b.Load(rows[:radix])[0], b.RowSize(), weights)
+	got := runOnce(b, rows, in)
 	for k, want := range fourier.NewFFT(radix).Coefficients(nil, exact) {
 		require.InDeltaSlice(t, []float64{real(want), imag(want)}, got[2*k:2*k+2], 5e-6, "real radix %d", radix)
 	}
@@ -127,13 +118,13 @@ func checkRealButterfly(t *testing.T, s kernel.Set, radix int) {
 
 func checkComplexButterfly(t *testing.T, s kernel.Set, radix int, shift float64, keep kernel.Keep) {
 	b, in := kernel.NewBuilder(s), kerneltest.Noise(3, 2*radix)
-	rows, cells, exact := b.Load(2*radix), make([]kernel.Cell, radix), make([]complex128, radix)
-	for i := range cells {
-		cells[i] = kernel.Cell{Re: rows[2*i], Im: rows[2*i+1]}
+	rows, exact := b.Load(b.NewRows(2*radix)), make([]complex128, radix)
+	for i := range exact {
 		exact[i] = complex128(complex(in[2*i], in[2*i+1])) * turn(float64(i)*shift)
 	}
-	b.ComplexDFT(cells, newSplit(radix, radix, shift).twiddles(), kernel.Finish{Keep: keep})
-	got := runOnce(b, cells, in)
+	twiddles := pass{n: radix, radix: radix}.twiddles(shift)
+	b.ComplexDFT(kernel.Cell{Re: rows[0], Im: rows[1]}, 2*b.RowSize(), radix, twiddles, kernel.Finish{Keep: keep})
+	got := runOnce(b, rows, in)
 	for k, z := range fourier.NewCmplxFFT(radix).Coefficients(nil, exact) {
 		want := [][]float64{{real(z), imag(z)}, {math.Pow(cmplx.Abs(z), 2)}, {cmplx.Abs(z)}}[keep]
 		require.InDeltaSlice(t, want, got[2*k:][:len(want)], 2e-5, "radix %d, shift %g, keeping %d", radix, shift, keep)

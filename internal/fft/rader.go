@@ -1,8 +1,6 @@
 package fft
 
 import (
-	"slices"
-
 	"gonum.org/v1/gonum/dsp/fourier"
 
 	"github.com/melspec-go/melspec/internal/kernel"
@@ -13,6 +11,11 @@ import (
 type rader struct {
 	powers   []int        // of the generator, modulo p
 	response []complex128 // the transform of the other factor, over its length
+	// Grids for the forward and the inverse transform, and two adjacent cells.
+	grids  [2]kernel.Cell
+	pair   kernel.Cell
+	passes []pass
+	places []kernel.Row
 }
 
 // convolutionLength returns p-1 if that is smooth, and otherwise the cheapest
@@ -33,14 +36,25 @@ func (p *planner) convolutionLength(prime int) int {
 	return best
 }
 
-func newRader(prime, length int) *rader {
-	powers := generatorPowers(prime)
-	n := len(powers)
+func (p *planner) rader(prime int) *rader {
+	if r := p.raders[prime]; r != nil {
+		return r
+	}
+	r, n, length := &rader{powers: generatorPowers(prime)}, prime-1, p.convolutionLength(prime)
 	wave := make([]complex128, length)
 	for i := 1 - n; i < n; i++ {
-		wave[(i+length)%length] = turn(float64(powers[(n-i)%n])/float64(prime)) / complex(float64(length), 0)
+		wave[(i+length)%length] = turn(float64(r.powers[(n-i)%n])/float64(prime)) / complex(float64(length), 0)
 	}
-	return &rader{powers, fourier.NewCmplxFFT(length).Coefficients(wave, wave)}
+	r.response = fourier.NewCmplxFFT(length).Coefficients(wave, wave)
+	r.passes = p.passes(length, p.choose(problem{n: length}).radix, kernel.Complex)
+	r.places = places(r.passes)
+	size := r.passes[0].radix*int(r.passes[0].stride/p.RowSize()) + 1
+	for i := range 2 {
+		r.grids[i] = kernel.Cell{Re: p.Reserve(size), Im: p.Reserve(size)}
+	}
+	r.pair = kernel.Cell{Re: p.Reserve(2), Im: p.Reserve(2)}
+	p.raders[prime] = r
+	return r
 }
 
 func generatorPowers(prime int) []int {
@@ -55,46 +69,40 @@ func generatorPowers(prime int) []int {
 	}
 }
 
-// prime appends the transform of cells, and reorders them by frequency.
-func (p *planner) prime(cells []kernel.Cell) {
-	r := p.raders[len(cells)]
-	if r == nil {
-		r = newRader(len(cells), p.convolutionLength(len(cells)))
-		p.raders[len(cells)] = r
-	}
-	n := len(r.powers)
-	work := make([]kernel.Cell, len(r.response))
-	for i := range work {
-		if i < n {
-			work[i] = cells[r.powers[i]]
-		} else {
-			work[i] = p.copyOf(kernel.Cell{Re: kernel.Zero, Im: kernel.Zero})
+// butterfly appends the transform of the cells from first on, in place.
+func (r *rader) butterfly(p *planner, first kernel.Cell, stride kernel.Row, twiddles []complex128) {
+	n, length := len(r.powers), len(r.response)
+	cell := func(i int) kernel.Cell { return first.Plus(kernel.Row(i) * stride) }
+	var padding []kernel.Row
+	for i, place := range r.places {
+		switch at := r.grids[0].Plus(place); {
+		case i >= n:
+			padding = append(padding, at.Re, at.Im)
+		case twiddles == nil:
+			p.Multiply(at, cell(r.powers[i]), 1)
+		default:
+			p.Multiply(at, cell(r.powers[i]), twiddles[r.powers[i]-1])
 		}
 	}
-	p.transform(work, 0, kernel.Finish{})
+	p.Clear(padding)
+	cells := make([]kernel.Cell, length)
+	p.transform(r.grids[0], r.passes, 0, kernel.Finish{}, func(k int, c kernel.Cell) { cells[k] = c })
+	for k, c := range cells {
+		p.Multiply(r.grids[1].Plus(r.places[k]), c, r.response[k])
+	}
 
 	// Output 0 is the first input plus the sum of the others. The other outputs
 	// need the first input too, and get it as a constant term.
-	others, first := p.copyOf(work[0]), p.copyOf(cells[0])
-	for k, cell := range work {
-		p.Multiply(cell, cell, r.response[k])
+	for _, sum := range []struct{ dst, other kernel.Cell }{{r.grids[1], r.grids[1]}, {first, cells[0]}} {
+		p.Multiply(r.pair, first, 1)
+		p.Multiply(r.pair.Plus(p.RowSize()), sum.other, 1)
+		p.ComplexDFT(r.pair, p.RowSize(), 2, nil, kernel.Finish{})
+		p.Multiply(sum.dst, r.pair, 1)
 	}
-	p.ComplexDFT([]kernel.Cell{cells[0], others}, nil, kernel.Finish{})
-	p.ComplexDFT([]kernel.Cell{work[0], first}, nil, kernel.Finish{})
 
 	// The inverse transform is the forward one read backward.
-	p.transform(work, 0, kernel.Finish{})
-	slices.Reverse(work[1:])
-	for k, cell := range work[:n] {
-		cells[r.powers[(n-k)%n]] = cell
+	p.transform(r.grids[1], r.passes, 0, kernel.Finish{}, func(k int, c kernel.Cell) { cells[(length-k)%length] = c })
+	for k, c := range cells[:n] {
+		p.Multiply(cell(r.powers[(n-k)%n]), c, 1)
 	}
-	for _, cell := range append(work[n:], others, first) {
-		p.Free(cell.Re, cell.Im)
-	}
-}
-
-func (p *planner) copyOf(src kernel.Cell) kernel.Cell {
-	dst := p.NewCell()
-	p.Multiply(dst, src, 1)
-	return dst
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A Row is a vector in a program's scratch. It holds one quantity for each
-// frame of the block.
+// A Row is a vector in a program's scratch, named by its offset in bytes. It
+// holds one quantity for each frame of the block.
 type Row uint32
 
 const (
@@ -20,6 +20,10 @@ const (
 type Builder struct {
 	program Program
 	free    []Row
+	// Loads wait until their rows are needed, which may find them still in cache.
+	unloaded []Row
+	pending  []bool        // by square
+	squareOf map[Row]int32 // for the rows of unloaded
 }
 
 // NewBuilder starts a program for s.
@@ -30,67 +34,95 @@ func NewBuilder(s Set) *Builder {
 // Set returns the kernels that b builds for.
 func (b *Builder) Set() Set { return b.program.set }
 
-// NewRow returns a row with no meaningful content. The one freed last comes
-// first, being the likeliest to be in cache.
-func (b *Builder) NewRow() Row {
-	if n := len(b.free); n > 0 {
-		r := b.free[n-1]
-		b.free = b.free[:n-1]
-		return r
-	}
-	r := Row(b.program.size * floatBytes)
-	b.program.size += b.Set().Lanes()
-	// Butterflies read rows a power of two apart, which would all fall in one
-	// set of the cache if there were no gaps.
-	const run, gap = 64 * MaxLanes, MaxLanes
-	if b.program.size%(run+gap) == 0 {
-		b.program.size += gap
-	}
-	return r
+// RowSize returns the distance from one row to the next.
+func (b *Builder) RowSize() Row { return Row(b.Set().Lanes() * floatBytes) }
+
+// Reserve returns the first of n adjacent rows with no meaningful content.
+func (b *Builder) Reserve(n int) Row {
+	first := Row(b.program.size * floatBytes)
+	b.program.size += n * b.Set().Lanes()
+	return first
 }
 
-// Free lets later steps reuse rows.
-func (b *Builder) Free(rows ...Row) {
-	for _, r := range rows {
-		if r != Zero {
-			b.free = append(b.free, r)
-		}
-	}
-}
-
-// Load returns a new row for each of the n values of a frame.
-func (b *Builder) Load(n int) []Row {
+// NewRows returns n rows from anywhere. Those freed last come first, being the
+// likeliest to be in cache.
+func (b *Builder) NewRows(n int) []Row {
 	rows := make([]Row, n)
 	for i := range rows {
-		rows[i] = b.NewRow()
+		if last := len(b.free) - 1; last >= 0 {
+			rows[i], b.free = b.free[last], b.free[:last]
+		} else {
+			rows[i] = b.Reserve(1)
+		}
 	}
-	b.program.inputs = n
-	b.tiles(rows, true)
 	return rows
+}
+
+// Free lets NewRows give rows out again.
+func (b *Builder) Free(rows ...Row) { b.free = append(b.free, rows...) }
+
+// Load puts the values of a frame in rows, and returns them.
+func (b *Builder) Load(rows []Row) []Row {
+	b.program.inputs = len(rows)
+	b.unloaded = b.fillSquare(rows)
+	b.pending = slices.Repeat([]bool{true}, b.squares(rows))
+	// The last square may overlap the one before, and then must not come late.
+	if lanes := b.Set().Lanes(); len(rows)%lanes != 0 || lanes == 1 {
+		b.loadAll()
+		return rows
+	}
+	b.squareOf = make(map[Row]int32, len(rows))
+	for i, r := range rows {
+		b.squareOf[r] = int32(i / b.Set().Lanes())
+	}
+	return rows
+}
+
+func (b *Builder) load(square int) {
+	if b.pending[square] {
+		b.pending[square] = false
+		b.square(loadStep, b.unloaded, square)
+	}
+}
+
+func (b *Builder) loadAll() {
+	for square := range b.pending {
+		b.load(square)
+	}
+	b.pending, b.squareOf = nil, nil
 }
 
 // Store makes rows the results, and returns the finished program.
 func (b *Builder) Store(rows []Row) *Program {
+	b.loadAll()
 	b.program.outputs = len(rows)
-	b.tiles(rows, false)
+	rows = b.fillSquare(rows)
+	for square := range b.squares(rows) {
+		b.square(storeStep, rows, square)
+	}
+	b.words(0) // kernels may read one word too far
 	p := b.program
 	p.table = slices.Clone(p.table)
 	return &p
 }
 
-// tiles covers rows with squares. Where they do not divide evenly, the last
-// square overlaps the one before.
-func (b *Builder) tiles(rows []Row, load bool) {
-	lanes := b.Set().Lanes()
-	for len(rows) < lanes {
+func (b *Builder) squares(rows []Row) int { return (len(rows) + b.Set().Lanes() - 1) / b.Set().Lanes() }
+
+func (b *Builder) fillSquare(rows []Row) []Row {
+	for len(rows) < b.Set().Lanes() {
 		rows = append(slices.Clip(rows), Discard)
 	}
-	b.program.steps = append(b.program.steps, step{load: load, at: len(b.program.table), count: (len(rows) + lanes - 1) / lanes})
-	for i := 0; i < len(rows); i += lanes {
-		i = min(i, len(rows)-lanes)
-		b.words(uint32(i * floatBytes))
-		b.rows(rows[i : i+lanes]...)
-	}
+	return rows
+}
+
+// square moves the i-th square of rows. Where they do not divide evenly, the
+// last overlaps the one before.
+func (b *Builder) square(kind stepKind, rows []Row, i int) {
+	lanes := b.Set().Lanes()
+	first := min(i*lanes, len(rows)-lanes)
+	b.record(step{kind: kind})
+	b.words(uint32(first * floatBytes))
+	b.rows(rows[first : first+lanes]...)
 }
 
 // A Term is one addend of a filter.
@@ -99,109 +131,125 @@ type Term struct {
 	Weight float32
 }
 
-// Filter returns a new row for the sum of each list of terms.
-func (b *Builder) Filter(filters [][]Term) []Row {
-	b.begin(&rowKernels[b.Set()].filterRows)
-	return b.filters(filters)
+// filterGroup is as in the description of the kernel.
+const filterGroup = 4
+
+// Filter sets dst[i] to the sum of filters[i], and returns dst.
+func (b *Builder) Filter(dst []Row, filters [][]Term) []Row {
+	b.beginFilter(&rowKernels[b.Set()].filterRows, len(dst))
+	b.filters(dst, filters)
+	return dst
 }
 
-// FilterLog is Filter followed by l. The row peak receives the largest result.
-func (b *Builder) FilterLog(filters [][]Term, l Log) (results []Row, peak Row) {
-	peak = b.NewRow()
-	b.begin(&rowKernels[b.Set()].filterLogRows)
+// FilterLog is Filter followed by l. It returns a row with the largest result.
+func (b *Builder) FilterLog(dst []Row, filters [][]Term, l Log) (peak Row) {
+	peak = b.Reserve(1)
+	b.beginFilter(&rowKernels[b.Set()].filterLogRows, len(dst))
 	b.floats(l.Addend, l.Scale, l.Offset, l.Floor)
 	b.rows(peak)
-	return b.filters(filters), peak
+	b.filters(dst, filters)
+	return peak
 }
 
-func (b *Builder) filters(filters [][]Term) []Row {
-	const group = 4 // as in the kernel's description
-	results := make([]Row, len(filters))
-	for i := range results {
-		results[i] = b.NewRow()
+// beginFilter has the filter prefetch the input if no transform has.
+func (b *Builder) beginFilter(kernel *rowFunc, n int) {
+	b.begin(kernel, (n+filterGroup-1)/filterGroup)
+	st := b.lastStep()
+	if st.kind = fetchesOutput; b.program.fetches == 0 && n > 1 {
+		st.kind, st.gap = fetchesInput, filterGroup
+		b.program.fetches = n
 	}
-	for start := 0; start < len(filters); start += group {
-		var members [group]int
+}
+
+func (b *Builder) filters(dst []Row, filters [][]Term) {
+	for start := 0; start < len(dst); start += filterGroup {
+		var group [filterGroup][]Term
+		var results [filterGroup]Row
 		longest := 0
-		for i := range members {
-			members[i] = min(start+i, len(filters)-1)
-			longest = max(longest, len(filters[members[i]]))
+		for i := range group {
+			m := min(start+i, len(dst)-1)
+			group[i], results[i], longest = filters[m], dst[m], max(longest, len(filters[m]))
 		}
-		b.countRecord()
 		b.words(uint32(longest))
 		for j := range longest {
-			for _, m := range members {
-				var t Term
-				if j < len(filters[m]) {
-					t = filters[m][j]
+			var rows [filterGroup]Row
+			var weights [filterGroup]float32
+			for i, filter := range group {
+				if j < len(filter) {
+					rows[i], weights[i] = filter[j].Row, filter[j].Weight
 				}
-				b.term(t)
 			}
+			b.rows(rows[:]...)
+			b.floats(weights[:]...)
 		}
-		for _, m := range members {
-			b.rows(results[m])
-		}
+		b.rows(results[:]...)
 	}
-	return results
+}
+
+// Clear sets rows, which Load must not also fill, to zero.
+func (b *Builder) Clear(rows []Row) {
+	for _, r := range rows {
+		b.record(step{run: &rowKernels[b.Set()].clearRows})
+		b.rows(r)
+	}
 }
 
 // Power replaces each row x with (x + addend)^exponent.
 func (b *Builder) Power(rows []Row, addend, exponent float32) {
-	b.begin(&rowKernels[b.Set()].powerRows)
+	b.begin(&rowKernels[b.Set()].powerRows, len(rows))
 	b.floats(addend, exponent)
-	b.rowRecords(rows)
+	b.rows(rows...)
 }
 
 // Condition prepares a frame in place. It may take off the mean; then it
 // applies pre-emphasis, with the first value as its own predecessor. It returns
 // a new row with the sum of squares between those two steps.
 func (b *Builder) Condition(rows []Row, removeMean bool, preEmphasis float32) Row {
-	energy, share := b.NewRow(), float32(0)
+	energy, share := b.Reserve(1), float32(0)
 	if removeMean {
 		share = 1 / float32(len(rows))
 	}
-	b.begin(&rowKernels[b.Set()].conditionRows)
+	b.begin(&rowKernels[b.Set()].conditionRows, len(rows))
 	b.floats(share, preEmphasis)
 	b.rows(energy)
-	b.rowRecords(rows)
+	b.rows(rows...)
 	return energy
 }
 
-// Energy returns a new row with the sum of the squares of the terms.
-func (b *Builder) Energy(terms []Term) Row {
-	energy := b.NewRow()
-	b.begin(&rowKernels[b.Set()].energyRows)
+// Energy returns a new row with the sum of the squares of the weighted rows.
+func (b *Builder) Energy(rows []Row, weights []float32) Row {
+	energy := b.Reserve(1)
+	b.begin(&rowKernels[b.Set()].energyRows, len(rows))
 	b.rows(energy)
-	for _, t := range terms {
-		b.countRecord()
-		b.term(t)
+	for i, r := range rows {
+		b.rows(r)
+		b.floats(weights[i])
 	}
 	return energy
 }
 
-func (b *Builder) begin(kernel *rowFunc) {
-	b.program.steps = append(b.program.steps, step{run: kernel, at: len(b.program.table)})
+// begin starts a step that may read any row.
+func (b *Builder) begin(kernel *rowFunc, count int) {
+	b.loadAll()
+	b.program.steps = append(b.program.steps, step{run: kernel, at: len(b.program.table), count: count})
 }
 
 // record starts a record for a kernel that has no header, within the last step
-// if that has the same kernel.
-func (b *Builder) record(kernel *rowFunc) {
-	if b.lastStep().run != kernel {
-		b.begin(kernel)
+// if that is like st.
+func (b *Builder) record(st step) {
+	if len(b.program.steps) > 0 {
+		last := b.lastStep()
+		if st.at, st.count = last.at, last.count; st == *last {
+			last.count++
+			return
+		}
 	}
-	b.countRecord()
+	st.at, st.count = len(b.program.table), 1
+	b.program.steps = append(b.program.steps, st)
 }
 
-func (b *Builder) lastStep() *step { return &b.program.steps[len(b.program.steps)-1] }
-func (b *Builder) countRecord()    { b.lastStep().count++ }
-
-func (b *Builder) rowRecords(rows []Row) {
-	b.lastStep().count = len(rows)
-	b.rows(rows...)
-}
-
+func (b *Builder) lastStep() *step   { return &b.program.steps[len(b.program.steps)-1] }
 func (b *Builder) words(w ...uint32) { b.program.table = append(b.program.table, w...) }
-func (b *Builder) term(t Term)       { b.words(uint32(t.Row), math.Float32bits(t.Weight)) }
 
 func (b *Builder) rows(rows ...Row) {
 	for _, r := range rows {

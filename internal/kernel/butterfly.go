@@ -3,8 +3,8 @@ package kernel
 // A Cell is a complex number in two rows.
 type Cell struct{ Re, Im Row }
 
-// NewCell returns two new rows.
-func (b *Builder) NewCell() Cell { return Cell{b.NewRow(), b.NewRow()} }
+// Plus returns the cell so many bytes further on.
+func (c Cell) Plus(offset Row) Cell { return Cell{c.Re + offset, c.Im + offset} }
 
 // A Finish says what a butterfly keeps of each output z.
 type Finish struct {
@@ -22,7 +22,7 @@ const (
 	Magnitude             // √(|z|² + Offset), in the real row
 )
 
-// RealCost returns the instructions that RealDFT takes for a radix, or 0 if
+// RealCost estimates the time that RealDFT takes for a radix. It is 0 if
 // there is no such kernel.
 func (s Set) RealCost(radix int) int {
 	if radix > MaxRadix {
@@ -47,39 +47,42 @@ func (s Set) complexKernel(radix int, twiddled bool, keep Keep) *costed[rowFunc]
 	return &[...]*[MaxRadix + 1]costed[rowFunc]{&k.complexDFT, &k.powerDFT, &k.magnitudeDFT}[keep][radix]
 }
 
-// RealDFT transforms in and writes the first len(in)/2+1 outputs, which may
-// take the rows of the inputs.
-func (b *Builder) RealDFT(out []Cell, in []Term) {
-	b.record(&fftKernels[b.Set()].realDFT[len(in)].run)
-	for _, t := range in {
-		b.term(t)
+// RealDFT transforms the weighted rows first, first+stride and so on. It leaves
+// the real and imaginary parts of outputs 0 to len(weights)/2 alternating in
+// those rows and the next one or two.
+func (b *Builder) RealDFT(first, stride Row, weights []float32) {
+	radix := len(weights)
+	for i := range Row(radix) {
+		if square, ok := b.squareOf[first+i*stride]; ok {
+			b.load(int(square))
+		}
 	}
-	b.cells(out[:len(in)/2+1]...)
+	b.record(step{kind: fetchesInput, run: &fftKernels[b.Set()].realDFT[radix].run, stride: int(stride), gap: radix / 2})
+	b.program.fetches += radix / 2
+	b.rows(first)
+	b.floats(weights...)
 }
 
-// ComplexDFT transforms cells in place. Unless twiddles is nil, it first
-// multiplies cells[i+1] by twiddles[i].
-func (b *Builder) ComplexDFT(cells []Cell, twiddles []complex128, finish Finish) {
-	b.record(&b.Set().complexKernel(len(cells), twiddles != nil, finish.Keep).run)
-	b.cells(cells...)
+// ComplexDFT transforms radix cells in place, from first on and stride apart.
+// Unless twiddles is nil, it multiplies cell i+1 by twiddles[i] before.
+func (b *Builder) ComplexDFT(first Cell, stride Row, radix int, twiddles []complex128, finish Finish) {
+	b.loadAll()
+	kernel := b.Set().complexKernel(radix, twiddles != nil, finish.Keep)
+	b.record(step{run: &kernel.run, stride: int(stride), gap: int(first.Im) - int(first.Re)})
+	b.rows(first.Re)
+	b.floats(finish.Offset)
 	for _, w := range twiddles {
 		b.complex(w)
 	}
-	b.floats(finish.Offset)
 }
 
 // Multiply sets dst = src·factor.
 func (b *Builder) Multiply(dst, src Cell, factor complex128) {
-	b.record(&fftKernels[b.Set()].multiply)
-	b.cells(src)
+	b.loadAll()
+	b.record(step{run: &fftKernels[b.Set()].multiply})
+	b.rows(src.Re, src.Im)
 	b.complex(factor)
-	b.cells(dst)
+	b.rows(dst.Re, dst.Im)
 }
 
 func (b *Builder) complex(z complex128) { b.floats(float32(real(z)), float32(imag(z))) }
-
-func (b *Builder) cells(cells ...Cell) {
-	for _, c := range cells {
-		b.words(uint32(c.Re), uint32(c.Im))
-	}
-}

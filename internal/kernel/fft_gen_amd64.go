@@ -6,478 +6,550 @@ package kernel
 
 import "unsafe"
 
-func multiplyAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func multiplyAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT1AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT1AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT2AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT2AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT3AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT3AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT6AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT6AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT9AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT9AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT11AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT11AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT12AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT12AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT13AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT13AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT14AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT14AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT15AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT15AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT17AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT17AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT19AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT19AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT20AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT20AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT21AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT21AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT23AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT23AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT29AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT29AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT31AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT31AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT2AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT2AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT2AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT2AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT3AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT3AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT3AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT3AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT6AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT6AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT6AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT6AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT9AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT9AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT9AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT9AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT11AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT11AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT11AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT11AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT12AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT12AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT12AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT12AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT13AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT13AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT13AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT13AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT1AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT17AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT17AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT19AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT19AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT1AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT1AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func magnitudeDFT1AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func magnitudeDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledMagnitudeDFT4AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func magnitudeDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledMagnitudeDFT5AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT7AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT8AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT10AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func init() {
 	k := &fftKernels[AVX2]
 	k.multiply = multiplyAVX2
-	k.realDFT[1].set(realDFT1AVX2, 17)
-	k.realDFT[2].set(realDFT2AVX2, 26)
-	k.realDFT[3].set(realDFT3AVX2, 32)
-	k.realDFT[4].set(realDFT4AVX2, 40)
-	k.realDFT[5].set(realDFT5AVX2, 56)
-	k.realDFT[6].set(realDFT6AVX2, 61)
-	k.realDFT[7].set(realDFT7AVX2, 83)
-	k.realDFT[8].set(realDFT8AVX2, 78)
-	k.realDFT[9].set(realDFT9AVX2, 106)
-	k.realDFT[10].set(realDFT10AVX2, 111)
-	k.realDFT[11].set(realDFT11AVX2, 172)
-	k.realDFT[12].set(realDFT12AVX2, 121)
-	k.realDFT[13].set(realDFT13AVX2, 237)
-	k.realDFT[14].set(realDFT14AVX2, 180)
-	k.realDFT[15].set(realDFT15AVX2, 192)
-	k.realDFT[16].set(realDFT16AVX2, 173)
-	k.realDFT[17].set(realDFT17AVX2, 405)
-	k.realDFT[19].set(realDFT19AVX2, 506)
-	k.realDFT[20].set(realDFT20AVX2, 253)
-	k.realDFT[21].set(realDFT21AVX2, 326)
-	k.realDFT[23].set(realDFT23AVX2, 742)
-	k.realDFT[25].set(realDFT25AVX2, 422)
-	k.realDFT[29].set(realDFT29AVX2, 1183)
-	k.realDFT[31].set(realDFT31AVX2, 1354)
-	k.realDFT[32].set(realDFT32AVX2, 451)
-	k.complexDFT[2].set(complexDFT2AVX2, 29)
-	k.twiddledDFT[2].set(twiddledDFT2AVX2, 35)
-	k.complexDFT[3].set(complexDFT3AVX2, 49)
-	k.twiddledDFT[3].set(twiddledDFT3AVX2, 61)
-	k.complexDFT[4].set(complexDFT4AVX2, 57)
-	k.twiddledDFT[4].set(twiddledDFT4AVX2, 75)
-	k.complexDFT[5].set(complexDFT5AVX2, 99)
-	k.twiddledDFT[5].set(twiddledDFT5AVX2, 123)
-	k.complexDFT[6].set(complexDFT6AVX2, 99)
-	k.twiddledDFT[6].set(twiddledDFT6AVX2, 129)
-	k.complexDFT[7].set(complexDFT7AVX2, 170)
-	k.twiddledDFT[7].set(twiddledDFT7AVX2, 207)
-	k.complexDFT[8].set(complexDFT8AVX2, 134)
-	k.twiddledDFT[8].set(twiddledDFT8AVX2, 178)
-	k.complexDFT[9].set(complexDFT9AVX2, 206)
-	k.twiddledDFT[9].set(twiddledDFT9AVX2, 256)
-	k.complexDFT[10].set(complexDFT10AVX2, 225)
-	k.twiddledDFT[10].set(twiddledDFT10AVX2, 280)
-	k.complexDFT[11].set(complexDFT11AVX2, 372)
-	k.twiddledDFT[11].set(twiddledDFT11AVX2, 434)
-	k.complexDFT[12].set(complexDFT12AVX2, 231)
-	k.twiddledDFT[12].set(twiddledDFT12AVX2, 299)
-	k.complexDFT[13].set(complexDFT13AVX2, 503)
-	k.twiddledDFT[13].set(twiddledDFT13AVX2, 577)
-	k.complexDFT[16].set(complexDFT16AVX2, 342)
-	k.twiddledDFT[16].set(twiddledDFT16AVX2, 434)
-	k.powerDFT[1].set(powerDFT1AVX2, 17)
-	k.powerDFT[4].set(powerDFT4AVX2, 57)
-	k.twiddledPowerDFT[4].set(twiddledPowerDFT4AVX2, 75)
-	k.powerDFT[5].set(powerDFT5AVX2, 99)
-	k.twiddledPowerDFT[5].set(twiddledPowerDFT5AVX2, 123)
-	k.powerDFT[7].set(powerDFT7AVX2, 170)
-	k.twiddledPowerDFT[7].set(twiddledPowerDFT7AVX2, 207)
-	k.powerDFT[8].set(powerDFT8AVX2, 134)
-	k.twiddledPowerDFT[8].set(twiddledPowerDFT8AVX2, 178)
-	k.powerDFT[10].set(powerDFT10AVX2, 225)
-	k.twiddledPowerDFT[10].set(twiddledPowerDFT10AVX2, 280)
-	k.powerDFT[16].set(powerDFT16AVX2, 342)
-	k.twiddledPowerDFT[16].set(twiddledPowerDFT16AVX2, 434)
-	k.magnitudeDFT[1].set(magnitudeDFT1AVX2, 19)
-	k.magnitudeDFT[4].set(magnitudeDFT4AVX2, 65)
-	k.twiddledMagnitudeDFT[4].set(twiddledMagnitudeDFT4AVX2, 83)
-	k.magnitudeDFT[5].set(magnitudeDFT5AVX2, 110)
-	k.twiddledMagnitudeDFT[5].set(twiddledMagnitudeDFT5AVX2, 134)
+	k.realDFT[1].set(realDFT1AVX2, 10)
+	k.realDFT[2].set(realDFT2AVX2, 19)
+	k.realDFT[3].set(realDFT3AVX2, 28)
+	k.realDFT[4].set(realDFT4AVX2, 32)
+	k.realDFT[5].set(realDFT5AVX2, 48)
+	k.realDFT[6].set(realDFT6AVX2, 53)
+	k.realDFT[7].set(realDFT7AVX2, 68)
+	k.realDFT[8].set(realDFT8AVX2, 65)
+	k.realDFT[9].set(realDFT9AVX2, 97)
+	k.realDFT[10].set(realDFT10AVX2, 88)
+	k.realDFT[11].set(realDFT11AVX2, 173)
+	k.realDFT[12].set(realDFT12AVX2, 99)
+	k.realDFT[13].set(realDFT13AVX2, 255)
+	k.realDFT[14].set(realDFT14AVX2, 154)
+	k.realDFT[15].set(realDFT15AVX2, 171)
+	k.realDFT[16].set(realDFT16AVX2, 137)
+	k.realDFT[17].set(realDFT17AVX2, 484)
+	k.realDFT[19].set(realDFT19AVX2, 620)
+	k.realDFT[20].set(realDFT20AVX2, 228)
+	k.realDFT[21].set(realDFT21AVX2, 321)
+	k.realDFT[23].set(realDFT23AVX2, 946)
+	k.realDFT[25].set(realDFT25AVX2, 409)
+	k.realDFT[29].set(realDFT29AVX2, 1561)
+	k.realDFT[31].set(realDFT31AVX2, 1799)
+	k.realDFT[32].set(realDFT32AVX2, 377)
+	k.complexDFT[2].set(complexDFT2AVX2, 17)
+	k.twiddledDFT[2].set(twiddledDFT2AVX2, 22)
+	k.complexDFT[3].set(complexDFT3AVX2, 31)
+	k.twiddledDFT[3].set(twiddledDFT3AVX2, 41)
+	k.complexDFT[4].set(complexDFT4AVX2, 36)
+	k.twiddledDFT[4].set(twiddledDFT4AVX2, 51)
+	k.complexDFT[5].set(complexDFT5AVX2, 72)
+	k.twiddledDFT[5].set(twiddledDFT5AVX2, 92)
+	k.complexDFT[6].set(complexDFT6AVX2, 61)
+	k.twiddledDFT[6].set(twiddledDFT6AVX2, 86)
+	k.complexDFT[7].set(complexDFT7AVX2, 147)
+	k.twiddledDFT[7].set(twiddledDFT7AVX2, 179)
+	k.complexDFT[8].set(complexDFT8AVX2, 87)
+	k.twiddledDFT[8].set(twiddledDFT8AVX2, 126)
+	k.complexDFT[9].set(complexDFT9AVX2, 136)
+	k.twiddledDFT[9].set(twiddledDFT9AVX2, 180)
+	k.complexDFT[10].set(complexDFT10AVX2, 181)
+	k.twiddledDFT[10].set(twiddledDFT10AVX2, 228)
+	k.complexDFT[11].set(complexDFT11AVX2, 373)
+	k.twiddledDFT[11].set(twiddledDFT11AVX2, 427)
+	k.complexDFT[12].set(complexDFT12AVX2, 164)
+	k.twiddledDFT[12].set(twiddledDFT12AVX2, 223)
+	k.complexDFT[13].set(complexDFT13AVX2, 526)
+	k.twiddledDFT[13].set(twiddledDFT13AVX2, 590)
+	k.complexDFT[16].set(complexDFT16AVX2, 246)
+	k.twiddledDFT[16].set(twiddledDFT16AVX2, 325)
+	k.complexDFT[17].set(complexDFT17AVX2, 910)
+	k.twiddledDFT[17].set(twiddledDFT17AVX2, 994)
+	k.complexDFT[19].set(complexDFT19AVX2, 1141)
+	k.twiddledDFT[19].set(twiddledDFT19AVX2, 1235)
+	k.powerDFT[1].set(powerDFT1AVX2, 6)
+	k.powerDFT[4].set(powerDFT4AVX2, 30)
+	k.twiddledPowerDFT[4].set(twiddledPowerDFT4AVX2, 45)
+	k.powerDFT[5].set(powerDFT5AVX2, 64)
+	k.twiddledPowerDFT[5].set(twiddledPowerDFT5AVX2, 84)
+	k.powerDFT[7].set(powerDFT7AVX2, 136)
+	k.twiddledPowerDFT[7].set(twiddledPowerDFT7AVX2, 168)
+	k.powerDFT[8].set(powerDFT8AVX2, 82)
+	k.twiddledPowerDFT[8].set(twiddledPowerDFT8AVX2, 118)
+	k.powerDFT[10].set(powerDFT10AVX2, 166)
+	k.twiddledPowerDFT[10].set(twiddledPowerDFT10AVX2, 213)
+	k.powerDFT[16].set(powerDFT16AVX2, 222)
+	k.twiddledPowerDFT[16].set(twiddledPowerDFT16AVX2, 301)
+	k.powerDFT[25].set(powerDFT25AVX2, 696)
+	k.twiddledPowerDFT[25].set(twiddledPowerDFT25AVX2, 832)
+	k.powerDFT[32].set(powerDFT32AVX2, 608)
+	k.twiddledPowerDFT[32].set(twiddledPowerDFT32AVX2, 767)
+	k.magnitudeDFT[1].set(magnitudeDFT1AVX2, 20)
+	k.magnitudeDFT[4].set(magnitudeDFT4AVX2, 86)
+	k.twiddledMagnitudeDFT[4].set(twiddledMagnitudeDFT4AVX2, 92)
+	k.magnitudeDFT[5].set(magnitudeDFT5AVX2, 117)
+	k.twiddledMagnitudeDFT[5].set(twiddledMagnitudeDFT5AVX2, 125)
 	k.magnitudeDFT[7].set(magnitudeDFT7AVX2, 186)
-	k.twiddledMagnitudeDFT[7].set(twiddledMagnitudeDFT7AVX2, 223)
-	k.magnitudeDFT[8].set(magnitudeDFT8AVX2, 152)
+	k.twiddledMagnitudeDFT[7].set(twiddledMagnitudeDFT7AVX2, 218)
+	k.magnitudeDFT[8].set(magnitudeDFT8AVX2, 180)
 	k.twiddledMagnitudeDFT[8].set(twiddledMagnitudeDFT8AVX2, 194)
-	k.magnitudeDFT[10].set(magnitudeDFT10AVX2, 249)
-	k.twiddledMagnitudeDFT[10].set(twiddledMagnitudeDFT10AVX2, 303)
-	k.magnitudeDFT[16].set(magnitudeDFT16AVX2, 376)
-	k.twiddledMagnitudeDFT[16].set(twiddledMagnitudeDFT16AVX2, 468)
+	k.magnitudeDFT[10].set(magnitudeDFT10AVX2, 248)
+	k.twiddledMagnitudeDFT[10].set(twiddledMagnitudeDFT10AVX2, 284)
+	k.magnitudeDFT[16].set(magnitudeDFT16AVX2, 385)
+	k.twiddledMagnitudeDFT[16].set(twiddledMagnitudeDFT16AVX2, 416)
+	k.magnitudeDFT[25].set(magnitudeDFT25AVX2, 879)
+	k.twiddledMagnitudeDFT[25].set(twiddledMagnitudeDFT25AVX2, 1013)
+	k.magnitudeDFT[32].set(magnitudeDFT32AVX2, 832)
+	k.twiddledMagnitudeDFT[32].set(twiddledMagnitudeDFT32AVX2, 991)
 }
 
-func multiplyAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func multiplyAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT1AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT1AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT2AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT2AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT3AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT3AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT6AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT6AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT9AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT9AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT11AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT11AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT12AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT12AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT13AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT13AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT14AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT14AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT15AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT15AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT17AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT17AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT19AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT19AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT20AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT20AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT21AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT21AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT23AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT23AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT29AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT29AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT31AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT31AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT2AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT2AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT2AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT2AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT3AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT3AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT3AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT3AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT6AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT6AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT6AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT6AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT9AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT9AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT9AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT9AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT11AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT11AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT11AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT11AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT12AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT12AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT12AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT12AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT13AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT13AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT13AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT13AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT1AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT17AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT17AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT19AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT19AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT1AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT1AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func magnitudeDFT1AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func magnitudeDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledMagnitudeDFT4AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func magnitudeDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledMagnitudeDFT5AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT7AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT8AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT10AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func init() {
 	k := &fftKernels[AVX512]
 	k.multiply = multiplyAVX512
-	k.realDFT[1].set(realDFT1AVX512, 17)
-	k.realDFT[2].set(realDFT2AVX512, 26)
-	k.realDFT[3].set(realDFT3AVX512, 32)
-	k.realDFT[4].set(realDFT4AVX512, 40)
-	k.realDFT[5].set(realDFT5AVX512, 56)
-	k.realDFT[6].set(realDFT6AVX512, 61)
-	k.realDFT[7].set(realDFT7AVX512, 83)
-	k.realDFT[8].set(realDFT8AVX512, 78)
-	k.realDFT[9].set(realDFT9AVX512, 106)
-	k.realDFT[10].set(realDFT10AVX512, 111)
-	k.realDFT[11].set(realDFT11AVX512, 151)
-	k.realDFT[12].set(realDFT12AVX512, 121)
-	k.realDFT[13].set(realDFT13AVX512, 190)
-	k.realDFT[14].set(realDFT14AVX512, 167)
-	k.realDFT[15].set(realDFT15AVX512, 176)
-	k.realDFT[16].set(realDFT16AVX512, 169)
-	k.realDFT[17].set(realDFT17AVX512, 297)
-	k.realDFT[19].set(realDFT19AVX512, 373)
-	k.realDFT[20].set(realDFT20AVX512, 225)
-	k.realDFT[21].set(realDFT21AVX512, 267)
-	k.realDFT[23].set(realDFT23AVX512, 570)
-	k.realDFT[25].set(realDFT25AVX512, 375)
-	k.realDFT[29].set(realDFT29AVX512, 962)
-	k.realDFT[31].set(realDFT31AVX512, 1118)
-	k.realDFT[32].set(realDFT32AVX512, 405)
-	k.complexDFT[2].set(complexDFT2AVX512, 29)
-	k.twiddledDFT[2].set(twiddledDFT2AVX512, 35)
-	k.complexDFT[3].set(complexDFT3AVX512, 49)
-	k.twiddledDFT[3].set(twiddledDFT3AVX512, 61)
-	k.complexDFT[4].set(complexDFT4AVX512, 57)
-	k.twiddledDFT[4].set(twiddledDFT4AVX512, 75)
-	k.complexDFT[5].set(complexDFT5AVX512, 93)
-	k.twiddledDFT[5].set(twiddledDFT5AVX512, 117)
-	k.complexDFT[6].set(complexDFT6AVX512, 99)
-	k.twiddledDFT[6].set(twiddledDFT6AVX512, 129)
-	k.complexDFT[7].set(complexDFT7AVX512, 145)
-	k.twiddledDFT[7].set(twiddledDFT7AVX512, 181)
-	k.complexDFT[8].set(complexDFT8AVX512, 130)
-	k.twiddledDFT[8].set(twiddledDFT8AVX512, 172)
-	k.complexDFT[9].set(complexDFT9AVX512, 194)
-	k.twiddledDFT[9].set(twiddledDFT9AVX512, 242)
-	k.complexDFT[10].set(complexDFT10AVX512, 193)
-	k.twiddledDFT[10].set(twiddledDFT10AVX512, 247)
-	k.complexDFT[11].set(complexDFT11AVX512, 297)
-	k.twiddledDFT[11].set(twiddledDFT11AVX512, 357)
-	k.complexDFT[12].set(complexDFT12AVX512, 211)
-	k.twiddledDFT[12].set(twiddledDFT12AVX512, 277)
-	k.complexDFT[13].set(complexDFT13AVX512, 409)
-	k.twiddledDFT[13].set(twiddledDFT13AVX512, 481)
-	k.complexDFT[16].set(complexDFT16AVX512, 308)
-	k.twiddledDFT[16].set(twiddledDFT16AVX512, 400)
-	k.powerDFT[1].set(powerDFT1AVX512, 17)
-	k.powerDFT[4].set(powerDFT4AVX512, 57)
-	k.twiddledPowerDFT[4].set(twiddledPowerDFT4AVX512, 75)
-	k.powerDFT[5].set(powerDFT5AVX512, 93)
-	k.twiddledPowerDFT[5].set(twiddledPowerDFT5AVX512, 117)
-	k.powerDFT[7].set(powerDFT7AVX512, 145)
-	k.twiddledPowerDFT[7].set(twiddledPowerDFT7AVX512, 181)
-	k.powerDFT[8].set(powerDFT8AVX512, 130)
-	k.twiddledPowerDFT[8].set(twiddledPowerDFT8AVX512, 172)
-	k.powerDFT[10].set(powerDFT10AVX512, 193)
-	k.twiddledPowerDFT[10].set(twiddledPowerDFT10AVX512, 247)
-	k.powerDFT[16].set(powerDFT16AVX512, 308)
-	k.twiddledPowerDFT[16].set(twiddledPowerDFT16AVX512, 400)
-	k.magnitudeDFT[1].set(magnitudeDFT1AVX512, 18)
-	k.magnitudeDFT[4].set(magnitudeDFT4AVX512, 61)
-	k.twiddledMagnitudeDFT[4].set(twiddledMagnitudeDFT4AVX512, 79)
-	k.magnitudeDFT[5].set(magnitudeDFT5AVX512, 98)
-	k.twiddledMagnitudeDFT[5].set(twiddledMagnitudeDFT5AVX512, 122)
-	k.magnitudeDFT[7].set(magnitudeDFT7AVX512, 152)
-	k.twiddledMagnitudeDFT[7].set(twiddledMagnitudeDFT7AVX512, 188)
-	k.magnitudeDFT[8].set(magnitudeDFT8AVX512, 138)
-	k.twiddledMagnitudeDFT[8].set(twiddledMagnitudeDFT8AVX512, 180)
-	k.magnitudeDFT[10].set(magnitudeDFT10AVX512, 203)
-	k.twiddledMagnitudeDFT[10].set(twiddledMagnitudeDFT10AVX512, 257)
-	k.magnitudeDFT[16].set(magnitudeDFT16AVX512, 324)
-	k.twiddledMagnitudeDFT[16].set(twiddledMagnitudeDFT16AVX512, 416)
+	k.realDFT[1].set(realDFT1AVX512, 10)
+	k.realDFT[2].set(realDFT2AVX512, 19)
+	k.realDFT[3].set(realDFT3AVX512, 28)
+	k.realDFT[4].set(realDFT4AVX512, 32)
+	k.realDFT[5].set(realDFT5AVX512, 48)
+	k.realDFT[6].set(realDFT6AVX512, 53)
+	k.realDFT[7].set(realDFT7AVX512, 68)
+	k.realDFT[8].set(realDFT8AVX512, 65)
+	k.realDFT[9].set(realDFT9AVX512, 97)
+	k.realDFT[10].set(realDFT10AVX512, 88)
+	k.realDFT[11].set(realDFT11AVX512, 121)
+	k.realDFT[12].set(realDFT12AVX512, 99)
+	k.realDFT[13].set(realDFT13AVX512, 149)
+	k.realDFT[14].set(realDFT14AVX512, 126)
+	k.realDFT[15].set(realDFT15AVX512, 133)
+	k.realDFT[16].set(realDFT16AVX512, 129)
+	k.realDFT[17].set(realDFT17AVX512, 246)
+	k.realDFT[19].set(realDFT19AVX512, 332)
+	k.realDFT[20].set(realDFT20AVX512, 166)
+	k.realDFT[21].set(realDFT21AVX512, 189)
+	k.realDFT[23].set(realDFT23AVX512, 584)
+	k.realDFT[25].set(realDFT25AVX512, 309)
+	k.realDFT[29].set(realDFT29AVX512, 1097)
+	k.realDFT[31].set(realDFT31AVX512, 1305)
+	k.realDFT[32].set(realDFT32AVX512, 279)
+	k.complexDFT[2].set(complexDFT2AVX512, 17)
+	k.twiddledDFT[2].set(twiddledDFT2AVX512, 22)
+	k.complexDFT[3].set(complexDFT3AVX512, 31)
+	k.twiddledDFT[3].set(twiddledDFT3AVX512, 41)
+	k.complexDFT[4].set(complexDFT4AVX512, 36)
+	k.twiddledDFT[4].set(twiddledDFT4AVX512, 51)
+	k.complexDFT[5].set(complexDFT5AVX512, 56)
+	k.twiddledDFT[5].set(twiddledDFT5AVX512, 76)
+	k.complexDFT[6].set(complexDFT6AVX512, 61)
+	k.twiddledDFT[6].set(twiddledDFT6AVX512, 86)
+	k.complexDFT[7].set(complexDFT7AVX512, 85)
+	k.twiddledDFT[7].set(twiddledDFT7AVX512, 115)
+	k.complexDFT[8].set(complexDFT8AVX512, 79)
+	k.twiddledDFT[8].set(twiddledDFT8AVX512, 114)
+	k.complexDFT[9].set(complexDFT9AVX512, 112)
+	k.twiddledDFT[9].set(twiddledDFT9AVX512, 152)
+	k.complexDFT[10].set(complexDFT10AVX512, 109)
+	k.twiddledDFT[10].set(twiddledDFT10AVX512, 154)
+	k.complexDFT[11].set(complexDFT11AVX512, 199)
+	k.twiddledDFT[11].set(twiddledDFT11AVX512, 249)
+	k.complexDFT[12].set(complexDFT12AVX512, 124)
+	k.twiddledDFT[12].set(twiddledDFT12AVX512, 179)
+	k.complexDFT[13].set(complexDFT13AVX512, 314)
+	k.twiddledDFT[13].set(twiddledDFT13AVX512, 374)
+	k.complexDFT[16].set(complexDFT16AVX512, 179)
+	k.twiddledDFT[16].set(twiddledDFT16AVX512, 257)
+	k.complexDFT[17].set(complexDFT17AVX512, 632)
+	k.twiddledDFT[17].set(twiddledDFT17AVX512, 712)
+	k.complexDFT[19].set(complexDFT19AVX512, 833)
+	k.twiddledDFT[19].set(twiddledDFT19AVX512, 923)
+	k.powerDFT[1].set(powerDFT1AVX512, 6)
+	k.powerDFT[4].set(powerDFT4AVX512, 30)
+	k.twiddledPowerDFT[4].set(twiddledPowerDFT4AVX512, 45)
+	k.powerDFT[5].set(powerDFT5AVX512, 51)
+	k.twiddledPowerDFT[5].set(twiddledPowerDFT5AVX512, 71)
+	k.powerDFT[7].set(powerDFT7AVX512, 88)
+	k.twiddledPowerDFT[7].set(twiddledPowerDFT7AVX512, 118)
+	k.powerDFT[8].set(powerDFT8AVX512, 80)
+	k.twiddledPowerDFT[8].set(twiddledPowerDFT8AVX512, 115)
+	k.powerDFT[10].set(powerDFT10AVX512, 121)
+	k.twiddledPowerDFT[10].set(twiddledPowerDFT10AVX512, 166)
+	k.powerDFT[16].set(powerDFT16AVX512, 203)
+	k.twiddledPowerDFT[16].set(twiddledPowerDFT16AVX512, 279)
+	k.powerDFT[25].set(powerDFT25AVX512, 495)
+	k.twiddledPowerDFT[25].set(twiddledPowerDFT25AVX512, 615)
+	k.powerDFT[32].set(powerDFT32AVX512, 526)
+	k.twiddledPowerDFT[32].set(twiddledPowerDFT32AVX512, 682)
+	k.magnitudeDFT[1].set(magnitudeDFT1AVX512, 20)
+	k.magnitudeDFT[4].set(magnitudeDFT4AVX512, 86)
+	k.twiddledMagnitudeDFT[4].set(twiddledMagnitudeDFT4AVX512, 92)
+	k.magnitudeDFT[5].set(magnitudeDFT5AVX512, 112)
+	k.twiddledMagnitudeDFT[5].set(twiddledMagnitudeDFT5AVX512, 120)
+	k.magnitudeDFT[7].set(magnitudeDFT7AVX512, 162)
+	k.twiddledMagnitudeDFT[7].set(twiddledMagnitudeDFT7AVX512, 174)
+	k.magnitudeDFT[8].set(magnitudeDFT8AVX512, 177)
+	k.twiddledMagnitudeDFT[8].set(twiddledMagnitudeDFT8AVX512, 191)
+	k.magnitudeDFT[10].set(magnitudeDFT10AVX512, 228)
+	k.twiddledMagnitudeDFT[10].set(twiddledMagnitudeDFT10AVX512, 246)
+	k.magnitudeDFT[16].set(magnitudeDFT16AVX512, 367)
+	k.twiddledMagnitudeDFT[16].set(twiddledMagnitudeDFT16AVX512, 398)
+	k.magnitudeDFT[25].set(magnitudeDFT25AVX512, 656)
+	k.twiddledMagnitudeDFT[25].set(twiddledMagnitudeDFT25AVX512, 757)
+	k.magnitudeDFT[32].set(magnitudeDFT32AVX512, 788)
+	k.twiddledMagnitudeDFT[32].set(twiddledMagnitudeDFT32AVX512, 851)
 }

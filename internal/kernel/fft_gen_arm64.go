@@ -6,240 +6,276 @@ package kernel
 
 import "unsafe"
 
-func multiplyNEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func multiplyNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT1NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT1NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT2NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT2NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT3NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT3NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT6NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT6NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT9NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT9NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT11NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT11NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT12NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT12NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT13NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT13NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT14NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT14NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT15NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT15NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT17NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT17NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT19NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT19NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT20NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT20NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT21NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT21NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT23NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT23NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT29NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT29NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT31NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT31NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func realDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func realDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT2NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT2NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT2NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT2NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT3NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT3NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT3NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT3NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT6NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT6NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT6NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT6NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT9NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT9NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT9NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT9NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT11NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT11NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT11NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT11NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT12NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT12NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT12NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT12NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT13NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT13NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT13NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT13NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func complexDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT1NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT17NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT17NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func complexDFT19NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledDFT19NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT1NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT1NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledPowerDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func magnitudeDFT1NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func magnitudeDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledMagnitudeDFT4NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func magnitudeDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func twiddledMagnitudeDFT5NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT7NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT8NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT10NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func magnitudeDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddledMagnitudeDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func init() {
 	k := &fftKernels[NEON]
 	k.multiply = multiplyNEON
-	k.realDFT[1].set(realDFT1NEON, 18)
-	k.realDFT[2].set(realDFT2NEON, 29)
-	k.realDFT[3].set(realDFT3NEON, 39)
-	k.realDFT[4].set(realDFT4NEON, 47)
-	k.realDFT[5].set(realDFT5NEON, 67)
-	k.realDFT[6].set(realDFT6NEON, 74)
-	k.realDFT[7].set(realDFT7NEON, 98)
-	k.realDFT[8].set(realDFT8NEON, 94)
-	k.realDFT[9].set(realDFT9NEON, 132)
-	k.realDFT[10].set(realDFT10NEON, 130)
-	k.realDFT[11].set(realDFT11NEON, 179)
-	k.realDFT[12].set(realDFT12NEON, 145)
-	k.realDFT[13].set(realDFT13NEON, 226)
-	k.realDFT[14].set(realDFT14NEON, 195)
-	k.realDFT[15].set(realDFT15NEON, 206)
-	k.realDFT[16].set(realDFT16NEON, 202)
-	k.realDFT[17].set(realDFT17NEON, 353)
-	k.realDFT[19].set(realDFT19NEON, 440)
-	k.realDFT[20].set(realDFT20NEON, 264)
-	k.realDFT[21].set(realDFT21NEON, 310)
-	k.realDFT[23].set(realDFT23NEON, 666)
-	k.realDFT[25].set(realDFT25NEON, 453)
-	k.realDFT[29].set(realDFT29NEON, 1102)
-	k.realDFT[31].set(realDFT31NEON, 1272)
-	k.realDFT[32].set(realDFT32NEON, 470)
-	k.complexDFT[2].set(complexDFT2NEON, 28)
-	k.twiddledDFT[2].set(twiddledDFT2NEON, 36)
-	k.complexDFT[3].set(complexDFT3NEON, 48)
-	k.twiddledDFT[3].set(twiddledDFT3NEON, 64)
-	k.complexDFT[4].set(complexDFT4NEON, 56)
-	k.twiddledDFT[4].set(twiddledDFT4NEON, 80)
-	k.complexDFT[5].set(complexDFT5NEON, 92)
-	k.twiddledDFT[5].set(twiddledDFT5NEON, 124)
-	k.complexDFT[6].set(complexDFT6NEON, 98)
-	k.twiddledDFT[6].set(twiddledDFT6NEON, 138)
-	k.complexDFT[7].set(complexDFT7NEON, 145)
-	k.twiddledDFT[7].set(twiddledDFT7NEON, 193)
-	k.complexDFT[8].set(complexDFT8NEON, 129)
-	k.twiddledDFT[8].set(twiddledDFT8NEON, 185)
-	k.complexDFT[9].set(complexDFT9NEON, 194)
-	k.twiddledDFT[9].set(twiddledDFT9NEON, 258)
-	k.complexDFT[10].set(complexDFT10NEON, 192)
-	k.twiddledDFT[10].set(twiddledDFT10NEON, 264)
-	k.complexDFT[11].set(complexDFT11NEON, 304)
-	k.twiddledDFT[11].set(twiddledDFT11NEON, 384)
-	k.complexDFT[12].set(complexDFT12NEON, 210)
-	k.twiddledDFT[12].set(twiddledDFT12NEON, 298)
-	k.complexDFT[13].set(complexDFT13NEON, 423)
-	k.twiddledDFT[13].set(twiddledDFT13NEON, 519)
-	k.complexDFT[16].set(complexDFT16NEON, 307)
-	k.twiddledDFT[16].set(twiddledDFT16NEON, 429)
-	k.powerDFT[1].set(powerDFT1NEON, 16)
-	k.powerDFT[4].set(powerDFT4NEON, 56)
-	k.twiddledPowerDFT[4].set(twiddledPowerDFT4NEON, 80)
-	k.powerDFT[5].set(powerDFT5NEON, 92)
-	k.twiddledPowerDFT[5].set(twiddledPowerDFT5NEON, 124)
-	k.powerDFT[7].set(powerDFT7NEON, 145)
-	k.twiddledPowerDFT[7].set(twiddledPowerDFT7NEON, 193)
-	k.powerDFT[8].set(powerDFT8NEON, 129)
-	k.twiddledPowerDFT[8].set(twiddledPowerDFT8NEON, 185)
-	k.powerDFT[10].set(powerDFT10NEON, 192)
-	k.twiddledPowerDFT[10].set(twiddledPowerDFT10NEON, 264)
-	k.powerDFT[16].set(powerDFT16NEON, 307)
-	k.twiddledPowerDFT[16].set(twiddledPowerDFT16NEON, 429)
-	k.magnitudeDFT[1].set(magnitudeDFT1NEON, 19)
-	k.magnitudeDFT[4].set(magnitudeDFT4NEON, 68)
+	k.realDFT[1].set(realDFT1NEON, 10)
+	k.realDFT[2].set(realDFT2NEON, 19)
+	k.realDFT[3].set(realDFT3NEON, 28)
+	k.realDFT[4].set(realDFT4NEON, 32)
+	k.realDFT[5].set(realDFT5NEON, 48)
+	k.realDFT[6].set(realDFT6NEON, 53)
+	k.realDFT[7].set(realDFT7NEON, 68)
+	k.realDFT[8].set(realDFT8NEON, 65)
+	k.realDFT[9].set(realDFT9NEON, 97)
+	k.realDFT[10].set(realDFT10NEON, 88)
+	k.realDFT[11].set(realDFT11NEON, 121)
+	k.realDFT[12].set(realDFT12NEON, 99)
+	k.realDFT[13].set(realDFT13NEON, 149)
+	k.realDFT[14].set(realDFT14NEON, 126)
+	k.realDFT[15].set(realDFT15NEON, 133)
+	k.realDFT[16].set(realDFT16NEON, 129)
+	k.realDFT[17].set(realDFT17NEON, 248)
+	k.realDFT[19].set(realDFT19NEON, 334)
+	k.realDFT[20].set(realDFT20NEON, 166)
+	k.realDFT[21].set(realDFT21NEON, 189)
+	k.realDFT[23].set(realDFT23NEON, 584)
+	k.realDFT[25].set(realDFT25NEON, 309)
+	k.realDFT[29].set(realDFT29NEON, 1101)
+	k.realDFT[31].set(realDFT31NEON, 1307)
+	k.realDFT[32].set(realDFT32NEON, 279)
+	k.complexDFT[2].set(complexDFT2NEON, 17)
+	k.twiddledDFT[2].set(twiddledDFT2NEON, 22)
+	k.complexDFT[3].set(complexDFT3NEON, 31)
+	k.twiddledDFT[3].set(twiddledDFT3NEON, 41)
+	k.complexDFT[4].set(complexDFT4NEON, 36)
+	k.twiddledDFT[4].set(twiddledDFT4NEON, 51)
+	k.complexDFT[5].set(complexDFT5NEON, 56)
+	k.twiddledDFT[5].set(twiddledDFT5NEON, 76)
+	k.complexDFT[6].set(complexDFT6NEON, 61)
+	k.twiddledDFT[6].set(twiddledDFT6NEON, 86)
+	k.complexDFT[7].set(complexDFT7NEON, 85)
+	k.twiddledDFT[7].set(twiddledDFT7NEON, 115)
+	k.complexDFT[8].set(complexDFT8NEON, 79)
+	k.twiddledDFT[8].set(twiddledDFT8NEON, 114)
+	k.complexDFT[9].set(complexDFT9NEON, 112)
+	k.twiddledDFT[9].set(twiddledDFT9NEON, 152)
+	k.complexDFT[10].set(complexDFT10NEON, 109)
+	k.twiddledDFT[10].set(twiddledDFT10NEON, 154)
+	k.complexDFT[11].set(complexDFT11NEON, 199)
+	k.twiddledDFT[11].set(twiddledDFT11NEON, 249)
+	k.complexDFT[12].set(complexDFT12NEON, 124)
+	k.twiddledDFT[12].set(twiddledDFT12NEON, 179)
+	k.complexDFT[13].set(complexDFT13NEON, 314)
+	k.twiddledDFT[13].set(twiddledDFT13NEON, 374)
+	k.complexDFT[16].set(complexDFT16NEON, 179)
+	k.twiddledDFT[16].set(twiddledDFT16NEON, 257)
+	k.complexDFT[17].set(complexDFT17NEON, 634)
+	k.twiddledDFT[17].set(twiddledDFT17NEON, 714)
+	k.complexDFT[19].set(complexDFT19NEON, 835)
+	k.twiddledDFT[19].set(twiddledDFT19NEON, 925)
+	k.powerDFT[1].set(powerDFT1NEON, 6)
+	k.powerDFT[4].set(powerDFT4NEON, 30)
+	k.twiddledPowerDFT[4].set(twiddledPowerDFT4NEON, 45)
+	k.powerDFT[5].set(powerDFT5NEON, 51)
+	k.twiddledPowerDFT[5].set(twiddledPowerDFT5NEON, 71)
+	k.powerDFT[7].set(powerDFT7NEON, 88)
+	k.twiddledPowerDFT[7].set(twiddledPowerDFT7NEON, 118)
+	k.powerDFT[8].set(powerDFT8NEON, 80)
+	k.twiddledPowerDFT[8].set(twiddledPowerDFT8NEON, 115)
+	k.powerDFT[10].set(powerDFT10NEON, 121)
+	k.twiddledPowerDFT[10].set(twiddledPowerDFT10NEON, 166)
+	k.powerDFT[16].set(powerDFT16NEON, 203)
+	k.twiddledPowerDFT[16].set(twiddledPowerDFT16NEON, 279)
+	k.powerDFT[25].set(powerDFT25NEON, 495)
+	k.twiddledPowerDFT[25].set(twiddledPowerDFT25NEON, 615)
+	k.powerDFT[32].set(powerDFT32NEON, 526)
+	k.twiddledPowerDFT[32].set(twiddledPowerDFT32NEON, 682)
+	k.magnitudeDFT[1].set(magnitudeDFT1NEON, 20)
+	k.magnitudeDFT[4].set(magnitudeDFT4NEON, 86)
 	k.twiddledMagnitudeDFT[4].set(twiddledMagnitudeDFT4NEON, 92)
-	k.magnitudeDFT[5].set(magnitudeDFT5NEON, 107)
-	k.twiddledMagnitudeDFT[5].set(twiddledMagnitudeDFT5NEON, 139)
-	k.magnitudeDFT[7].set(magnitudeDFT7NEON, 166)
-	k.twiddledMagnitudeDFT[7].set(twiddledMagnitudeDFT7NEON, 214)
-	k.magnitudeDFT[8].set(magnitudeDFT8NEON, 153)
-	k.twiddledMagnitudeDFT[8].set(twiddledMagnitudeDFT8NEON, 209)
-	k.magnitudeDFT[10].set(magnitudeDFT10NEON, 222)
-	k.twiddledMagnitudeDFT[10].set(twiddledMagnitudeDFT10NEON, 294)
-	k.magnitudeDFT[16].set(magnitudeDFT16NEON, 357)
-	k.twiddledMagnitudeDFT[16].set(twiddledMagnitudeDFT16NEON, 477)
+	k.magnitudeDFT[5].set(magnitudeDFT5NEON, 112)
+	k.twiddledMagnitudeDFT[5].set(twiddledMagnitudeDFT5NEON, 120)
+	k.magnitudeDFT[7].set(magnitudeDFT7NEON, 162)
+	k.twiddledMagnitudeDFT[7].set(twiddledMagnitudeDFT7NEON, 174)
+	k.magnitudeDFT[8].set(magnitudeDFT8NEON, 177)
+	k.twiddledMagnitudeDFT[8].set(twiddledMagnitudeDFT8NEON, 191)
+	k.magnitudeDFT[10].set(magnitudeDFT10NEON, 228)
+	k.twiddledMagnitudeDFT[10].set(twiddledMagnitudeDFT10NEON, 246)
+	k.magnitudeDFT[16].set(magnitudeDFT16NEON, 368)
+	k.twiddledMagnitudeDFT[16].set(twiddledMagnitudeDFT16NEON, 398)
+	k.magnitudeDFT[25].set(magnitudeDFT25NEON, 656)
+	k.twiddledMagnitudeDFT[25].set(twiddledMagnitudeDFT25NEON, 757)
+	k.magnitudeDFT[32].set(magnitudeDFT32NEON, 789)
+	k.twiddledMagnitudeDFT[32].set(twiddledMagnitudeDFT32NEON, 851)
 }

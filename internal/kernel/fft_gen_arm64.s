@@ -4,236 +4,257 @@
 
 #include "textflag.h"
 
-TEXT ·multiplyNEON(SB), NOSPLIT, $0-24
+TEXT ·multiplyNEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	CMP $1, R2
 	BLT done1
 loop1:
 	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVWU 0(R1), R12
+	WORD $0x3cec6801 // ldr q1, [x0, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
 	MOVD $12(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVWU 4(R1), R12
+	WORD $0x3cec6804 // ldr q4, [x0, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 16(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	MOVWU 16(R1), R12
+	WORD $0x3cac6802 // str q2, [x0, x12]
+	MOVWU 20(R1), R12
+	WORD $0x3cac6800 // str q0, [x0, x12]
 	ADD $24, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT1NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT1NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVWU 8(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	FMOVQ F0, 0(R6)
 	FMOVQ 0(R15), F0
-	MOVWU 12(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	WORD $0x3ca368c0 // str q0, [x6, x3]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·realDFT2NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	FMOVQ 0(R6), F1
+	WORD $0x6e20dc20 // fmul v0, v1, v0
+	MOVD $8(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
+	WORD $0x6e21dc41 // fmul v1, v2, v1
+	WORD $0x4e21d402 // fadd v2, v0, v1
+	FMOVQ F2, 0(R6)
+	FMOVQ 0(R15), F2
+	WORD $0x3ca368c2 // str q2, [x6, x3]
+	WORD $0x4ea1d401 // fsub v1, v0, v1
+	LSL $1, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $12, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·realDFT3NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	FMOVQ 0(R6), F1
+	WORD $0x6e20dc20 // fmul v0, v1, v0
+	MOVD $8(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
+	WORD $0x6e21dc41 // fmul v1, v2, v1
+	MOVD $12(R1), R13
+	VLD1R (R13), [V2.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	WORD $0x6e22dc62 // fmul v2, v3, v2
+	WORD $0x4e22d423 // fadd v3, v1, v2
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4e23d401 // fadd v1, v0, v3
+	FMOVQ F1, 0(R6)
+	FMOVQ 0(R15), F1
+	WORD $0x3ca368c1 // str q1, [x6, x3]
+	FMOVQ 16(R15), F1
+	WORD $0x4ea1cc60 // fmls v0, v3, v1
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	FMOVQ 32(R15), F0
+	WORD $0x6e20dc40 // fmul v0, v2, v0
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	ADD $16, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT2NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT4NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
 	MOVD $12(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	WORD $0x6e21dc41 // fmul v1, v2, v1
-	WORD $0x4e21d402 // fadd v2, v0, v1
-	MOVWU 16(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	FMOVQ 0(R15), F2
-	MOVWU 20(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVWU 24(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	ADD $32, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·realDFT3NEON(SB), NOSPLIT, $0-24
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
-	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $20(R1), R13
-	VLD1R (R13), [V2.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	WORD $0x6e22dc62 // fmul v2, v3, v2
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	WORD $0x4ea2d422 // fsub v2, v1, v2
-	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVWU 24(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	FMOVQ 0(R15), F1
-	MOVWU 28(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	FMOVQ 16(R15), F1
-	WORD $0x4ea1cc60 // fmls v0, v3, v1
-	MOVWU 32(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	FMOVQ 32(R15), F0
-	WORD $0x6e20dc40 // fmul v0, v2, v0
-	MOVWU 36(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $40, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·realDFT4NEON(SB), NOSPLIT, $0-24
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $20(R1), R13
-	VLD1R (R13), [V1.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
 	WORD $0x4e21d402 // fadd v2, v0, v1
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x4e23d404 // fadd v4, v0, v3
 	WORD $0x4e24d445 // fadd v5, v2, v4
-	MOVWU 32(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	FMOVQ F5, 0(R6)
 	FMOVQ 0(R15), F5
-	MOVWU 36(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	WORD $0x3ca368c5 // str q5, [x6, x3]
 	WORD $0x4ea4d444 // fsub v4, v2, v4
-	MOVWU 48(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	MOVWU 40(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	LSL $1, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4ea0d460 // fsub v0, v3, v0
-	MOVWU 44(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $56, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $20, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT5NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT5NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVWU 40(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	FMOVQ F1, 0(R6)
 	FMOVQ 0(R15), F1
-	MOVWU 44(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
 	FMOVQ 48(R15), F1
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -242,164 +263,181 @@ loop1:
 	FMOVQ 80(R15), F8
 	VMOV V2.B16, V9.B16
 	WORD $0x4e28cca9 // fmla v9, v5, v8
-	MOVWU 48(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 96(R15), F4
 	WORD $0x6e24dd24 // fmul v4, v9, v4
-	MOVWU 52(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea7cc60 // fmls v0, v3, v7
 	WORD $0x4e21ccc0 // fmla v0, v6, v1
 	WORD $0x4ea8cc45 // fmls v5, v2, v8
-	MOVWU 56(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	FMOVQ 112(R15), F0
 	WORD $0x6e20dca0 // fmul v0, v5, v0
-	MOVWU 60(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $64, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $24, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT6NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT6NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
 	WORD $0x4e21d402 // fadd v2, v0, v1
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x4e23d404 // fadd v4, v0, v3
 	WORD $0x4ea3d403 // fsub v3, v0, v3
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e20dca0 // fmul v0, v5, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce368c6 // ldr q6, [x6, x3]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d406 // fadd v6, v0, v5
 	WORD $0x4ea5d405 // fsub v5, v0, v5
 	WORD $0x4e26d480 // fadd v0, v4, v6
 	WORD $0x4ea6d486 // fsub v6, v4, v6
 	WORD $0x4e20d444 // fadd v4, v2, v0
-	MOVWU 48(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F4, 0(R6)
 	FMOVQ 0(R15), F4
-	MOVWU 52(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	WORD $0x3ca368c4 // str q4, [x6, x3]
 	FMOVQ 16(R15), F7
 	WORD $0x4ea7cc02 // fmls v2, v0, v7
-	MOVWU 64(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	FMOVQ 128(R15), F0
 	WORD $0x6e20dcc0 // fmul v0, v6, v0
-	MOVWU 68(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e25d460 // fadd v0, v3, v5
 	WORD $0x4ea5d465 // fsub v5, v3, v5
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 72(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea7cc01 // fmls v1, v0, v7
-	MOVWU 56(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	FMOVQ 32(R15), F0
 	WORD $0x6e20dca0 // fmul v0, v5, v0
-	MOVWU 60(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $80, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $28, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT7NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT7NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce4 // fmul v4, v7, v4
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d488 // fadd v8, v4, v7
 	WORD $0x4ea7d487 // fsub v7, v4, v7
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVWU 56(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	FMOVQ F1, 0(R6)
 	FMOVQ 0(R15), F1
-	MOVWU 60(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
 	FMOVQ 144(R15), F1
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -412,12 +450,14 @@ loop1:
 	WORD $0x4eaccd04 // fmls v4, v8, v12
 	FMOVQ 208(R15), F13
 	WORD $0x4e2dcceb // fmla v11, v7, v13
-	MOVWU 64(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 224(R15), F4
 	WORD $0x6e24dd6b // fmul v11, v11, v4
-	MOVWU 68(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V11.B16
 	WORD $0x4ea9cc6b // fmls v11, v3, v9
 	WORD $0x4eaccccb // fmls v11, v6, v12
@@ -425,98 +465,106 @@ loop1:
 	WORD $0x4eadccae // fmls v14, v5, v13
 	WORD $0x4e21cd0b // fmla v11, v8, v1
 	WORD $0x4eaaccee // fmls v14, v7, v10
-	MOVWU 72(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
 	WORD $0x6e24ddce // fmul v14, v14, v4
-	MOVWU 76(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eaccc60 // fmls v0, v3, v12
 	WORD $0x4e21ccc0 // fmla v0, v6, v1
 	FMOVQ 240(R15), F1
 	WORD $0x4ea1cc45 // fmls v5, v2, v1
 	WORD $0x4ea9cd00 // fmls v0, v8, v9
 	WORD $0x4eaacca7 // fmls v7, v5, v10
-	MOVWU 80(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x6e24dce4 // fmul v4, v7, v4
-	MOVWU 84(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	ADD $88, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $32, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT8NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT8NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
 	WORD $0x4e21d402 // fadd v2, v0, v1
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x4e23d404 // fadd v4, v0, v3
 	WORD $0x4ea3d403 // fsub v3, v0, v3
 	WORD $0x4e24d440 // fadd v0, v2, v4
 	WORD $0x4ea4d444 // fsub v4, v2, v4
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	WORD $0x3ce368c5 // ldr q5, [x6, x3]
 	WORD $0x6e22dca2 // fmul v2, v5, v2
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d446 // fadd v6, v2, v5
 	WORD $0x4ea5d445 // fsub v5, v2, v5
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e22dce2 // fmul v2, v7, v2
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d448 // fadd v8, v2, v7
 	WORD $0x4ea7d447 // fsub v7, v2, v7
 	WORD $0x4e28d4c2 // fadd v2, v6, v8
 	WORD $0x4e22d409 // fadd v9, v0, v2
-	MOVWU 64(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	FMOVQ F9, 0(R6)
 	FMOVQ 0(R15), F9
-	MOVWU 68(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	WORD $0x3ca368c9 // str q9, [x6, x3]
 	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVWU 96(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 100(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea7d4a0 // fsub v0, v5, v7
 	WORD $0x4e25d4e5 // fadd v5, v7, v5
 	FMOVQ 256(R15), F2
@@ -524,90 +572,105 @@ loop1:
 	WORD $0x4e22cc07 // fmla v7, v0, v2
 	VMOV V3.B16, V9.B16
 	WORD $0x4e22cca9 // fmla v9, v5, v2
-	MOVWU 72(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
 	FMOVQ 272(R15), F7
 	WORD $0x6e27dd27 // fmul v7, v9, v7
-	MOVWU 76(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea2cc01 // fmls v1, v0, v2
 	WORD $0x4ea2cca3 // fmls v3, v5, v2
-	MOVWU 88(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 92(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 80(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	LSL $2, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4ea6d506 // fsub v6, v8, v6
-	MOVWU 84(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	ADD $104, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $36, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT9NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT9NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
 	FMOVQ 16(R15), F4
 	WORD $0x4ea4cc60 // fmls v0, v3, v4
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	WORD $0x3ce368c5 // ldr q5, [x6, x3]
 	WORD $0x6e23dca3 // fmul v3, v5, v3
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e26dce6 // fmul v6, v7, v6
 	WORD $0x4e26d4a7 // fadd v7, v5, v6
 	WORD $0x4ea6d4a6 // fsub v6, v5, v6
 	WORD $0x4e27d465 // fadd v5, v3, v7
 	WORD $0x4ea4cce3 // fmls v3, v7, v4
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd28 // fmul v8, v9, v8
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d50a // fadd v10, v8, v9
 	WORD $0x4ea9d509 // fsub v9, v8, v9
@@ -616,18 +679,18 @@ loop1:
 	WORD $0x4e28d4aa // fadd v10, v5, v8
 	WORD $0x4ea8d4a8 // fsub v8, v5, v8
 	WORD $0x4e2ad425 // fadd v5, v1, v10
-	MOVWU 72(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	FMOVQ F5, 0(R6)
 	FMOVQ 0(R15), F5
-	MOVWU 76(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	WORD $0x3ca368c5 // str q5, [x6, x3]
 	WORD $0x4ea4cd41 // fmls v1, v10, v4
-	MOVWU 96(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	FMOVQ 32(R15), F1
 	WORD $0x6e21dd08 // fmul v8, v8, v1
-	MOVWU 100(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	FMOVQ 288(R15), F4
 	VMOV V3.B16, V5.B16
 	WORD $0x4ea4ccc5 // fmls v5, v6, v4
@@ -652,12 +715,14 @@ loop1:
 	FMOVQ 400(R15), F6
 	VMOV V10.B16, V9.B16
 	WORD $0x4e26cc49 // fmla v9, v2, v6
-	MOVWU 80(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	FMOVQ 416(R15), F5
 	WORD $0x6e25dd25 // fmul v5, v9, v5
-	MOVWU 84(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	FMOVQ 432(R15), F5
 	WORD $0x4e25cd00 // fmla v0, v8, v5
 	FMOVQ 448(R15), F5
@@ -666,90 +731,103 @@ loop1:
 	WORD $0x4e23cce5 // fmla v5, v7, v3
 	VMOV V2.B16, V6.B16
 	WORD $0x4e23cc86 // fmla v6, v4, v3
-	MOVWU 104(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x6e21dcc1 // fmul v1, v6, v1
-	MOVWU 108(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea3cce0 // fmls v0, v7, v3
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
-	MOVWU 88(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	FMOVQ 128(R15), F0
 	WORD $0x6e20dc40 // fmul v0, v2, v0
-	MOVWU 92(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $112, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $40, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT10NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT10NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
 	WORD $0x4e21d402 // fadd v2, v0, v1
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x4e23d404 // fadd v4, v0, v3
 	WORD $0x4ea3d403 // fsub v3, v0, v3
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e20dca0 // fmul v0, v5, v0
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d406 // fadd v6, v0, v5
 	WORD $0x4ea5d405 // fsub v5, v0, v5
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e20dce0 // fmul v0, v7, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3ce368c8 // ldr q8, [x6, x3]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d408 // fadd v8, v0, v7
 	WORD $0x4ea7d407 // fsub v7, v0, v7
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e20dd20 // fmul v0, v9, v0
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d40a // fadd v10, v0, v9
 	WORD $0x4ea9d409 // fsub v9, v0, v9
@@ -759,11 +837,9 @@ loop1:
 	WORD $0x4e28d4cb // fadd v11, v6, v8
 	WORD $0x4ea8d4c8 // fsub v8, v6, v8
 	WORD $0x4e2bd484 // fadd v4, v4, v11
-	MOVWU 80(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F4, 0(R6)
 	FMOVQ 0(R15), F4
-	MOVWU 84(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	WORD $0x3ca368c4 // str q4, [x6, x3]
 	FMOVQ 48(R15), F6
 	VMOV V2.B16, V12.B16
 	WORD $0x4e26cc0c // fmla v12, v0, v6
@@ -772,138 +848,156 @@ loop1:
 	FMOVQ 80(R15), F14
 	VMOV V10.B16, V15.B16
 	WORD $0x4e2ecd0f // fmla v15, v8, v14
-	MOVWU 112(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	FMOVQ 112(R15), F12
 	WORD $0x6e2cddef // fmul v15, v15, v12
-	MOVWU 116(R1), R13
-	WORD $0x3cad680f // str q15, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eadcc02 // fmls v2, v0, v13
 	WORD $0x4e26cd62 // fmla v2, v11, v6
 	WORD $0x4eaecd48 // fmls v8, v10, v14
-	MOVWU 96(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x6e2cdd0c // fmul v12, v8, v12
-	MOVWU 100(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e29d460 // fadd v0, v3, v9
 	WORD $0x4ea9d469 // fsub v9, v3, v9
 	WORD $0x4e20d422 // fadd v2, v1, v0
 	WORD $0x4e27d4a3 // fadd v3, v5, v7
 	WORD $0x4ea7d4a7 // fsub v7, v5, v7
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVWU 120(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 124(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V1.B16, V2.B16
 	WORD $0x4e26cc02 // fmla v2, v0, v6
 	WORD $0x4eadcc62 // fmls v2, v3, v13
 	VMOV V9.B16, V4.B16
 	WORD $0x4e2ecce4 // fmla v4, v7, v14
-	MOVWU 88(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	FMOVQ 96(R15), F2
 	WORD $0x6e22dc84 // fmul v4, v4, v2
-	MOVWU 92(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eadcc01 // fmls v1, v0, v13
 	WORD $0x4e26cc61 // fmla v1, v3, v6
 	WORD $0x4eaecd27 // fmls v7, v9, v14
-	MOVWU 104(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x6e22dce2 // fmul v2, v7, v2
-	MOVWU 108(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	ADD $128, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $44, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT11NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT11NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce4 // fmul v4, v7, v4
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d488 // fadd v8, v4, v7
 	WORD $0x4ea7d487 // fsub v7, v4, v7
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e24dd24 // fmul v4, v9, v4
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d48a // fadd v10, v4, v9
 	WORD $0x4ea9d489 // fsub v9, v4, v9
 	WORD $0x4e2ad421 // fadd v1, v1, v10
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e24dd64 // fmul v4, v11, v4
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd48c // fadd v12, v4, v11
 	WORD $0x4eabd48b // fsub v11, v4, v11
 	WORD $0x4e2cd421 // fadd v1, v1, v12
-	MOVWU 88(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	FMOVQ F1, 0(R6)
 	FMOVQ 0(R15), F1
-	MOVWU 92(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
 	FMOVQ 464(R15), F1
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -925,12 +1019,14 @@ loop1:
 	WORD $0x4eb3cd84 // fmls v4, v12, v19
 	FMOVQ 592(R15), F20
 	WORD $0x4e34cd71 // fmla v17, v11, v20
-	MOVWU 96(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 608(R15), F4
 	WORD $0x6e24de31 // fmul v17, v17, v4
-	MOVWU 100(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V17.B16
 	WORD $0x4e2dcc71 // fmla v17, v3, v13
 	WORD $0x4eafccd1 // fmls v17, v6, v15
@@ -946,12 +1042,14 @@ loop1:
 	WORD $0x4e21cd91 // fmla v17, v12, v1
 	FMOVQ 656(R15), F22
 	WORD $0x4e36cd77 // fmla v23, v11, v22
-	MOVWU 104(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
 	FMOVQ 672(R15), F17
 	WORD $0x6e31def7 // fmul v23, v23, v17
-	MOVWU 108(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V23.B16
 	WORD $0x4eaecc77 // fmls v23, v3, v14
 	WORD $0x4eb3ccd7 // fmls v23, v6, v19
@@ -963,11 +1061,13 @@ loop1:
 	WORD $0x4e36cd38 // fmla v24, v9, v22
 	WORD $0x4eafcd97 // fmls v23, v12, v15
 	WORD $0x4e32cd78 // fmla v24, v11, v18
-	MOVWU 112(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
 	WORD $0x6e24df18 // fmul v24, v24, v4
-	MOVWU 116(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V23.B16
 	WORD $0x4eafcc77 // fmls v23, v3, v15
 	WORD $0x4eaeccd7 // fmls v23, v6, v14
@@ -979,11 +1079,13 @@ loop1:
 	WORD $0x4eb4cd38 // fmls v24, v9, v20
 	WORD $0x4e2dcd97 // fmla v23, v12, v13
 	WORD $0x4e30cd78 // fmla v24, v11, v16
-	MOVWU 120(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
 	WORD $0x6e31df11 // fmul v17, v24, v17
-	MOVWU 124(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb3cc60 // fmls v0, v3, v19
 	WORD $0x4e21ccc0 // fmla v0, v6, v1
 	FMOVQ 688(R15), F1
@@ -995,98 +1097,111 @@ loop1:
 	WORD $0x4eb5cce9 // fmls v9, v7, v21
 	WORD $0x4eaecd80 // fmls v0, v12, v14
 	WORD $0x4eb0cd2b // fmls v11, v9, v16
-	MOVWU 128(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x6e24dd64 // fmul v4, v11, v4
-	MOVWU 132(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	ADD $136, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $48, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT12NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT12NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
 	WORD $0x4e21d402 // fadd v2, v0, v1
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x4e23d404 // fadd v4, v0, v3
 	WORD $0x4ea3d403 // fsub v3, v0, v3
 	WORD $0x4e24d440 // fadd v0, v2, v4
 	WORD $0x4ea4d444 // fsub v4, v2, v4
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e22dca2 // fmul v2, v5, v2
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d446 // fadd v6, v2, v5
 	WORD $0x4ea5d445 // fsub v5, v2, v5
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e22dce2 // fmul v2, v7, v2
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3ce368c8 // ldr q8, [x6, x3]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d448 // fadd v8, v2, v7
 	WORD $0x4ea7d447 // fsub v7, v2, v7
 	WORD $0x4e28d4c2 // fadd v2, v6, v8
 	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e26dd26 // fmul v6, v9, v6
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d4ca // fadd v10, v6, v9
 	WORD $0x4ea9d4c9 // fsub v9, v6, v9
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e26dd66 // fmul v6, v11, v6
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd4cc // fadd v12, v6, v11
 	WORD $0x4eabd4cb // fsub v11, v6, v11
@@ -1095,29 +1210,32 @@ loop1:
 	WORD $0x4e26d44a // fadd v10, v2, v6
 	WORD $0x4ea6d446 // fsub v6, v2, v6
 	WORD $0x4e2ad402 // fadd v2, v0, v10
-	MOVWU 96(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	FMOVQ F2, 0(R6)
 	FMOVQ 0(R15), F2
-	MOVWU 100(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	WORD $0x3ca368c2 // str q2, [x6, x3]
 	FMOVQ 16(R15), F13
 	WORD $0x4eadcd40 // fmls v0, v10, v13
-	MOVWU 128(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	FMOVQ 32(R15), F0
 	WORD $0x6e20dcc0 // fmul v0, v6, v0
-	MOVWU 132(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e29d4a0 // fadd v0, v5, v9
 	WORD $0x4e2bd4e6 // fadd v6, v7, v11
 	WORD $0x4ea9d4a9 // fsub v9, v5, v9
 	WORD $0x4ea7d567 // fsub v7, v11, v7
 	WORD $0x4e20d425 // fadd v5, v1, v0
 	WORD $0x4e26d46a // fadd v10, v3, v6
-	MOVWU 120(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	MOVWU 124(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eadcc01 // fmls v1, v0, v13
 	WORD $0x4eadccc3 // fmls v3, v6, v13
 	FMOVQ 128(R15), F0
@@ -1125,134 +1243,149 @@ loop1:
 	WORD $0x4e20cce5 // fmla v5, v7, v0
 	VMOV V3.B16, V6.B16
 	WORD $0x4e20cd26 // fmla v6, v9, v0
-	MOVWU 104(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	FMOVQ 272(R15), F5
 	WORD $0x6e25dcc6 // fmul v6, v6, v5
-	MOVWU 108(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea0cce1 // fmls v1, v7, v0
 	WORD $0x4ea0cd23 // fmls v3, v9, v0
-	MOVWU 136(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x6e25dc65 // fmul v5, v3, v5
-	MOVWU 140(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e2cd501 // fadd v1, v8, v12
 	WORD $0x4eacd50c // fsub v12, v8, v12
 	WORD $0x4e21d483 // fadd v3, v4, v1
-	MOVWU 144(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 148(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eadcc24 // fmls v4, v1, v13
-	MOVWU 112(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x6e20dd80 // fmul v0, v12, v0
-	MOVWU 116(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $152, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $52, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT13NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT13NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce4 // fmul v4, v7, v4
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d488 // fadd v8, v4, v7
 	WORD $0x4ea7d487 // fsub v7, v4, v7
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e24dd24 // fmul v4, v9, v4
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d48a // fadd v10, v4, v9
 	WORD $0x4ea9d489 // fsub v9, v4, v9
 	WORD $0x4e2ad421 // fadd v1, v1, v10
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e24dd64 // fmul v4, v11, v4
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd48c // fadd v12, v4, v11
 	WORD $0x4eabd48b // fsub v11, v4, v11
 	WORD $0x4e2cd421 // fadd v1, v1, v12
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e24dda4 // fmul v4, v13, v4
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd48e // fadd v14, v4, v13
 	WORD $0x4eadd48d // fsub v13, v4, v13
 	WORD $0x4e2ed421 // fadd v1, v1, v14
-	MOVWU 104(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	FMOVQ F1, 0(R6)
 	FMOVQ 0(R15), F1
-	MOVWU 108(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
 	FMOVQ 720(R15), F1
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -1278,12 +1411,14 @@ loop1:
 	WORD $0x4eb7cdc4 // fmls v4, v14, v23
 	FMOVQ 880(R15), F24
 	WORD $0x4e38cdb3 // fmla v19, v13, v24
-	MOVWU 112(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 896(R15), F4
 	WORD $0x6e24de73 // fmul v19, v19, v4
-	MOVWU 116(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V19.B16
 	WORD $0x4e2fcc73 // fmla v19, v3, v15
 	WORD $0x4eb1ccd3 // fmls v19, v6, v17
@@ -1302,12 +1437,14 @@ loop1:
 	WORD $0x4e21cdd3 // fmla v19, v14, v1
 	FMOVQ 960(R15), F26
 	WORD $0x4e3acdbc // fmla v28, v13, v26
-	MOVWU 120(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	FMOVQ 976(R15), F19
 	WORD $0x6e33df9c // fmul v28, v28, v19
-	MOVWU 124(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V28.B16
 	WORD $0x4e30cc7c // fmla v28, v3, v16
 	WORD $0x4eb7ccdc // fmls v28, v6, v23
@@ -1321,11 +1458,13 @@ loop1:
 	WORD $0x4e32cd7d // fmla v29, v11, v18
 	WORD $0x4eb5cddc // fmls v28, v14, v21
 	WORD $0x4e36cdbd // fmla v29, v13, v22
-	MOVWU 128(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
 	WORD $0x6e24dfbd // fmul v29, v29, v4
-	MOVWU 132(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V28.B16
 	WORD $0x4eb1cc7c // fmls v28, v3, v17
 	WORD $0x4eb5ccdc // fmls v28, v6, v21
@@ -1341,11 +1480,13 @@ loop1:
 	WORD $0x4eb8cd7b // fmls v27, v11, v24
 	WORD $0x4e2fcddc // fmla v28, v14, v15
 	WORD $0x4eb2cdbb // fmls v27, v13, v18
-	MOVWU 136(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
 	WORD $0x6e24df64 // fmul v4, v27, v4
-	MOVWU 140(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V4.B16
 	WORD $0x4eb5cc64 // fmls v4, v3, v21
 	WORD $0x4e30ccc4 // fmla v4, v6, v16
@@ -1359,11 +1500,13 @@ loop1:
 	WORD $0x4e3acd7b // fmla v27, v11, v26
 	WORD $0x4eb1cdc4 // fmls v4, v14, v17
 	WORD $0x4eb4cdbb // fmls v27, v13, v20
-	MOVWU 144(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x6e33df7b // fmul v27, v27, v19
-	MOVWU 148(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb7cc60 // fmls v0, v3, v23
 	WORD $0x4e21ccc0 // fmla v0, v6, v1
 	FMOVQ 1008(R15), F1
@@ -1378,106 +1521,120 @@ loop1:
 	WORD $0x4eb9cd2b // fmls v11, v9, v25
 	WORD $0x4e30cdc0 // fmla v0, v14, v16
 	WORD $0x4eb4cd6d // fmls v13, v11, v20
-	MOVWU 152(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x6e33ddb3 // fmul v19, v13, v19
-	MOVWU 156(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
-	ADD $160, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $56, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT14NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT14NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
 	WORD $0x4e21d402 // fadd v2, v0, v1
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x4e23d404 // fadd v4, v0, v3
 	WORD $0x4ea3d403 // fsub v3, v0, v3
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e20dca0 // fmul v0, v5, v0
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d406 // fadd v6, v0, v5
 	WORD $0x4ea5d405 // fsub v5, v0, v5
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e20dce0 // fmul v0, v7, v0
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d408 // fadd v8, v0, v7
 	WORD $0x4ea7d407 // fsub v7, v0, v7
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e20dd20 // fmul v0, v9, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3ce368ca // ldr q10, [x6, x3]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d40a // fadd v10, v0, v9
 	WORD $0x4ea9d409 // fsub v9, v0, v9
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e20dd60 // fmul v0, v11, v0
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd40c // fadd v12, v0, v11
 	WORD $0x4eabd40b // fsub v11, v0, v11
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e20dda0 // fmul v0, v13, v0
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd40e // fadd v14, v0, v13
 	WORD $0x4eadd40d // fsub v13, v0, v13
@@ -1490,11 +1647,9 @@ loop1:
 	WORD $0x4e2ad506 // fadd v6, v8, v10
 	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e26d484 // fadd v4, v4, v6
-	MOVWU 112(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F4, 0(R6)
 	FMOVQ 0(R15), F4
-	MOVWU 116(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	WORD $0x3ca368c4 // str q4, [x6, x3]
 	FMOVQ 144(R15), F8
 	VMOV V2.B16, V16.B16
 	WORD $0x4e28cc10 // fmla v16, v0, v8
@@ -1507,12 +1662,15 @@ loop1:
 	WORD $0x4eb4ccd0 // fmls v16, v6, v20
 	FMOVQ 208(R15), F21
 	WORD $0x4e35cd53 // fmla v19, v10, v21
-	MOVWU 160(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
 	FMOVQ 1056(R15), F16
 	WORD $0x6e30de73 // fmul v19, v19, v16
-	MOVWU 164(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V2.B16, V19.B16
 	WORD $0x4eb1cc13 // fmls v19, v0, v17
 	WORD $0x4eb4cdf3 // fmls v19, v15, v20
@@ -1520,23 +1678,27 @@ loop1:
 	WORD $0x4eb5cd96 // fmls v22, v12, v21
 	WORD $0x4e28ccd3 // fmla v19, v6, v8
 	WORD $0x4eb2cd56 // fmls v22, v10, v18
-	MOVWU 128(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	FMOVQ 224(R15), F19
 	WORD $0x6e33ded6 // fmul v22, v22, v19
-	MOVWU 132(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb4cc02 // fmls v2, v0, v20
 	WORD $0x4e28cde2 // fmla v2, v15, v8
 	FMOVQ 240(R15), F0
 	WORD $0x4ea0cdcc // fmls v12, v14, v0
 	WORD $0x4eb1ccc2 // fmls v2, v6, v17
 	WORD $0x4eb2cd8a // fmls v10, v12, v18
-	MOVWU 144(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x6e30dd4a // fmul v10, v10, v16
-	MOVWU 148(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e2dd462 // fadd v2, v3, v13
 	WORD $0x4eadd46d // fsub v13, v3, v13
 	WORD $0x4e22d423 // fadd v3, v1, v2
@@ -1546,10 +1708,13 @@ loop1:
 	WORD $0x4e29d4e5 // fadd v5, v7, v9
 	WORD $0x4ea9d4e9 // fsub v9, v7, v9
 	WORD $0x4e25d463 // fadd v3, v3, v5
-	MOVWU 168(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 172(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V1.B16, V3.B16
 	WORD $0x4e28cc43 // fmla v3, v2, v8
 	WORD $0x4eb1ccc3 // fmls v3, v6, v17
@@ -1557,11 +1722,13 @@ loop1:
 	WORD $0x4e32cda4 // fmla v4, v13, v18
 	WORD $0x4eb4cca3 // fmls v3, v5, v20
 	WORD $0x4e35cd24 // fmla v4, v9, v21
-	MOVWU 120(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x6e33dc84 // fmul v4, v4, v19
-	MOVWU 124(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V1.B16, V3.B16
 	WORD $0x4eb1cc43 // fmls v3, v2, v17
 	WORD $0x4eb4ccc3 // fmls v3, v6, v20
@@ -1569,126 +1736,144 @@ loop1:
 	WORD $0x4eb5cd64 // fmls v4, v11, v21
 	WORD $0x4e28cca3 // fmla v3, v5, v8
 	WORD $0x4eb2cd24 // fmls v4, v9, v18
-	MOVWU 152(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x6e30dc90 // fmul v16, v4, v16
-	MOVWU 156(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb4cc41 // fmls v1, v2, v20
 	WORD $0x4e28ccc1 // fmla v1, v6, v8
 	WORD $0x4ea0cdab // fmls v11, v13, v0
 	WORD $0x4eb1cca1 // fmls v1, v5, v17
 	WORD $0x4eb2cd69 // fmls v9, v11, v18
-	MOVWU 136(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x6e33dd33 // fmul v19, v9, v19
-	MOVWU 140(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
-	ADD $176, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $60, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT15NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT15NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
 	FMOVQ 16(R15), F4
 	WORD $0x4ea4cc60 // fmls v0, v3, v4
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca3 // fmul v3, v5, v3
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e26dce6 // fmul v6, v7, v6
 	WORD $0x4e26d4a7 // fadd v7, v5, v6
 	WORD $0x4ea6d4a6 // fsub v6, v5, v6
 	WORD $0x4e27d465 // fadd v5, v3, v7
 	WORD $0x4ea4cce3 // fmls v3, v7, v4
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd28 // fmul v8, v9, v8
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3ce368ca // ldr q10, [x6, x3]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d50a // fadd v10, v8, v9
 	WORD $0x4ea9d509 // fsub v9, v8, v9
 	WORD $0x4e2ad4e8 // fadd v8, v7, v10
 	WORD $0x4ea4cd47 // fmls v7, v10, v4
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e2add6a // fmul v10, v11, v10
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e2cddac // fmul v12, v13, v12
 	WORD $0x4e2cd56d // fadd v13, v11, v12
 	WORD $0x4eacd56c // fsub v12, v11, v12
 	WORD $0x4e2dd54b // fadd v11, v10, v13
 	WORD $0x4ea4cdaa // fmls v10, v13, v4
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2eddee // fmul v14, v15, v14
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd5d0 // fadd v16, v14, v15
 	WORD $0x4eafd5cf // fsub v15, v14, v15
@@ -1700,11 +1885,9 @@ loop1:
 	WORD $0x4e2bd510 // fadd v16, v8, v11
 	WORD $0x4eabd50b // fsub v11, v8, v11
 	WORD $0x4e30d4a5 // fadd v5, v5, v16
-	MOVWU 120(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	FMOVQ F5, 0(R6)
 	FMOVQ 0(R15), F5
-	MOVWU 124(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	WORD $0x3ca368c5 // str q5, [x6, x3]
 	FMOVQ 48(R15), F5
 	VMOV V1.B16, V8.B16
 	WORD $0x4e25cc88 // fmla v8, v4, v5
@@ -1713,20 +1896,26 @@ loop1:
 	FMOVQ 80(R15), F18
 	VMOV V14.B16, V19.B16
 	WORD $0x4e32cd73 // fmla v19, v11, v18
-	MOVWU 168(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	FMOVQ 96(R15), F8
 	WORD $0x6e28de73 // fmul v19, v19, v8
-	MOVWU 172(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb1cc81 // fmls v1, v4, v17
 	WORD $0x4e25ce01 // fmla v1, v16, v5
 	WORD $0x4eb2cdcb // fmls v11, v14, v18
-	MOVWU 144(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x6e28dd6b // fmul v11, v11, v8
-	MOVWU 148(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e2dd461 // fadd v1, v3, v13
 	WORD $0x4e2fd4c4 // fadd v4, v6, v15
 	WORD $0x4eadd46d // fsub v13, v3, v13
@@ -1739,12 +1928,15 @@ loop1:
 	WORD $0x4eacd52c // fsub v12, v9, v12
 	WORD $0x4e2bd463 // fadd v3, v3, v11
 	WORD $0x4e2ed4c6 // fadd v6, v6, v14
-	MOVWU 160(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	FMOVQ 128(R15), F3
 	WORD $0x6e23dcc3 // fmul v3, v6, v3
-	MOVWU 164(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V3.B16
 	WORD $0x4e25cc23 // fmla v3, v1, v5
 	VMOV V2.B16, V6.B16
@@ -1761,19 +1953,23 @@ loop1:
 	FMOVQ 1088(R15), F20
 	VMOV V7.B16, V21.B16
 	WORD $0x4e34ccd5 // fmla v21, v6, v20
-	MOVWU 128(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	WORD $0x6e28dea8 // fmul v8, v21, v8
-	MOVWU 132(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e30cd23 // fmla v3, v9, v16
 	WORD $0x4eb4ccc7 // fmls v7, v6, v20
-	MOVWU 152(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	FMOVQ 112(R15), F3
 	WORD $0x6e23dce7 // fmul v7, v7, v3
-	MOVWU 156(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb1cc20 // fmls v0, v1, v17
 	WORD $0x4eb1cc82 // fmls v2, v4, v17
 	WORD $0x4e25cd60 // fmla v0, v11, v5
@@ -1784,131 +1980,142 @@ loop1:
 	WORD $0x4e30cd81 // fmla v1, v12, v16
 	VMOV V10.B16, V4.B16
 	WORD $0x4eb4cc44 // fmls v4, v2, v20
-	MOVWU 176(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x6e23dc84 // fmul v4, v4, v3
-	MOVWU 180(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb0cd80 // fmls v0, v12, v16
 	WORD $0x4e34cc4a // fmla v10, v2, v20
-	MOVWU 136(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x6e23dd43 // fmul v3, v10, v3
-	MOVWU 140(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	ADD $184, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $64, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT16NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT16NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
 	WORD $0x4e21d402 // fadd v2, v0, v1
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x4e23d404 // fadd v4, v0, v3
 	WORD $0x4ea3d403 // fsub v3, v0, v3
 	WORD $0x4e24d440 // fadd v0, v2, v4
 	WORD $0x4ea4d444 // fsub v4, v2, v4
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	WORD $0x3ce368c5 // ldr q5, [x6, x3]
 	WORD $0x6e22dca2 // fmul v2, v5, v2
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d446 // fadd v6, v2, v5
 	WORD $0x4ea5d445 // fsub v5, v2, v5
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e22dce2 // fmul v2, v7, v2
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d448 // fadd v8, v2, v7
 	WORD $0x4ea7d447 // fsub v7, v2, v7
 	WORD $0x4e28d4c2 // fadd v2, v6, v8
 	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e26dd26 // fmul v6, v9, v6
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d4ca // fadd v10, v6, v9
 	WORD $0x4ea9d4c9 // fsub v9, v6, v9
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e26dd66 // fmul v6, v11, v6
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd4cc // fadd v12, v6, v11
 	WORD $0x4eabd4cb // fsub v11, v6, v11
 	WORD $0x4e2cd546 // fadd v6, v10, v12
 	WORD $0x4eacd54c // fsub v12, v10, v12
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e2addaa // fmul v10, v13, v10
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd54e // fadd v14, v10, v13
 	WORD $0x4eadd54d // fsub v13, v10, v13
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addea // fmul v10, v15, v10
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd550 // fadd v16, v10, v15
 	WORD $0x4eafd54f // fsub v15, v10, v15
@@ -1918,21 +2125,23 @@ loop1:
 	WORD $0x4ea6d406 // fsub v6, v0, v6
 	WORD $0x4e2ad440 // fadd v0, v2, v10
 	WORD $0x4e20d5d1 // fadd v17, v14, v0
-	MOVWU 128(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	FMOVQ F17, 0(R6)
 	FMOVQ 0(R15), F17
-	MOVWU 132(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	WORD $0x3ca368d1 // str q17, [x6, x3]
 	WORD $0x4ea0d5c0 // fsub v0, v14, v0
-	MOVWU 192(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 196(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
-	MOVWU 160(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	LSL $3, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4ea2d542 // fsub v2, v10, v2
-	MOVWU 164(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eabd520 // fsub v0, v9, v11
 	WORD $0x4e29d569 // fadd v9, v11, v9
 	FMOVQ 256(R15), F2
@@ -1958,33 +2167,44 @@ loop1:
 	WORD $0x4e27cc09 // fmla v9, v0, v7
 	VMOV V10.B16, V14.B16
 	WORD $0x4e27cd6e // fmla v14, v11, v7
-	MOVWU 136(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	FMOVQ 272(R15), F9
 	WORD $0x6e29ddce // fmul v14, v14, v9
-	MOVWU 140(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea7cc06 // fmls v6, v0, v7
 	WORD $0x4ea7cd6a // fmls v10, v11, v7
-	MOVWU 184(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 188(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V1.B16, V0.B16
 	WORD $0x4ea7cda0 // fmls v0, v13, v7
 	VMOV V3.B16, V6.B16
 	WORD $0x4e27cca6 // fmla v6, v5, v7
-	MOVWU 168(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x6e29dcc6 // fmul v6, v6, v9
-	MOVWU 172(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e27cda1 // fmla v1, v13, v7
 	WORD $0x4ea7cca3 // fmls v3, v5, v7
-	MOVWU 152(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 156(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb0d500 // fsub v0, v8, v16
 	WORD $0x4e28d601 // fadd v1, v16, v8
 	WORD $0x4e30d503 // fadd v3, v8, v16
@@ -1993,145 +2213,160 @@ loop1:
 	WORD $0x4e22cc05 // fmla v5, v0, v2
 	VMOV V12.B16, V0.B16
 	WORD $0x4e22cc20 // fmla v0, v1, v2
-	MOVWU 144(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x6e29dc09 // fmul v9, v0, v9
-	MOVWU 148(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e22cd04 // fmla v4, v8, v2
 	WORD $0x4ea2cc6c // fmls v12, v3, v2
-	MOVWU 176(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 180(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
-	ADD $200, R1
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $68, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT17NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT17NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 128(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce4 // fmul v4, v7, v4
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d488 // fadd v8, v4, v7
 	WORD $0x4ea7d487 // fsub v7, v4, v7
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e24dd24 // fmul v4, v9, v4
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d48a // fadd v10, v4, v9
 	WORD $0x4ea9d489 // fsub v9, v4, v9
 	WORD $0x4e2ad421 // fadd v1, v1, v10
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e24dd64 // fmul v4, v11, v4
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd48c // fadd v12, v4, v11
 	WORD $0x4eabd48b // fsub v11, v4, v11
 	WORD $0x4e2cd421 // fadd v1, v1, v12
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e24dda4 // fmul v4, v13, v4
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd48e // fadd v14, v4, v13
 	WORD $0x4eadd48d // fsub v13, v4, v13
 	WORD $0x4e2ed421 // fadd v1, v1, v14
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e24dde4 // fmul v4, v15, v4
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd490 // fadd v16, v4, v15
 	WORD $0x4eafd48f // fsub v15, v4, v15
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d1 // ldr q17, [x6, x12]
 	WORD $0x6e24de24 // fmul v4, v17, v4
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e31de51 // fmul v17, v18, v17
 	WORD $0x4e31d492 // fadd v18, v4, v17
 	WORD $0x4eb1d491 // fsub v17, v4, v17
 	WORD $0x4e32d421 // fadd v1, v1, v18
-	MOVWU 136(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	FMOVQ F1, 0(R6)
 	FMOVQ 0(R15), F1
-	MOVWU 140(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
 	FMOVQ 1136(R15), F1
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -2166,12 +2401,14 @@ loop1:
 	WORD $0x4ebece44 // fmls v4, v18, v30
 	FMOVQ 1360(R15), F31
 	WORD $0x4e3fce38 // fmla v24, v17, v31
-	MOVWU 144(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 1376(R15), F4
 	WORD $0x6e24df18 // fmul v24, v24, v4
-	MOVWU 148(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V24.B16
 	WORD $0x4e33cc78 // fmla v24, v3, v19
 	WORD $0x4e35ccd8 // fmla v24, v6, v21
@@ -2191,11 +2428,13 @@ loop1:
 	WORD $0x4e21ce58 // fmla v24, v18, v1
 	FMOVQ 1408(R15), F21
 	WORD $0x4eb5ce33 // fmls v19, v17, v21
-	MOVWU 152(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	WORD $0x6e24de73 // fmul v19, v19, v4
-	MOVWU 156(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V19.B16
 	WORD $0x4e34cc73 // fmla v19, v3, v20
 	WORD $0x4ebaccd3 // fmls v19, v6, v26
@@ -2222,11 +2461,13 @@ loop1:
 	WORD $0x4eb9cf5b // fmls v27, v26, v25
 	WORD $0x4ebcce53 // fmls v19, v18, v28
 	WORD $0x4e3dce3b // fmla v27, v17, v29
-	MOVWU 160(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	WORD $0x6e24df7b // fmul v27, v27, v4
-	MOVWU 164(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V19.B16
 	WORD $0x4e38cc73 // fmla v19, v3, v24
 	WORD $0x4ebeccd3 // fmls v19, v6, v30
@@ -2248,11 +2489,13 @@ loop1:
 	WORD $0x4e36ce53 // fmla v19, v18, v22
 	FMOVQ 1392(R15), F31
 	WORD $0x4ebfce3a // fmls v26, v17, v31
-	MOVWU 168(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	WORD $0x6e24df5a // fmul v26, v26, v4
-	MOVWU 172(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V19.B16
 	WORD $0x4eb7cc73 // fmls v19, v3, v23
 	WORD $0x4ebcccd3 // fmls v19, v6, v28
@@ -2275,12 +2518,14 @@ loop1:
 	WORD $0x4eb5cdff // fmls v31, v15, v21
 	WORD $0x4ebbce53 // fmls v19, v18, v27
 	WORD $0x4ebdce3f // fmls v31, v17, v29
-	MOVWU 176(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	FMOVQ 1536(R15), F4
 	WORD $0x6e24dfff // fmul v31, v31, v4
-	MOVWU 180(R1), R13
-	WORD $0x3cad681f // str q31, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68df // str q31, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V19.B16
 	WORD $0x4ebbcc73 // fmls v19, v3, v27
 	WORD $0x4eb7ccd3 // fmls v19, v6, v23
@@ -2304,11 +2549,13 @@ loop1:
 	WORD $0x4e34ce53 // fmla v19, v18, v20
 	FMOVQ 1232(R15), F25
 	WORD $0x4e39ce3a // fmla v26, v17, v25
-	MOVWU 184(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	WORD $0x6e24df5a // fmul v26, v26, v4
-	MOVWU 188(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V19.B16
 	WORD $0x4ebccc73 // fmls v19, v3, v28
 	WORD $0x4e34ccd3 // fmla v19, v6, v20
@@ -2330,12 +2577,14 @@ loop1:
 	WORD $0x4ea4ce53 // fmls v19, v18, v4
 	FMOVQ 1264(R15), F21
 	WORD $0x4e35ce3a // fmla v26, v17, v21
-	MOVWU 192(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	FMOVQ 1376(R15), F19
 	WORD $0x6e33df53 // fmul v19, v26, v19
-	MOVWU 196(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ebecc60 // fmls v0, v3, v30
 	WORD $0x4e21ccc0 // fmla v0, v6, v1
 	FMOVQ 1584(R15), F1
@@ -2357,154 +2606,168 @@ loop1:
 	WORD $0x4ea1cdaf // fmls v15, v13, v1
 	WORD $0x4e38ce40 // fmla v0, v18, v24
 	WORD $0x4eb5cdf1 // fmls v17, v15, v21
-	MOVWU 200(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	FMOVQ 1536(R15), F0
 	WORD $0x6e20de20 // fmul v0, v17, v0
-	MOVWU 204(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $208, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $72, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT19NEON(SB), 0, $64-24
+TEXT ·realDFT19NEON(SB), 0, $64-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 144(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $140(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 136(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce4 // fmul v4, v7, v4
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 128(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d488 // fadd v8, v4, v7
 	WORD $0x4ea7d487 // fsub v7, v4, v7
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e24dd24 // fmul v4, v9, v4
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d48a // fadd v10, v4, v9
 	WORD $0x4ea9d489 // fsub v9, v4, v9
 	WORD $0x4e2ad421 // fadd v1, v1, v10
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e24dd64 // fmul v4, v11, v4
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd48c // fadd v12, v4, v11
 	WORD $0x4eabd48b // fsub v11, v4, v11
 	WORD $0x4e2cd421 // fadd v1, v1, v12
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e24dda4 // fmul v4, v13, v4
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd48e // fadd v14, v4, v13
 	WORD $0x4eadd48d // fsub v13, v4, v13
 	WORD $0x4e2ed421 // fadd v1, v1, v14
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e24dde4 // fmul v4, v15, v4
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd490 // fadd v16, v4, v15
 	WORD $0x4eafd48f // fsub v15, v4, v15
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d1 // ldr q17, [x6, x12]
 	WORD $0x6e24de24 // fmul v4, v17, v4
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e31de51 // fmul v17, v18, v17
 	WORD $0x4e31d492 // fadd v18, v4, v17
 	WORD $0x4eb1d491 // fsub v17, v4, v17
 	WORD $0x4e32d421 // fadd v1, v1, v18
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e24de64 // fmul v4, v19, v4
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e33de93 // fmul v19, v20, v19
 	WORD $0x4e33d494 // fadd v20, v4, v19
 	WORD $0x4eb3d493 // fsub v19, v4, v19
 	WORD $0x4e34d421 // fadd v1, v1, v20
-	MOVWU 152(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	FMOVQ F1, 0(R6)
 	FMOVQ 0(R15), F1
-	MOVWU 156(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
 	FMOVQ 1648(R15), F1
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -2544,12 +2807,14 @@ loop1:
 	WORD $0x4eb8ce84 // fmls v4, v20, v24
 	FMOVQ 1904(R15), F29
 	WORD $0x4e3dce7c // fmla v28, v19, v29
-	MOVWU 160(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 1920(R15), F4
 	WORD $0x6e24df9c // fmul v28, v28, v4
-	MOVWU 164(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V28.B16
 	WORD $0x4e35cc7c // fmla v28, v3, v21
 	WORD $0x4e37ccdc // fmla v28, v6, v23
@@ -2577,12 +2842,14 @@ loop1:
 	WORD $0x4e21ce9c // fmla v28, v20, v1
 	FMOVQ 2032(R15), F4
 	WORD $0x4e24ce7f // fmla v31, v19, v4
-	MOVWU 168(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
 	FMOVQ 2048(R15), F28
 	WORD $0x6e3cdfff // fmul v31, v31, v28
-	MOVWU 172(R1), R13
-	WORD $0x3cad681f // str q31, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68df // str q31, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V31.B16
 	WORD $0x4e36cc7f // fmla v31, v3, v22
 	WORD $0x4ebaccdf // fmls v31, v6, v26
@@ -2612,12 +2879,14 @@ loop1:
 	FMOVQ F20, 0(R14)
 	FMOVQ 1872(R15), F20
 	WORD $0x4e34ce7d // fmla v29, v19, v20
-	MOVWU 176(R1), R13
-	WORD $0x3cad681f // str q31, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68df // str q31, [x6, x12]
 	FMOVQ 1920(R15), F31
 	WORD $0x6e3fdfbd // fmul v29, v29, v31
-	MOVWU 180(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V29.B16
 	WORD $0x4e37cc7d // fmla v29, v3, v23
 	WORD $0x4ebcccdd // fmls v29, v6, v28
@@ -2645,11 +2914,13 @@ loop1:
 	WORD $0x4e35cfdd // fmla v29, v30, v21
 	FMOVQ 2128(R15), F30
 	WORD $0x4ebece64 // fmls v4, v19, v30
-	MOVWU 184(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
 	WORD $0x6e3fdc84 // fmul v4, v4, v31
-	MOVWU 188(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V4.B16
 	WORD $0x4eb9cc64 // fmls v4, v3, v25
 	WORD $0x4eb8ccc4 // fmls v4, v6, v24
@@ -2677,11 +2948,13 @@ loop1:
 	WORD $0x4eb6ce24 // fmls v4, v17, v22
 	FMOVQ 1840(R15), F17
 	WORD $0x4e31ce7d // fmla v29, v19, v17
-	MOVWU 192(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x6e3fdfbd // fmul v29, v29, v31
-	MOVWU 196(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V4.B16
 	WORD $0x4ebacc64 // fmls v4, v3, v26
 	WORD $0x4eb6ccc4 // fmls v4, v6, v22
@@ -2711,11 +2984,13 @@ loop1:
 	WORD $0x4e21ce44 // fmla v4, v18, v1
 	FMOVQ 2016(R15), F18
 	WORD $0x4eb2ce7d // fmls v29, v19, v18
-	MOVWU 200(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x6e3fdfbd // fmul v29, v29, v31
-	MOVWU 204(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V4.B16
 	WORD $0x4eb6cc64 // fmls v4, v3, v22
 	WORD $0x4eb9ccc4 // fmls v4, v6, v25
@@ -2742,12 +3017,14 @@ loop1:
 	WORD $0x4eb1cee4 // fmls v4, v23, v17
 	FMOVQ 1808(R15), F23
 	WORD $0x4eb7ce7d // fmls v29, v19, v23
-	MOVWU 208(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 2048(R15), F4
 	WORD $0x6e24dfa4 // fmul v4, v29, v4
-	MOVWU 212(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V4.B16
 	WORD $0x4eb4cc64 // fmls v4, v3, v20
 	WORD $0x4e21ccc4 // fmla v4, v6, v1
@@ -2774,12 +3051,14 @@ loop1:
 	WORD $0x4e21cee4 // fmla v4, v23, v1
 	FMOVQ 1776(R15), F27
 	WORD $0x4ebbce7d // fmls v29, v19, v27
-	MOVWU 216(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 1920(R15), F4
 	WORD $0x6e24dfbd // fmul v29, v29, v4
-	MOVWU 220(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ebacc60 // fmls v0, v3, v26
 	WORD $0x4e38ccc0 // fmla v0, v6, v24
 	FMOVQ 2176(R15), F3
@@ -2805,150 +3084,170 @@ loop1:
 	WORD $0x4ea1cdf2 // fmls v18, v15, v1
 	WORD $0x4eb9cee0 // fmls v0, v23, v25
 	WORD $0x4ebbce53 // fmls v19, v18, v27
-	MOVWU 224(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x6e24de64 // fmul v4, v19, v4
-	MOVWU 228(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	ADD $232, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $80, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT20NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT20NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
 	WORD $0x4e21d402 // fadd v2, v0, v1
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x4e23d404 // fadd v4, v0, v3
 	WORD $0x4ea3d403 // fsub v3, v0, v3
 	WORD $0x4e24d440 // fadd v0, v2, v4
 	WORD $0x4ea4d444 // fsub v4, v2, v4
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e22dca2 // fmul v2, v5, v2
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d446 // fadd v6, v2, v5
 	WORD $0x4ea5d445 // fsub v5, v2, v5
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e22dce2 // fmul v2, v7, v2
-	MOVD $156(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 152(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d448 // fadd v8, v2, v7
 	WORD $0x4ea7d447 // fsub v7, v2, v7
 	WORD $0x4e28d4c2 // fadd v2, v6, v8
 	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e26dd26 // fmul v6, v9, v6
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 144(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d4ca // fadd v10, v6, v9
 	WORD $0x4ea9d4c9 // fsub v9, v6, v9
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e26dd66 // fmul v6, v11, v6
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd4cc // fadd v12, v6, v11
 	WORD $0x4eabd4cb // fsub v11, v6, v11
 	WORD $0x4e2cd546 // fadd v6, v10, v12
 	WORD $0x4eacd54c // fsub v12, v10, v12
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e2addaa // fmul v10, v13, v10
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd54e // fadd v14, v10, v13
 	WORD $0x4eadd54d // fsub v13, v10, v13
-	MOVD $140(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 136(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addea // fmul v10, v15, v10
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd550 // fadd v16, v10, v15
 	WORD $0x4eafd54f // fsub v15, v10, v15
 	WORD $0x4e30d5ca // fadd v10, v14, v16
 	WORD $0x4eb0d5d0 // fsub v16, v14, v16
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 128(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68d1 // ldr q17, [x6, x12]
 	WORD $0x6e2ede2e // fmul v14, v17, v14
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e31de51 // fmul v17, v18, v17
 	WORD $0x4e31d5d2 // fadd v18, v14, v17
 	WORD $0x4eb1d5d1 // fsub v17, v14, v17
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	WORD $0x3ce368d3 // ldr q19, [x6, x3]
 	WORD $0x6e2ede6e // fmul v14, v19, v14
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e33de93 // fmul v19, v20, v19
 	WORD $0x4e33d5d4 // fadd v20, v14, v19
 	WORD $0x4eb3d5d3 // fsub v19, v14, v19
@@ -2960,11 +3259,9 @@ loop1:
 	WORD $0x4e2ad4d5 // fadd v21, v6, v10
 	WORD $0x4eaad4ca // fsub v10, v6, v10
 	WORD $0x4e35d442 // fadd v2, v2, v21
-	MOVWU 160(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	FMOVQ F2, 0(R6)
 	FMOVQ 0(R15), F2
-	MOVWU 164(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	WORD $0x3ca368c2 // str q2, [x6, x3]
 	FMOVQ 48(R15), F6
 	VMOV V0.B16, V22.B16
 	WORD $0x4e26ce56 // fmla v22, v18, v6
@@ -2973,21 +3270,25 @@ loop1:
 	FMOVQ 80(R15), F24
 	VMOV V14.B16, V25.B16
 	WORD $0x4e38cd59 // fmla v25, v10, v24
-	MOVWU 192(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
 	FMOVQ 112(R15), F22
 	WORD $0x6e36df39 // fmul v25, v25, v22
-	MOVWU 196(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb7ce40 // fmls v0, v18, v23
 	WORD $0x4e26cea0 // fmla v0, v21, v6
 	WORD $0x4eb8cdca // fmls v10, v14, v24
-	MOVWU 224(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	FMOVQ 96(R15), F0
 	WORD $0x6e20dd4a // fmul v10, v10, v0
-	MOVWU 228(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e31d4aa // fadd v10, v5, v17
 	WORD $0x4e33d4ee // fadd v14, v7, v19
 	WORD $0x4eb1d4b1 // fsub v17, v5, v17
@@ -3000,12 +3301,15 @@ loop1:
 	WORD $0x4eabd5eb // fsub v11, v15, v11
 	WORD $0x4e33d4a5 // fadd v5, v5, v19
 	WORD $0x4e35d652 // fadd v18, v18, v21
-	MOVWU 200(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	FMOVQ 272(R15), F5
 	WORD $0x6e25de52 // fmul v18, v18, v5
-	MOVWU 204(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V1.B16, V9.B16
 	WORD $0x4e26cd49 // fmla v9, v10, v6
 	VMOV V3.B16, V15.B16
@@ -3020,18 +3324,23 @@ loop1:
 	WORD $0x4e36cf3a // fmla v26, v25, v22
 	VMOV V15.B16, V27.B16
 	WORD $0x4e36ce5b // fmla v27, v18, v22
-	MOVWU 168(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
 	WORD $0x6e25df7b // fmul v27, v27, v5
-	MOVWU 172(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb6cf29 // fmls v9, v25, v22
 	WORD $0x4eb6ce4f // fmls v15, v18, v22
-	MOVWU 232(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	WORD $0x6e25dde5 // fmul v5, v15, v5
-	MOVWU 236(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb7cd41 // fmls v1, v10, v23
 	WORD $0x4eb7cdc3 // fmls v3, v14, v23
 	WORD $0x4e26ce61 // fmla v1, v19, v6
@@ -3042,187 +3351,220 @@ loop1:
 	WORD $0x4eb6cd65 // fmls v5, v11, v22
 	VMOV V3.B16, V7.B16
 	WORD $0x4eb6cda7 // fmls v7, v13, v22
-	MOVWU 184(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	MOVWU 188(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e36cd61 // fmla v1, v11, v22
 	WORD $0x4e36cda3 // fmla v3, v13, v22
-	MOVWU 216(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 220(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e34d501 // fadd v1, v8, v20
 	WORD $0x4eb4d514 // fsub v20, v8, v20
 	WORD $0x4e21d483 // fadd v3, v4, v1
 	WORD $0x4e30d585 // fadd v5, v12, v16
 	WORD $0x4eb0d590 // fsub v16, v12, v16
 	WORD $0x4e25d463 // fadd v3, v3, v5
-	MOVWU 240(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 244(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V4.B16, V2.B16
 	WORD $0x4e26cc22 // fmla v2, v1, v6
 	WORD $0x4eb7cca2 // fmls v2, v5, v23
 	VMOV V20.B16, V3.B16
 	WORD $0x4e38ce03 // fmla v3, v16, v24
-	MOVWU 208(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVWU 212(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb7cc24 // fmls v4, v1, v23
 	WORD $0x4e26cca4 // fmla v4, v5, v6
 	WORD $0x4eb8ce90 // fmls v16, v20, v24
-	MOVWU 176(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x6e36de16 // fmul v22, v16, v22
-	MOVWU 180(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
-	ADD $248, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $84, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT21NEON(SB), NOSPLIT, $0-24
+TEXT ·realDFT21NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
 	FMOVQ 16(R15), F4
 	WORD $0x4ea4cc60 // fmls v0, v3, v4
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca3 // fmul v3, v5, v3
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
-	MOVD $140(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 136(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e26dce6 // fmul v6, v7, v6
 	WORD $0x4e26d4a7 // fadd v7, v5, v6
 	WORD $0x4ea6d4a6 // fsub v6, v5, v6
 	WORD $0x4e27d465 // fadd v5, v3, v7
 	WORD $0x4ea4cce3 // fmls v3, v7, v4
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd28 // fmul v8, v9, v8
-	MOVD $164(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 160(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d50a // fadd v10, v8, v9
 	WORD $0x4ea9d509 // fsub v9, v8, v9
 	WORD $0x4e2ad4e8 // fadd v8, v7, v10
 	WORD $0x4ea4cd47 // fmls v7, v10, v4
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e2add6a // fmul v10, v11, v10
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 128(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e2cddac // fmul v12, v13, v12
 	WORD $0x4e2cd56d // fadd v13, v11, v12
 	WORD $0x4eacd56c // fsub v12, v11, v12
 	WORD $0x4e2dd54b // fadd v11, v10, v13
 	WORD $0x4ea4cdaa // fmls v10, v13, v4
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
-	MOVD $156(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 152(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2eddee // fmul v14, v15, v14
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd5d0 // fadd v16, v14, v15
 	WORD $0x4eafd5cf // fsub v15, v14, v15
 	WORD $0x4e30d5ae // fadd v14, v13, v16
 	WORD $0x4ea4ce0d // fmls v13, v16, v4
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V16.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68d1 // ldr q17, [x6, x12]
 	WORD $0x6e30de30 // fmul v16, v17, v16
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3ce368d2 // ldr q18, [x6, x3]
 	WORD $0x6e31de51 // fmul v17, v18, v17
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e32de72 // fmul v18, v19, v18
 	WORD $0x4e32d633 // fadd v19, v17, v18
 	WORD $0x4eb2d632 // fsub v18, v17, v18
 	WORD $0x4e33d611 // fadd v17, v16, v19
 	WORD $0x4ea4ce70 // fmls v16, v19, v4
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 144(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e33de93 // fmul v19, v20, v19
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V20.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6815 // ldr q21, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68d5 // ldr q21, [x6, x12]
 	WORD $0x6e34deb4 // fmul v20, v21, v20
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
 	WORD $0x6e35ded5 // fmul v21, v22, v21
 	WORD $0x4e35d696 // fadd v22, v20, v21
 	WORD $0x4eb5d695 // fsub v21, v20, v21
@@ -3237,11 +3579,9 @@ loop1:
 	WORD $0x4e2ed568 // fadd v8, v11, v14
 	WORD $0x4eaed56e // fsub v14, v11, v14
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVWU 168(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	FMOVQ F5, 0(R6)
 	FMOVQ 0(R15), F5
-	MOVWU 172(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	WORD $0x3ca368c5 // str q5, [x6, x3]
 	FMOVQ 144(R15), F5
 	VMOV V1.B16, V11.B16
 	WORD $0x4e25cc8b // fmla v11, v4, v5
@@ -3254,12 +3594,14 @@ loop1:
 	WORD $0x4ebacd0b // fmls v11, v8, v26
 	FMOVQ 208(R15), F27
 	WORD $0x4e3bcdd9 // fmla v25, v14, v27
-	MOVWU 216(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
 	FMOVQ 1056(R15), F11
 	WORD $0x6e2bdf39 // fmul v25, v25, v11
-	MOVWU 220(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V1.B16, V25.B16
 	WORD $0x4eb7cc99 // fmls v25, v4, v23
 	WORD $0x4ebaced9 // fmls v25, v22, v26
@@ -3267,23 +3609,29 @@ loop1:
 	WORD $0x4ebbce3c // fmls v28, v17, v27
 	WORD $0x4e25cd19 // fmla v25, v8, v5
 	WORD $0x4eb8cddc // fmls v28, v14, v24
-	MOVWU 240(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
 	FMOVQ 224(R15), F25
 	WORD $0x6e39df9c // fmul v28, v28, v25
-	MOVWU 244(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ebacc81 // fmls v1, v4, v26
 	WORD $0x4e25cec1 // fmla v1, v22, v5
 	FMOVQ 240(R15), F4
 	WORD $0x4ea4ce91 // fmls v17, v20, v4
 	WORD $0x4eb7cd01 // fmls v1, v8, v23
 	WORD $0x4eb8ce2e // fmls v14, v17, v24
-	MOVWU 192(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x6e39ddce // fmul v14, v14, v25
-	MOVWU 196(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e33d461 // fadd v1, v3, v19
 	WORD $0x4e35d4c8 // fadd v8, v6, v21
 	WORD $0x4eb3d473 // fsub v19, v3, v19
@@ -3302,12 +3650,15 @@ loop1:
 	WORD $0x4eafd58f // fsub v15, v12, v15
 	WORD $0x4e27d463 // fadd v3, v3, v7
 	WORD $0x4e29d4c6 // fadd v6, v6, v9
-	MOVWU 224(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	FMOVQ 32(R15), F3
 	WORD $0x6e23dcc3 // fmul v3, v6, v3
-	MOVWU 228(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V3.B16
 	WORD $0x4e25cc23 // fmla v3, v1, v5
 	VMOV V2.B16, V6.B16
@@ -3328,18 +3679,22 @@ loop1:
 	FMOVQ 2272(R15), F28
 	VMOV V10.B16, V29.B16
 	WORD $0x4e3cccdd // fmla v29, v6, v28
-	MOVWU 176(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
 	WORD $0x6e39dfbd // fmul v29, v29, v25
-	MOVWU 180(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e34cd83 // fmla v3, v12, v20
 	WORD $0x4ebcccca // fmls v10, v6, v28
-	MOVWU 232(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x6e39dd4a // fmul v10, v10, v25
-	MOVWU 236(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V3.B16
 	WORD $0x4eb7cc23 // fmls v3, v1, v23
 	VMOV V2.B16, V6.B16
@@ -3358,18 +3713,23 @@ loop1:
 	WORD $0x4eb4cd96 // fmls v22, v12, v20
 	VMOV V10.B16, V27.B16
 	WORD $0x4e3cccdb // fmla v27, v6, v28
-	MOVWU 208(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
 	WORD $0x6e2bdf7b // fmul v27, v27, v11
-	MOVWU 212(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e34cd83 // fmla v3, v12, v20
 	WORD $0x4ebcccca // fmls v10, v6, v28
-	MOVWU 184(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x6e39dd4a // fmul v10, v10, v25
-	MOVWU 188(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ebacc20 // fmls v0, v1, v26
 	WORD $0x4ebacd02 // fmls v2, v8, v26
 	WORD $0x4e25cdc0 // fmla v0, v14, v5
@@ -3384,186 +3744,207 @@ loop1:
 	WORD $0x4eb4cde1 // fmls v1, v15, v20
 	VMOV V13.B16, V3.B16
 	WORD $0x4e3ccc43 // fmla v3, v2, v28
-	MOVWU 248(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x6e39dc79 // fmul v25, v3, v25
-	MOVWU 252(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e34cde0 // fmla v0, v15, v20
 	WORD $0x4ebccc4d // fmls v13, v2, v28
-	MOVWU 200(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x6e2bddab // fmul v11, v13, v11
-	MOVWU 204(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
-	ADD $256, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $88, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT23NEON(SB), 0, $128-24
+TEXT ·realDFT23NEON(SB), 0, $128-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $180(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 176(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $172(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 168(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce4 // fmul v4, v7, v4
-	MOVD $164(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 160(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d488 // fadd v8, v4, v7
 	WORD $0x4ea7d487 // fsub v7, v4, v7
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e24dd24 // fmul v4, v9, v4
-	MOVD $156(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 152(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d48a // fadd v10, v4, v9
 	WORD $0x4ea9d489 // fsub v9, v4, v9
 	WORD $0x4e2ad421 // fadd v1, v1, v10
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e24dd64 // fmul v4, v11, v4
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 144(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd48c // fadd v12, v4, v11
 	WORD $0x4eabd48b // fsub v11, v4, v11
 	WORD $0x4e2cd421 // fadd v1, v1, v12
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e24dda4 // fmul v4, v13, v4
-	MOVD $140(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 136(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd48e // fadd v14, v4, v13
 	WORD $0x4eadd48d // fsub v13, v4, v13
 	WORD $0x4e2ed421 // fadd v1, v1, v14
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e24dde4 // fmul v4, v15, v4
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 128(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd490 // fadd v16, v4, v15
 	WORD $0x4eafd48f // fsub v15, v4, v15
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d1 // ldr q17, [x6, x12]
 	WORD $0x6e24de24 // fmul v4, v17, v4
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e31de51 // fmul v17, v18, v17
 	WORD $0x4e31d492 // fadd v18, v4, v17
 	WORD $0x4eb1d491 // fsub v17, v4, v17
 	WORD $0x4e32d421 // fadd v1, v1, v18
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e24de64 // fmul v4, v19, v4
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e33de93 // fmul v19, v20, v19
 	WORD $0x4e33d494 // fadd v20, v4, v19
 	WORD $0x4eb3d493 // fsub v19, v4, v19
 	WORD $0x4e34d421 // fadd v1, v1, v20
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6815 // ldr q21, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68d5 // ldr q21, [x6, x12]
 	WORD $0x6e24dea4 // fmul v4, v21, v4
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
 	WORD $0x6e35ded5 // fmul v21, v22, v21
 	WORD $0x4e35d496 // fadd v22, v4, v21
 	WORD $0x4eb5d495 // fsub v21, v4, v21
 	WORD $0x4e36d421 // fadd v1, v1, v22
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e24dee4 // fmul v4, v23, v4
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
 	WORD $0x6e37df17 // fmul v23, v24, v23
 	WORD $0x4e37d498 // fadd v24, v4, v23
 	WORD $0x4eb7d497 // fsub v23, v4, v23
 	WORD $0x4e38d421 // fadd v1, v1, v24
-	MOVWU 184(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	FMOVQ F1, 0(R6)
 	FMOVQ 0(R15), F1
-	MOVWU 188(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
 	FMOVQ 2288(R15), F1
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -3618,12 +3999,14 @@ loop1:
 	FMOVQ F24, 80(R14)
 	FMOVQ 2608(R15), F24
 	WORD $0x4e38cee1 // fmla v1, v23, v24
-	MOVWU 192(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 2624(R15), F4
 	WORD $0x6e24dc21 // fmul v1, v1, v4
-	MOVWU 196(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V1.B16
 	WORD $0x4e39cc61 // fmla v1, v3, v25
 	WORD $0x4e3bccc1 // fmla v1, v6, v27
@@ -3663,11 +4046,13 @@ loop1:
 	WORD $0x4e33cf21 // fmla v1, v25, v19
 	FMOVQ 2688(R15), F25
 	WORD $0x4eb9cee8 // fmls v8, v23, v25
-	MOVWU 200(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x6e24dd08 // fmul v8, v8, v4
-	MOVWU 204(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V1.B16
 	WORD $0x4e3bcc61 // fmla v1, v3, v27
 	WORD $0x4ebeccc1 // fmls v1, v6, v30
@@ -3706,11 +4091,13 @@ loop1:
 	WORD $0x4ebecf41 // fmls v1, v26, v30
 	FMOVQ 2576(R15), F26
 	WORD $0x4e3acee8 // fmla v8, v23, v26
-	MOVWU 208(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x6e24dd08 // fmul v8, v8, v4
-	MOVWU 212(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V1.B16
 	WORD $0x4e39cc61 // fmla v1, v3, v25
 	WORD $0x4ebdccc1 // fmls v1, v6, v29
@@ -3753,12 +4140,14 @@ loop1:
 	WORD $0x4e28ce21 // fmla v1, v17, v8
 	FMOVQ 2704(R15), F17
 	WORD $0x4e31cef8 // fmla v24, v23, v17
-	MOVWU 216(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	FMOVQ 2848(R15), F1
 	WORD $0x6e21df18 // fmul v24, v24, v1
-	MOVWU 220(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V24.B16
 	WORD $0x4e36cc78 // fmla v24, v3, v22
 	WORD $0x4ebeccd8 // fmls v24, v6, v30
@@ -3798,11 +4187,13 @@ loop1:
 	WORD $0x4eb4cd18 // fmls v24, v8, v20
 	FMOVQ 2544(R15), F8
 	WORD $0x4ea8cefa // fmls v26, v23, v8
-	MOVWU 224(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	WORD $0x6e21df5a // fmul v26, v26, v1
-	MOVWU 228(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V24.B16
 	WORD $0x4eb9cc78 // fmls v24, v3, v25
 	WORD $0x4eb5ccd8 // fmls v24, v6, v21
@@ -3841,12 +4232,14 @@ loop1:
 	WORD $0x4e28cf58 // fmla v24, v26, v8
 	FMOVQ 2672(R15), F26
 	WORD $0x4ebacee1 // fmls v1, v23, v26
-	MOVWU 232(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	FMOVQ 2624(R15), F24
 	WORD $0x6e38dc21 // fmul v1, v1, v24
-	MOVWU 236(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V1.B16
 	WORD $0x4ebccc61 // fmls v1, v3, v28
 	WORD $0x4eb4ccc1 // fmls v1, v6, v20
@@ -3887,12 +4280,14 @@ loop1:
 	WORD $0x4ea4cea1 // fmls v1, v21, v4
 	FMOVQ 2512(R15), F21
 	WORD $0x4eb5cefa // fmls v26, v23, v21
-	MOVWU 240(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	FMOVQ 2848(R15), F1
 	WORD $0x6e21df5a // fmul v26, v26, v1
-	MOVWU 244(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V26.B16
 	WORD $0x4ea4cc7a // fmls v26, v3, v4
 	WORD $0x4ebcccda // fmls v26, v6, v28
@@ -3932,11 +4327,13 @@ loop1:
 	WORD $0x4e33ce3a // fmla v26, v17, v19
 	FMOVQ 2656(R15), F17
 	WORD $0x4e31cef8 // fmla v24, v23, v17
-	MOVWU 248(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
 	WORD $0x6e21df18 // fmul v24, v24, v1
-	MOVWU 252(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V24.B16
 	WORD $0x4eb4cc78 // fmls v24, v3, v20
 	WORD $0x4e35ccd8 // fmla v24, v6, v21
@@ -3977,11 +4374,13 @@ loop1:
 	WORD $0x4ea4cf98 // fmls v24, v28, v4
 	FMOVQ 2480(R15), F28
 	WORD $0x4ebccefa // fmls v26, v23, v28
-	MOVWU 256(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	WORD $0x6e21df5a // fmul v26, v26, v1
-	MOVWU 260(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V24.B16
 	WORD $0x4ebecc78 // fmls v24, v3, v30
 	WORD $0x4e28ccd8 // fmla v24, v6, v8
@@ -4022,11 +4421,13 @@ loop1:
 	WORD $0x4e39cfb8 // fmla v24, v29, v25
 	FMOVQ 2448(R15), F29
 	WORD $0x4e3dcee8 // fmla v8, v23, v29
-	MOVWU 264(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	WORD $0x6e21dd01 // fmul v1, v8, v1
-	MOVWU 268(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb5cc60 // fmls v0, v3, v21
 	WORD $0x4e36ccc0 // fmla v0, v6, v22
 	FMOVQ 3008(R15), F1
@@ -4063,54 +4464,65 @@ loop1:
 	FMOVQ 80(R14), F3
 	WORD $0x4ea2cc60 // fmls v0, v3, v2
 	WORD $0x4ebdcc37 // fmls v23, v1, v29
-	MOVWU 272(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	FMOVQ 2624(R15), F0
 	WORD $0x6e20dee0 // fmul v0, v23, v0
-	MOVWU 276(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $280, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $96, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT25NEON(SB), 0, $48-24
+TEXT ·realDFT25NEON(SB), 0, $48-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $164(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 160(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
@@ -4126,33 +4538,35 @@ loop1:
 	WORD $0x4ea8cc60 // fmls v0, v3, v8
 	WORD $0x4e24ccc0 // fmla v0, v6, v4
 	WORD $0x4ea9cc45 // fmls v5, v2, v9
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e23dcc3 // fmul v3, v6, v3
-	MOVD $172(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 168(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e26dd66 // fmul v6, v11, v6
 	WORD $0x4e26d46b // fadd v11, v3, v6
 	WORD $0x4ea6d466 // fsub v6, v3, v6
 	WORD $0x4e2bd443 // fadd v3, v2, v11
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e2cddac // fmul v12, v13, v12
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 128(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd58e // fadd v14, v12, v13
 	WORD $0x4eadd58d // fsub v13, v12, v13
@@ -4165,33 +4579,37 @@ loop1:
 	WORD $0x4ea8cd62 // fmls v2, v11, v8
 	WORD $0x4e24cdc2 // fmla v2, v14, v4
 	WORD $0x4ea9cccd // fmls v13, v6, v9
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e26dd66 // fmul v6, v11, v6
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2bddcb // fmul v11, v14, v11
-	MOVD $180(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 176(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2ede0e // fmul v14, v16, v14
 	WORD $0x4e2ed570 // fadd v16, v11, v14
 	WORD $0x4eaed56e // fsub v14, v11, v14
 	WORD $0x4e30d4cb // fadd v11, v6, v16
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e31de51 // fmul v17, v18, v17
-	MOVD $140(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 136(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e32de72 // fmul v18, v19, v18
 	WORD $0x4e32d633 // fadd v19, v17, v18
 	WORD $0x4eb2d632 // fsub v18, v17, v18
@@ -4204,33 +4622,37 @@ loop1:
 	WORD $0x4ea8ce06 // fmls v6, v16, v8
 	WORD $0x4e24ce66 // fmla v6, v19, v4
 	WORD $0x4ea9cdd2 // fmls v18, v14, v9
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2ede0e // fmul v14, v16, v14
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V16.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e30de70 // fmul v16, v19, v16
-	MOVD $188(R1), R13
+	MOVD $96(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 184(R1), R13
-	WORD $0x3ced6815 // ldr q21, [x0, x13]
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68d5 // ldr q21, [x6, x12]
 	WORD $0x6e33deb3 // fmul v19, v21, v19
 	WORD $0x4e33d615 // fadd v21, v16, v19
 	WORD $0x4eb3d613 // fsub v19, v16, v19
 	WORD $0x4e35d5d0 // fadd v16, v14, v21
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V22.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e36def6 // fmul v22, v23, v22
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 144(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
 	WORD $0x6e37df17 // fmul v23, v24, v23
 	WORD $0x4e37d6d8 // fadd v24, v22, v23
 	WORD $0x4eb7d6d7 // fsub v23, v22, v23
@@ -4243,33 +4665,37 @@ loop1:
 	WORD $0x4ea8ceae // fmls v14, v21, v8
 	WORD $0x4e24cf0e // fmla v14, v24, v4
 	WORD $0x4ea9ce77 // fmls v23, v19, v9
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6815 // ldr q21, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68d5 // ldr q21, [x6, x12]
 	WORD $0x6e33deb3 // fmul v19, v21, v19
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
 	WORD $0x6e35df15 // fmul v21, v24, v21
-	MOVD $196(R1), R13
+	MOVD $100(R1), R13
 	VLD1R (R13), [V24.S4]
-	MOVWU 192(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e38df58 // fmul v24, v26, v24
 	WORD $0x4e38d6ba // fadd v26, v21, v24
 	WORD $0x4eb8d6b8 // fsub v24, v21, v24
 	WORD $0x4e3ad675 // fadd v21, v19, v26
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V27.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
 	WORD $0x6e3bdf9b // fmul v27, v28, v27
-	MOVD $156(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V28.S4]
-	MOVWU 152(R1), R13
-	WORD $0x3ced681d // ldr q29, [x0, x13]
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
 	WORD $0x6e3cdfbc // fmul v28, v29, v28
 	WORD $0x4e3cd77d // fadd v29, v27, v28
 	WORD $0x4ebcd77c // fsub v28, v27, v28
@@ -4288,31 +4714,35 @@ loop1:
 	WORD $0x4e30d57a // fadd v26, v11, v16
 	WORD $0x4eb0d570 // fsub v16, v11, v16
 	WORD $0x4e3ad463 // fadd v3, v3, v26
-	MOVWU 200(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	FMOVQ F3, 0(R6)
 	FMOVQ 0(R15), F3
-	MOVWU 204(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	WORD $0x3ca368c3 // str q3, [x6, x3]
 	VMOV V1.B16, V3.B16
 	WORD $0x4e24cf03 // fmla v3, v24, v4
 	WORD $0x4ea8cf43 // fmls v3, v26, v8
 	VMOV V21.B16, V11.B16
 	WORD $0x4e29ce0b // fmla v11, v16, v9
-	MOVWU 240(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	FMOVQ 96(R15), F3
 	WORD $0x6e23dd6b // fmul v11, v11, v3
-	MOVWU 244(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea8cf01 // fmls v1, v24, v8
 	WORD $0x4e24cf41 // fmla v1, v26, v4
 	WORD $0x4ea9ceb0 // fmls v16, v21, v9
-	MOVWU 280(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	FMOVQ 112(R15), F1
 	WORD $0x6e21de10 // fmul v16, v16, v1
-	MOVWU 284(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	FMOVQ 3104(R15), F4
 	VMOV V12.B16, V8.B16
 	WORD $0x4ea4cde8 // fmls v8, v15, v4
@@ -4356,11 +4786,13 @@ loop1:
 	FMOVQ 3296(R15), F17
 	WORD $0x4e31cecc // fmla v12, v22, v17
 	WORD $0x4e31cff5 // fmla v21, v31, v17
-	MOVWU 208(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	WORD $0x6e23deb5 // fmul v21, v21, v3
-	MOVWU 212(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	FMOVQ 3312(R15), F12
 	VMOV V7.B16, V21.B16
 	WORD $0x4e2cce15 // fmla v21, v16, v12
@@ -4381,18 +4813,23 @@ loop1:
 	WORD $0x4ebecdd7 // fmls v23, v14, v30
 	VMOV V25.B16, V11.B16
 	WORD $0x4e29cd8b // fmla v11, v12, v9
-	MOVWU 248(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
 	WORD $0x6e23dd6b // fmul v11, v11, v3
-	MOVWU 252(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e3ecdd5 // fmla v21, v14, v30
 	WORD $0x4ea9cd99 // fmls v25, v12, v9
-	MOVWU 232(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
 	WORD $0x6e21df39 // fmul v25, v25, v1
-	MOVWU 236(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	FMOVQ 3376(R15), F9
 	WORD $0x4ea9ce07 // fmls v7, v16, v9
 	WORD $0x4ea9cf0a // fmls v10, v24, v9
@@ -4407,18 +4844,24 @@ loop1:
 	WORD $0x4e28ce8b // fmla v11, v20, v8
 	VMOV V10.B16, V12.B16
 	WORD $0x4eb1cf6c // fmls v12, v27, v17
-	MOVWU 288(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
 	WORD $0x6e23dd8c // fmul v12, v12, v3
-	MOVWU 292(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea8ce87 // fmls v7, v20, v8
 	WORD $0x4e31cf6a // fmla v10, v27, v17
-	MOVWU 272(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
 	WORD $0x6e21dd4a // fmul v10, v10, v1
-	MOVWU 276(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V2.B16, V7.B16
 	WORD $0x4e3acda7 // fmla v7, v13, v26
 	WORD $0x4ebdcc4d // fmls v13, v2, v29
@@ -4463,12 +4906,14 @@ loop1:
 	FMOVQ 3584(R15), F6
 	VMOV V16.B16, V8.B16
 	WORD $0x4ea6cd68 // fmls v8, v11, v6
-	MOVWU 216(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	FMOVQ 3600(R15), F2
 	WORD $0x6e22dd02 // fmul v2, v8, v2
-	MOVWU 220(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V2.B16
 	WORD $0x4e29cd42 // fmla v2, v10, v9
 	FMOVQ 3616(R15), F6
@@ -4489,18 +4934,24 @@ loop1:
 	WORD $0x4e26cd72 // fmla v18, v11, v6
 	VMOV V8.B16, V20.B16
 	WORD $0x4eb1cd34 // fmls v20, v9, v17
-	MOVWU 256(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
 	WORD $0x6e21de94 // fmul v20, v20, v1
-	MOVWU 260(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea6cd62 // fmls v2, v11, v6
 	WORD $0x4e31cd28 // fmla v8, v9, v17
-	MOVWU 224(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x6e23dd08 // fmul v8, v8, v3
-	MOVWU 228(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	FMOVQ 3328(R15), F2
 	WORD $0x4ea2cd40 // fmls v0, v10, v2
 	FMOVQ 3712(R15), F2
@@ -4517,225 +4968,250 @@ loop1:
 	WORD $0x4ea4cdc2 // fmls v2, v14, v4
 	VMOV V5.B16, V6.B16
 	WORD $0x4ea4cde6 // fmls v6, v15, v4
-	MOVWU 296(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x6e21dcc1 // fmul v1, v6, v1
-	MOVWU 300(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e24cdc0 // fmla v0, v14, v4
 	WORD $0x4e24cde5 // fmla v5, v15, v4
-	MOVWU 264(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x6e23dca3 // fmul v3, v5, v3
-	MOVWU 268(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	ADD $304, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $104, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT29NEON(SB), 0, $304-24
+TEXT ·realDFT29NEON(SB), 0, $304-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $228(R1), R13
+	MOVD $116(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 224(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $28, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $220(R1), R13
+	MOVD $112(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 216(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $27, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce4 // fmul v4, v7, v4
-	MOVD $212(R1), R13
+	MOVD $108(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 208(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $26, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d488 // fadd v8, v4, v7
 	WORD $0x4ea7d487 // fsub v7, v4, v7
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e24dd24 // fmul v4, v9, v4
-	MOVD $204(R1), R13
+	MOVD $104(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 200(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $25, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d48a // fadd v10, v4, v9
 	WORD $0x4ea9d489 // fsub v9, v4, v9
 	WORD $0x4e2ad421 // fadd v1, v1, v10
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e24dd64 // fmul v4, v11, v4
-	MOVD $196(R1), R13
+	MOVD $100(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 192(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd48c // fadd v12, v4, v11
 	WORD $0x4eabd48b // fsub v11, v4, v11
 	WORD $0x4e2cd421 // fadd v1, v1, v12
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e24dda4 // fmul v4, v13, v4
-	MOVD $188(R1), R13
+	MOVD $96(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 184(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd48e // fadd v14, v4, v13
 	WORD $0x4eadd48d // fsub v13, v4, v13
 	WORD $0x4e2ed421 // fadd v1, v1, v14
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	SUB R3<<4, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e24dde4 // fmul v4, v15, v4
-	MOVD $180(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 176(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd490 // fadd v16, v4, v15
 	WORD $0x4eafd48f // fsub v15, v4, v15
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d1 // ldr q17, [x6, x12]
 	WORD $0x6e24de24 // fmul v4, v17, v4
-	MOVD $172(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 168(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e31de51 // fmul v17, v18, v17
 	WORD $0x4e31d492 // fadd v18, v4, v17
 	WORD $0x4eb1d491 // fsub v17, v4, v17
 	WORD $0x4e32d421 // fadd v1, v1, v18
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e24de64 // fmul v4, v19, v4
-	MOVD $164(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 160(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e33de93 // fmul v19, v20, v19
 	WORD $0x4e33d494 // fadd v20, v4, v19
 	WORD $0x4eb3d493 // fsub v19, v4, v19
 	WORD $0x4e34d421 // fadd v1, v1, v20
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6815 // ldr q21, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68d5 // ldr q21, [x6, x12]
 	WORD $0x6e24dea4 // fmul v4, v21, v4
-	MOVD $156(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 152(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
 	WORD $0x6e35ded5 // fmul v21, v22, v21
 	WORD $0x4e35d496 // fadd v22, v4, v21
 	WORD $0x4eb5d495 // fsub v21, v4, v21
 	WORD $0x4e36d421 // fadd v1, v1, v22
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e24dee4 // fmul v4, v23, v4
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 144(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
 	WORD $0x6e37df17 // fmul v23, v24, v23
 	WORD $0x4e37d498 // fadd v24, v4, v23
 	WORD $0x4eb7d497 // fsub v23, v4, v23
 	WORD $0x4e38d421 // fadd v1, v1, v24
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6819 // ldr q25, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
 	WORD $0x6e24df24 // fmul v4, v25, v4
-	MOVD $140(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V25.S4]
-	MOVWU 136(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e39df59 // fmul v25, v26, v25
 	WORD $0x4e39d49a // fadd v26, v4, v25
 	WORD $0x4eb9d499 // fsub v25, v4, v25
 	WORD $0x4e3ad421 // fadd v1, v1, v26
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
 	WORD $0x6e24df64 // fmul v4, v27, v4
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V27.S4]
-	MOVWU 128(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
 	WORD $0x6e3bdf9b // fmul v27, v28, v27
 	WORD $0x4e3bd49c // fadd v28, v4, v27
 	WORD $0x4ebbd49b // fsub v27, v4, v27
 	WORD $0x4e3cd421 // fadd v1, v1, v28
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced681d // ldr q29, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
 	WORD $0x6e24dfa4 // fmul v4, v29, v4
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V29.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced681e // ldr q30, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
 	WORD $0x6e3ddfdd // fmul v29, v30, v29
 	WORD $0x4e3dd49e // fadd v30, v4, v29
 	WORD $0x4ebdd49d // fsub v29, v4, v29
 	WORD $0x4e3ed421 // fadd v1, v1, v30
-	MOVWU 232(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	FMOVQ F1, 0(R6)
 	FMOVQ 0(R15), F1
-	MOVWU 236(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
 	FMOVQ 3792(R15), F1
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -4806,12 +5282,14 @@ loop1:
 	FMOVQ F30, 128(R14)
 	FMOVQ 4208(R15), F30
 	WORD $0x4e3ecfa6 // fmla v6, v29, v30
-	MOVWU 240(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 4224(R15), F4
 	WORD $0x6e24dcc6 // fmul v6, v6, v4
-	MOVWU 244(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V6.B16
 	WORD $0x4e3fcc66 // fmla v6, v3, v31
 	FMOVQ 0(R14), F30
@@ -4874,12 +5352,14 @@ loop1:
 	WORD $0x4e39cf66 // fmla v6, v27, v25
 	FMOVQ 4416(R15), F27
 	WORD $0x4e3bcfb5 // fmla v21, v29, v27
-	MOVWU 248(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	FMOVQ 4432(R15), F6
 	WORD $0x6e26deb5 // fmul v21, v21, v6
-	MOVWU 252(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V21.B16
 	WORD $0x4e3acc75 // fmla v21, v3, v26
 	WORD $0x4e28cfd5 // fmla v21, v30, v8
@@ -4942,12 +5422,14 @@ loop1:
 	WORD $0x4ebcce95 // fmls v21, v20, v28
 	FMOVQ 4176(R15), F20
 	WORD $0x4e34cfb1 // fmla v17, v29, v20
-	MOVWU 256(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
 	FMOVQ 4224(R15), F21
 	WORD $0x6e35de31 // fmul v17, v17, v21
-	MOVWU 260(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V17.B16
 	WORD $0x4e3fcc71 // fmla v17, v3, v31
 	WORD $0x4ea8cfd1 // fmls v17, v30, v8
@@ -5005,11 +5487,13 @@ loop1:
 	WORD $0x4e3bcf11 // fmla v17, v24, v27
 	FMOVQ 4608(R15), F24
 	WORD $0x4eb8cfb6 // fmls v22, v29, v24
-	MOVWU 264(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
 	WORD $0x6e35ded6 // fmul v22, v22, v21
-	MOVWU 268(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V17.B16
 	WORD $0x4e2ecc71 // fmla v17, v3, v14
 	WORD $0x4ea8cfd1 // fmls v17, v30, v8
@@ -5071,11 +5555,13 @@ loop1:
 	WORD $0x4ebfced1 // fmls v17, v22, v31
 	FMOVQ 4144(R15), F22
 	WORD $0x4e36cfbb // fmla v27, v29, v22
-	MOVWU 272(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
 	WORD $0x6e35df7b // fmul v27, v27, v21
-	MOVWU 276(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V17.B16
 	WORD $0x4e37cc71 // fmla v17, v3, v23
 	WORD $0x4ebfcfd1 // fmls v17, v30, v31
@@ -5136,11 +5622,13 @@ loop1:
 	WORD $0x4e34cdf1 // fmla v17, v15, v20
 	FMOVQ 4400(R15), F15
 	WORD $0x4eafcfbb // fmls v27, v29, v15
-	MOVWU 280(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
 	WORD $0x6e35df7b // fmul v27, v27, v21
-	MOVWU 284(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V17.B16
 	WORD $0x4e38cc71 // fmla v17, v3, v24
 	WORD $0x4eaecfd1 // fmls v17, v30, v14
@@ -5197,11 +5685,13 @@ loop1:
 	WORD $0x4eafcf11 // fmls v17, v24, v15
 	FMOVQ 4112(R15), F24
 	WORD $0x4e38cfbb // fmla v27, v29, v24
-	MOVWU 288(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
 	WORD $0x6e35df7b // fmul v27, v27, v21
-	MOVWU 292(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V17.B16
 	WORD $0x4ea8cc71 // fmls v17, v3, v8
 	WORD $0x4ebccfd1 // fmls v17, v30, v28
@@ -5260,12 +5750,14 @@ loop1:
 	WORD $0x4e34cd11 // fmla v17, v8, v20
 	FMOVQ 4736(R15), F8
 	WORD $0x4e28cfba // fmla v26, v29, v8
-	MOVWU 296(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
 	FMOVQ 4432(R15), F17
 	WORD $0x6e31df5a // fmul v26, v26, v17
-	MOVWU 300(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V26.B16
 	WORD $0x4eb8cc7a // fmls v26, v3, v24
 	WORD $0x4eafcfda // fmls v26, v30, v15
@@ -5322,12 +5814,14 @@ loop1:
 	WORD $0x4ebccdda // fmls v26, v14, v28
 	FMOVQ 4080(R15), F14
 	WORD $0x4e2ecfb6 // fmla v22, v29, v14
-	MOVWU 304(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
 	FMOVQ 4224(R15), F26
 	WORD $0x6e3aded6 // fmul v22, v22, v26
-	MOVWU 308(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V22.B16
 	WORD $0x4ebccc76 // fmls v22, v3, v28
 	WORD $0x4eb8cfd6 // fmls v22, v30, v24
@@ -5386,12 +5880,14 @@ loop1:
 	WORD $0x4e33ce56 // fmla v22, v18, v19
 	FMOVQ 4384(R15), F18
 	WORD $0x4e32cfb8 // fmla v24, v29, v18
-	MOVWU 312(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
 	FMOVQ 4432(R15), F22
 	WORD $0x6e36df18 // fmul v24, v24, v22
-	MOVWU 316(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V24.B16
 	WORD $0x4ebacc78 // fmls v24, v3, v26
 	WORD $0x4e35cfd8 // fmla v24, v30, v21
@@ -5447,11 +5943,13 @@ loop1:
 	WORD $0x4eb1cd18 // fmls v24, v8, v17
 	FMOVQ 4048(R15), F8
 	WORD $0x4ea8cfb5 // fmls v21, v29, v8
-	MOVWU 320(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	WORD $0x6e36deb5 // fmul v21, v21, v22
-	MOVWU 324(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V21.B16
 	WORD $0x4ebacc75 // fmls v21, v3, v26
 	WORD $0x4e33cfd5 // fmla v21, v30, v19
@@ -5509,12 +6007,14 @@ loop1:
 	WORD $0x4e32cff5 // fmla v21, v31, v18
 	FMOVQ 3984(R15), F31
 	WORD $0x4ebfcfb3 // fmls v19, v29, v31
-	MOVWU 328(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
 	FMOVQ 4224(R15), F21
 	WORD $0x6e35de73 // fmul v19, v19, v21
-	MOVWU 332(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V0.B16, V19.B16
 	WORD $0x4eafcc73 // fmls v19, v3, v15
 	WORD $0x4e3bcfd3 // fmla v19, v30, v27
@@ -5573,11 +6073,13 @@ loop1:
 	WORD $0x4eb8ce53 // fmls v19, v18, v24
 	FMOVQ 4016(R15), F18
 	WORD $0x4e32cfaf // fmla v15, v29, v18
-	MOVWU 336(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	WORD $0x6e35ddf5 // fmul v21, v15, v21
-	MOVWU 340(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb9cc60 // fmls v0, v3, v25
 	WORD $0x4e37cfc0 // fmla v0, v30, v23
 	FMOVQ 4864(R15), F3
@@ -5632,233 +6134,259 @@ loop1:
 	FMOVQ 128(R14), F3
 	WORD $0x4e21cc60 // fmla v0, v3, v1
 	WORD $0x4eb2cc5d // fmls v29, v2, v18
-	MOVWU 344(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	FMOVQ 4432(R15), F0
 	WORD $0x6e20dfa0 // fmul v0, v29, v0
-	MOVWU 348(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $352, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $120, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT31NEON(SB), 0, $352-24
+TEXT ·realDFT31NEON(SB), 0, $352-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
-	MOVD $244(R1), R13
+	MOVD $124(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 240(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $30, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e22dc62 // fmul v2, v3, v2
 	WORD $0x4e22d423 // fadd v3, v1, v2
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4e23d401 // fadd v1, v0, v3
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e24dca4 // fmul v4, v5, v4
-	MOVD $236(R1), R13
+	MOVD $120(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 232(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $29, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d486 // fadd v6, v4, v5
 	WORD $0x4ea5d485 // fsub v5, v4, v5
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce4 // fmul v4, v7, v4
-	MOVD $228(R1), R13
+	MOVD $116(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 224(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $28, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d488 // fadd v8, v4, v7
 	WORD $0x4ea7d487 // fsub v7, v4, v7
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e24dd24 // fmul v4, v9, v4
-	MOVD $220(R1), R13
+	MOVD $112(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 216(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $27, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d48a // fadd v10, v4, v9
 	WORD $0x4ea9d489 // fsub v9, v4, v9
 	WORD $0x4e2ad421 // fadd v1, v1, v10
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e24dd64 // fmul v4, v11, v4
-	MOVD $212(R1), R13
+	MOVD $108(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 208(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $26, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd48c // fadd v12, v4, v11
 	WORD $0x4eabd48b // fsub v11, v4, v11
 	WORD $0x4e2cd421 // fadd v1, v1, v12
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e24dda4 // fmul v4, v13, v4
-	MOVD $204(R1), R13
+	MOVD $104(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 200(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	MOVD $25, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd48e // fadd v14, v4, v13
 	WORD $0x4eadd48d // fsub v13, v4, v13
 	WORD $0x4e2ed421 // fadd v1, v1, v14
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e24dde4 // fmul v4, v15, v4
-	MOVD $196(R1), R13
+	MOVD $100(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 192(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd490 // fadd v16, v4, v15
 	WORD $0x4eafd48f // fsub v15, v4, v15
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d1 // ldr q17, [x6, x12]
 	WORD $0x6e24de24 // fmul v4, v17, v4
-	MOVD $188(R1), R13
+	MOVD $96(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 184(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e31de51 // fmul v17, v18, v17
 	WORD $0x4e31d492 // fadd v18, v4, v17
 	WORD $0x4eb1d491 // fsub v17, v4, v17
 	WORD $0x4e32d421 // fadd v1, v1, v18
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e24de64 // fmul v4, v19, v4
-	MOVD $180(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 176(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e33de93 // fmul v19, v20, v19
 	WORD $0x4e33d494 // fadd v20, v4, v19
 	WORD $0x4eb3d493 // fsub v19, v4, v19
 	WORD $0x4e34d421 // fadd v1, v1, v20
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6815 // ldr q21, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68d5 // ldr q21, [x6, x12]
 	WORD $0x6e24dea4 // fmul v4, v21, v4
-	MOVD $172(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 168(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
 	WORD $0x6e35ded5 // fmul v21, v22, v21
 	WORD $0x4e35d496 // fadd v22, v4, v21
 	WORD $0x4eb5d495 // fsub v21, v4, v21
 	WORD $0x4e36d421 // fadd v1, v1, v22
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e24dee4 // fmul v4, v23, v4
-	MOVD $164(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 160(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
 	WORD $0x6e37df17 // fmul v23, v24, v23
 	WORD $0x4e37d498 // fadd v24, v4, v23
 	WORD $0x4eb7d497 // fsub v23, v4, v23
 	WORD $0x4e38d421 // fadd v1, v1, v24
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6819 // ldr q25, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
 	WORD $0x6e24df24 // fmul v4, v25, v4
-	MOVD $156(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V25.S4]
-	MOVWU 152(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e39df59 // fmul v25, v26, v25
 	WORD $0x4e39d49a // fadd v26, v4, v25
 	WORD $0x4eb9d499 // fsub v25, v4, v25
 	WORD $0x4e3ad421 // fadd v1, v1, v26
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
 	WORD $0x6e24df64 // fmul v4, v27, v4
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V27.S4]
-	MOVWU 144(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
 	WORD $0x6e3bdf9b // fmul v27, v28, v27
 	WORD $0x4e3bd49c // fadd v28, v4, v27
 	WORD $0x4ebbd49b // fsub v27, v4, v27
 	WORD $0x4e3cd421 // fadd v1, v1, v28
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced681d // ldr q29, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
 	WORD $0x6e24dfa4 // fmul v4, v29, v4
-	MOVD $140(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V29.S4]
-	MOVWU 136(R1), R13
-	WORD $0x3ced681e // ldr q30, [x0, x13]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
 	WORD $0x6e3ddfdd // fmul v29, v30, v29
 	WORD $0x4e3dd49e // fadd v30, v4, v29
 	WORD $0x4ebdd49d // fsub v29, v4, v29
 	WORD $0x4e3ed421 // fadd v1, v1, v30
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced681f // ldr q31, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68df // ldr q31, [x6, x12]
 	WORD $0x6e24dfe4 // fmul v4, v31, v4
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V31.S4]
 	FMOVQ F29, 0(R14)
-	MOVWU 128(R1), R13
-	WORD $0x3ced681d // ldr q29, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
 	WORD $0x6e3fdfbf // fmul v31, v29, v31
 	WORD $0x4e3fd49d // fadd v29, v4, v31
 	WORD $0x4ebfd49f // fsub v31, v4, v31
 	WORD $0x4e3dd421 // fadd v1, v1, v29
-	MOVWU 248(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	FMOVQ F1, 0(R6)
 	FMOVQ 0(R15), F1
-	MOVWU 252(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
 	FMOVQ 4992(R15), F1
 	VMOV V0.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -5941,12 +6469,14 @@ loop1:
 	FMOVQ F29, 240(R14)
 	FMOVQ 5440(R15), F29
 	WORD $0x4e3dcff2 // fmla v18, v31, v29
-	MOVWU 256(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 5456(R15), F4
 	WORD $0x6e24de52 // fmul v18, v18, v4
-	MOVWU 260(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	FMOVQ 32(R14), F18
 	VMOV V18.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4, v3, v1
@@ -6011,12 +6541,14 @@ loop1:
 	WORD $0x4e35cf64 // fmla v4, v27, v21
 	FMOVQ 5552(R15), F27
 	WORD $0x4ebbcfee // fmls v14, v31, v27
-	MOVWU 264(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	FMOVQ 5456(R15), F4
 	WORD $0x6e24ddce // fmul v14, v14, v4
-	MOVWU 268(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V14.B16
 	WORD $0x4e26cc6e // fmla v14, v3, v6
 	FMOVQ 16(R14), F27
@@ -6084,11 +6616,13 @@ loop1:
 	WORD $0x4eb6ce6e // fmls v14, v19, v22
 	FMOVQ 5408(R15), F19
 	WORD $0x4e33cffc // fmla v28, v31, v19
-	MOVWU 272(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
 	WORD $0x6e24df9c // fmul v28, v28, v4
-	MOVWU 276(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V14.B16
 	WORD $0x4e28cc6e // fmla v14, v3, v8
 	FMOVQ 16(R14), F28
@@ -6151,11 +6685,13 @@ loop1:
 	WORD $0x4e39cf4e // fmla v14, v26, v25
 	FMOVQ 5760(R15), F26
 	WORD $0x4ebacfe8 // fmls v8, v31, v26
-	MOVWU 280(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
 	WORD $0x6e24dd08 // fmul v8, v8, v4
-	MOVWU 284(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V8.B16
 	WORD $0x4e3bcc68 // fmla v8, v3, v27
 	WORD $0x4eb3cf88 // fmls v8, v28, v19
@@ -6224,11 +6760,13 @@ loop1:
 	WORD $0x4eb4cee8 // fmls v8, v23, v20
 	FMOVQ 5376(R15), F23
 	WORD $0x4e37cff9 // fmla v25, v31, v23
-	MOVWU 288(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	WORD $0x6e24df39 // fmul v25, v25, v4
-	MOVWU 292(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V8.B16
 	WORD $0x4e3ecc68 // fmla v8, v3, v30
 	WORD $0x4eb8cf88 // fmls v8, v28, v24
@@ -6294,12 +6832,14 @@ loop1:
 	WORD $0x4e2ecee8 // fmla v8, v23, v14
 	FMOVQ 5536(R15), F23
 	WORD $0x4e37cff5 // fmla v21, v31, v23
-	MOVWU 296(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	FMOVQ 5952(R15), F8
 	WORD $0x6e28deb5 // fmul v21, v21, v8
-	MOVWU 300(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V21.B16
 	WORD $0x4e3acc75 // fmla v21, v3, v26
 	WORD $0x4eb6cf95 // fmls v21, v28, v22
@@ -6364,12 +6904,14 @@ loop1:
 	WORD $0x4eb1cf35 // fmls v21, v25, v17
 	FMOVQ 5344(R15), F25
 	WORD $0x4e39cff4 // fmla v20, v31, v25
-	MOVWU 304(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
 	FMOVQ 5456(R15), F21
 	WORD $0x6e35de94 // fmul v20, v20, v21
-	MOVWU 308(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V20.B16
 	WORD $0x4ebbcc74 // fmls v20, v3, v27
 	WORD $0x4ea8cf94 // fmls v20, v28, v8
@@ -6431,11 +6973,13 @@ loop1:
 	WORD $0x4e3ecc14 // fmla v20, v0, v30
 	FMOVQ 5744(R15), F0
 	WORD $0x4ea0cfe8 // fmls v8, v31, v0
-	MOVWU 312(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
 	WORD $0x6e35dd08 // fmul v8, v8, v21
-	MOVWU 316(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V8.B16
 	WORD $0x4ebdcc68 // fmls v8, v3, v29
 	WORD $0x4ebacf88 // fmls v8, v28, v26
@@ -6500,12 +7044,14 @@ loop1:
 	WORD $0x4ea0cec8 // fmls v8, v22, v0
 	FMOVQ 5312(R15), F22
 	WORD $0x4eb6cff4 // fmls v20, v31, v22
-	MOVWU 320(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	FMOVQ 5952(R15), F8
 	WORD $0x6e28de88 // fmul v8, v20, v8
-	MOVWU 324(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V8.B16
 	WORD $0x4eb3cc68 // fmls v8, v3, v19
 	WORD $0x4ea0cf88 // fmls v8, v28, v0
@@ -6570,12 +7116,14 @@ loop1:
 	WORD $0x4e38ce68 // fmla v8, v19, v24
 	FMOVQ 5520(R15), F19
 	WORD $0x4eb3cff6 // fmls v22, v31, v19
-	MOVWU 328(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	FMOVQ 5456(R15), F8
 	WORD $0x6e28ded6 // fmul v22, v22, v8
-	MOVWU 332(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V22.B16
 	WORD $0x4ea0cc76 // fmls v22, v3, v0
 	WORD $0x4ebdcf96 // fmls v22, v28, v29
@@ -6640,11 +7188,13 @@ loop1:
 	WORD $0x4eaece36 // fmls v22, v17, v14
 	FMOVQ 5280(R15), F17
 	WORD $0x4e31cff7 // fmla v23, v31, v17
-	MOVWU 336(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
 	WORD $0x6e28def7 // fmul v23, v23, v8
-	MOVWU 340(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V22.B16
 	WORD $0x4eb4cc76 // fmls v22, v3, v20
 	WORD $0x4e24cf96 // fmla v22, v28, v4
@@ -6709,11 +7259,13 @@ loop1:
 	WORD $0x4e39cef6 // fmla v22, v23, v25
 	FMOVQ 5504(R15), F23
 	WORD $0x4eb7cfe4 // fmls v4, v31, v23
-	MOVWU 344(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
 	WORD $0x6e28dc84 // fmul v4, v4, v8
-	MOVWU 348(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V4.B16
 	WORD $0x4ebdcc64 // fmls v4, v3, v29
 	WORD $0x4e38cf84 // fmla v4, v28, v24
@@ -6777,11 +7329,13 @@ loop1:
 	WORD $0x4ebdcfc4 // fmls v4, v30, v29
 	FMOVQ 5248(R15), F30
 	WORD $0x4e3ecff8 // fmla v24, v31, v30
-	MOVWU 352(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x6e28df18 // fmul v24, v24, v8
-	MOVWU 356(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V18.B16, V4.B16
 	WORD $0x4eb1cc64 // fmls v4, v3, v17
 	WORD $0x4e3acf84 // fmla v4, v28, v26
@@ -6847,11 +7401,13 @@ loop1:
 	WORD $0x4e3ecee4 // fmla v4, v23, v30
 	FMOVQ 5216(R15), F23
 	WORD $0x4eb7cff4 // fmls v20, v31, v23
-	MOVWU 360(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x6e28de94 // fmul v20, v20, v8
-	MOVWU 364(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb8cc72 // fmls v18, v3, v24
 	WORD $0x4e33cf92 // fmla v18, v28, v19
 	FMOVQ 6176(R15), F3
@@ -6912,230 +7468,241 @@ loop1:
 	FMOVQ 240(R14), F2
 	WORD $0x4ea1cc52 // fmls v18, v2, v1
 	WORD $0x4eb7cc1f // fmls v31, v0, v23
-	MOVWU 368(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
 	WORD $0x6e28dfe8 // fmul v8, v31, v8
-	MOVWU 372(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
-	ADD $376, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $128, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·realDFT32NEON(SB), 0, $48-24
+TEXT ·realDFT32NEON(SB), 0, $48-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x6e20dc20 // fmul v0, v1, v0
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 128(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e21dc41 // fmul v1, v2, v1
 	WORD $0x4e21d402 // fadd v2, v0, v1
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e20dc60 // fmul v0, v3, v0
-	MOVD $196(R1), R13
+	MOVD $100(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 192(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x4e23d404 // fadd v4, v0, v3
 	WORD $0x4ea3d403 // fsub v3, v0, v3
 	WORD $0x4e24d440 // fadd v0, v2, v4
 	WORD $0x4ea4d444 // fsub v4, v2, v4
-	MOVD $12(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	WORD $0x3ce368c5 // ldr q5, [x6, x3]
 	WORD $0x6e22dca2 // fmul v2, v5, v2
-	MOVD $140(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 136(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e25dcc5 // fmul v5, v6, v5
 	WORD $0x4e25d446 // fadd v6, v2, v5
 	WORD $0x4ea5d445 // fsub v5, v2, v5
-	MOVD $76(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e22dce2 // fmul v2, v7, v2
-	MOVD $204(R1), R13
+	MOVD $104(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 200(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x6e27dd07 // fmul v7, v8, v7
 	WORD $0x4e27d448 // fadd v8, v2, v7
 	WORD $0x4ea7d447 // fsub v7, v2, v7
 	WORD $0x4e28d4c2 // fadd v2, v6, v8
 	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e26dd26 // fmul v6, v9, v6
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 144(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e29dd49 // fmul v9, v10, v9
 	WORD $0x4e29d4ca // fadd v10, v6, v9
 	WORD $0x4ea9d4c9 // fsub v9, v6, v9
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e26dd66 // fmul v6, v11, v6
-	MOVD $212(R1), R13
+	MOVD $108(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 208(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e2bdd8b // fmul v11, v12, v11
 	WORD $0x4e2bd4cc // fadd v12, v6, v11
 	WORD $0x4eabd4cb // fsub v11, v6, v11
 	WORD $0x4e2cd546 // fadd v6, v10, v12
 	WORD $0x4eacd54c // fsub v12, v10, v12
-	MOVD $28(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e2addaa // fmul v10, v13, v10
-	MOVD $156(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 152(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2dddcd // fmul v13, v14, v13
 	WORD $0x4e2dd54e // fadd v14, v10, v13
 	WORD $0x4eadd54d // fsub v13, v10, v13
-	MOVD $92(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addea // fmul v10, v15, v10
-	MOVD $220(R1), R13
+	MOVD $112(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 216(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e2fde0f // fmul v15, v16, v15
 	WORD $0x4e2fd550 // fadd v16, v10, v15
 	WORD $0x4eafd54f // fsub v15, v10, v15
 	WORD $0x4e30d5ca // fadd v10, v14, v16
 	WORD $0x4eb0d5d0 // fsub v16, v14, v16
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68d1 // ldr q17, [x6, x12]
 	WORD $0x6e2ede2e // fmul v14, v17, v14
-	MOVD $164(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 160(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e31de51 // fmul v17, v18, v17
 	WORD $0x4e31d5d2 // fadd v18, v14, v17
 	WORD $0x4eb1d5d1 // fsub v17, v14, v17
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2ede6e // fmul v14, v19, v14
-	MOVD $228(R1), R13
+	MOVD $116(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 224(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e33de93 // fmul v19, v20, v19
 	WORD $0x4e33d5d4 // fadd v20, v14, v19
 	WORD $0x4eb3d5d3 // fsub v19, v14, v19
 	WORD $0x4e34d64e // fadd v14, v18, v20
 	WORD $0x4eb4d654 // fsub v20, v18, v20
-	MOVD $44(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6815 // ldr q21, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68d5 // ldr q21, [x6, x12]
 	WORD $0x6e32deb2 // fmul v18, v21, v18
-	MOVD $172(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 168(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
 	WORD $0x6e35ded5 // fmul v21, v22, v21
 	WORD $0x4e35d656 // fadd v22, v18, v21
 	WORD $0x4eb5d655 // fsub v21, v18, v21
-	MOVD $108(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e32def2 // fmul v18, v23, v18
-	MOVD $236(R1), R13
+	MOVD $120(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 232(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
 	WORD $0x6e37df17 // fmul v23, v24, v23
 	WORD $0x4e37d658 // fadd v24, v18, v23
 	WORD $0x4eb7d657 // fsub v23, v18, v23
 	WORD $0x4e38d6d2 // fadd v18, v22, v24
 	WORD $0x4eb8d6d8 // fsub v24, v22, v24
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V22.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6819 // ldr q25, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
 	WORD $0x6e36df36 // fmul v22, v25, v22
-	MOVD $180(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V25.S4]
-	MOVWU 176(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e39df59 // fmul v25, v26, v25
 	WORD $0x4e39d6da // fadd v26, v22, v25
 	WORD $0x4eb9d6d9 // fsub v25, v22, v25
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V22.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
 	WORD $0x6e36df76 // fmul v22, v27, v22
-	MOVD $244(R1), R13
+	MOVD $124(R1), R13
 	VLD1R (R13), [V27.S4]
-	MOVWU 240(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
 	WORD $0x6e3bdf9b // fmul v27, v28, v27
 	WORD $0x4e3bd6dc // fadd v28, v22, v27
 	WORD $0x4ebbd6db // fsub v27, v22, v27
 	WORD $0x4e3cd756 // fadd v22, v26, v28
 	WORD $0x4ebcd75c // fsub v28, v26, v28
-	MOVD $60(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V26.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced681d // ldr q29, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
 	WORD $0x6e3adfba // fmul v26, v29, v26
-	MOVD $188(R1), R13
+	MOVD $96(R1), R13
 	VLD1R (R13), [V29.S4]
-	MOVWU 184(R1), R13
-	WORD $0x3ced681e // ldr q30, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
 	WORD $0x6e3ddfdd // fmul v29, v30, v29
 	WORD $0x4e3dd75e // fadd v30, v26, v29
 	WORD $0x4ebdd75d // fsub v29, v26, v29
-	MOVD $124(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V26.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced681f // ldr q31, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68df // ldr q31, [x6, x12]
 	WORD $0x6e3adffa // fmul v26, v31, v26
-	MOVD $252(R1), R13
+	MOVD $128(R1), R13
 	VLD1R (R13), [V31.S4]
 	FMOVQ F16, 0(R14)
-	MOVWU 248(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x6e3fde1f // fmul v31, v16, v31
 	WORD $0x4e3fd750 // fadd v16, v26, v31
 	WORD $0x4ebfd75f // fsub v31, v26, v31
@@ -7154,16 +7721,16 @@ loop1:
 	WORD $0x4e22d7ca // fadd v10, v30, v2
 	FMOVQ F16, 16(R14)
 	WORD $0x4e2ad4d0 // fadd v16, v6, v10
-	MOVWU 256(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	FMOVQ F16, 0(R6)
 	FMOVQ 0(R15), F16
-	MOVWU 260(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	WORD $0x3ca368d0 // str q16, [x6, x3]
 	WORD $0x4eaad4ca // fsub v10, v6, v10
-	MOVWU 384(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
-	MOVWU 388(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	LSL $5, R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ebad646 // fsub v6, v18, v26
 	WORD $0x4e32d752 // fadd v18, v26, v18
 	FMOVQ 256(R15), F10
@@ -7171,23 +7738,30 @@ loop1:
 	WORD $0x4e2accd0 // fmla v16, v6, v10
 	VMOV V22.B16, V26.B16
 	WORD $0x4e2ace5a // fmla v26, v18, v10
-	MOVWU 288(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
 	FMOVQ 272(R15), F16
 	WORD $0x6e30df5a // fmul v26, v26, v16
-	MOVWU 292(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eaaccce // fmls v14, v6, v10
 	WORD $0x4eaace56 // fmls v22, v18, v10
-	MOVWU 352(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
-	MOVWU 356(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
-	MOVWU 320(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	LSL $4, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4ebed45e // fsub v30, v2, v30
-	MOVWU 324(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb3d620 // fsub v0, v17, v19
 	WORD $0x4e31d671 // fadd v17, v19, v17
 	VMOV V1.B16, V2.B16
@@ -7260,17 +7834,22 @@ loop1:
 	WORD $0x4e27cdf6 // fmla v22, v15, v7
 	VMOV V19.B16, V26.B16
 	WORD $0x4e27ceba // fmla v26, v21, v7
-	MOVWU 264(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
 	WORD $0x6e30df5a // fmul v26, v26, v16
-	MOVWU 268(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ea7cdee // fmls v14, v15, v7
 	WORD $0x4ea7ceb3 // fmls v19, v21, v7
-	MOVWU 376(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
-	MOVWU 380(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	MOVD $30, R12
+	MUL R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eb9d6ee // fsub v14, v23, v25
 	WORD $0x4e37d737 // fadd v23, v25, v23
 	FMOVQ 6384(R15), F15
@@ -7278,49 +7857,67 @@ loop1:
 	WORD $0x4e2fcdd3 // fmla v19, v14, v15
 	VMOV V18.B16, V21.B16
 	WORD $0x4e2fcef5 // fmla v21, v23, v15
-	MOVWU 296(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	WORD $0x6e30deb5 // fmul v21, v21, v16
-	MOVWU 300(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eafcdd1 // fmls v17, v14, v15
 	WORD $0x4eafcef2 // fmls v18, v23, v15
-	MOVWU 344(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
-	MOVWU 348(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	VMOV V2.B16, V14.B16
 	WORD $0x4ea7cdae // fmls v14, v13, v7
 	VMOV V6.B16, V17.B16
 	WORD $0x4e27cd31 // fmla v17, v9, v7
-	MOVWU 328(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
 	WORD $0x6e30de31 // fmul v17, v17, v16
-	MOVWU 332(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e27cda2 // fmla v2, v13, v7
 	WORD $0x4ea7cd26 // fmls v6, v9, v7
-	MOVWU 312(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 316(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e3dd4a2 // fadd v2, v5, v29
 	WORD $0x4ea5d7a5 // fsub v5, v29, v5
 	VMOV V1.B16, V6.B16
 	WORD $0x4eafcc46 // fmls v6, v2, v15
 	VMOV V3.B16, V7.B16
 	WORD $0x4e2fcca7 // fmla v7, v5, v15
-	MOVWU 360(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	MOVD $26, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x6e30dce7 // fmul v7, v7, v16
-	MOVWU 364(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e2fcc41 // fmla v1, v2, v15
 	WORD $0x4eafcca3 // fmls v3, v5, v15
-	MOVWU 280(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 284(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4ebcd581 // fsub v1, v12, v28
 	WORD $0x4e2cd782 // fadd v2, v28, v12
 	WORD $0x4e3cd583 // fadd v3, v12, v28
@@ -7365,145 +7962,157 @@ loop1:
 	WORD $0x4e31d711 // fadd v17, v24, v17
 	WORD $0x4e2bcc05 // fmla v5, v0, v11
 	WORD $0x4e2bcd06 // fmla v6, v8, v11
-	MOVWU 272(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x6e30dcc6 // fmul v6, v6, v16
-	MOVWU 276(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4e2ad460 // fadd v0, v3, v10
 	WORD $0x4ea3d543 // fsub v3, v10, v3
 	FMOVQ 6400(R15), F5
 	WORD $0x4e25cc02 // fmla v2, v0, v5
 	WORD $0x4e25cc69 // fmla v9, v3, v5
-	MOVWU 304(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 308(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eabcde7 // fmls v7, v15, v11
 	WORD $0x4e2bcdc1 // fmla v1, v14, v11
-	MOVWU 336(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
 	WORD $0x6e30dc30 // fmul v16, v1, v16
-	MOVWU 340(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	WORD $0x4eadd620 // fsub v0, v17, v13
 	WORD $0x4e31d5b1 // fadd v17, v13, v17
 	WORD $0x4e25cc04 // fmla v4, v0, v5
 	WORD $0x4ea5ce34 // fmls v20, v17, v5
-	MOVWU 368(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 372(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
-	ADD $392, R1
+	MOVD $28, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	ADD R3<<0, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $132, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT2NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT2NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
+	WORD $0x3ce36903 // ldr q3, [x8, x3]
 	WORD $0x4e22d404 // fadd v4, v0, v2
 	WORD $0x4e23d425 // fadd v5, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 0(R8)
 	WORD $0x4ea2d402 // fsub v2, v0, v2
 	WORD $0x4ea3d423 // fsub v3, v1, v3
-	MOVWU 8(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	ADD $20, R1
+	WORD $0x3ca368c2 // str q2, [x6, x3]
+	WORD $0x3ca36903 // str q3, [x8, x3]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT2NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT2NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $16(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $20(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e22d425 // fadd v5, v1, v2
-	MOVWU 0(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	FMOVQ F3, 0(R6)
+	FMOVQ F5, 0(R8)
 	WORD $0x4ea4d404 // fsub v4, v0, v4
 	WORD $0x4ea2d422 // fsub v2, v1, v2
-	MOVWU 8(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	ADD $28, R1
+	WORD $0x3ca368c4 // str q4, [x6, x3]
+	WORD $0x3ca36902 // str q2, [x8, x3]
+	ADD $16, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT3NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT3NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	LSL $1, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e22d464 // fadd v4, v3, v2
-	MOVWU 20(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea2d462 // fsub v2, v3, v2
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e27d426 // fadd v6, v1, v7
-	MOVWU 0(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 0(R8)
 	FMOVQ 16(R15), F3
 	WORD $0x4ea3cc80 // fmls v0, v4, v3
 	WORD $0x4ea3cce1 // fmls v1, v7, v3
@@ -7512,55 +8121,54 @@ loop1:
 	WORD $0x4e23cca4 // fmla v4, v5, v3
 	VMOV V1.B16, V6.B16
 	WORD $0x4ea3cc46 // fmls v6, v2, v3
-	MOVWU 8(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	WORD $0x3ca368c4 // str q4, [x6, x3]
+	WORD $0x3ca36906 // str q6, [x8, x3]
 	WORD $0x4ea3cca0 // fmls v0, v5, v3
 	WORD $0x4e23cc41 // fmla v1, v2, v3
-	MOVWU 16(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $28, R1
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT3NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT3NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $24(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $28(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $32(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $36(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e23dd03 // fmul v3, v8, v3
 	WORD $0x4e27cca3 // fmla v3, v5, v7
@@ -7570,10 +8178,8 @@ loop1:
 	WORD $0x4ea3d443 // fsub v3, v2, v3
 	WORD $0x4e25d402 // fadd v2, v0, v5
 	WORD $0x4e27d424 // fadd v4, v1, v7
-	MOVWU 0(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 0(R8)
 	FMOVQ 16(R15), F2
 	WORD $0x4ea2cca0 // fmls v0, v5, v2
 	WORD $0x4ea2cce1 // fmls v1, v7, v2
@@ -7582,131 +8188,125 @@ loop1:
 	WORD $0x4e22cc64 // fmla v4, v3, v2
 	VMOV V1.B16, V5.B16
 	WORD $0x4ea2ccc5 // fmls v5, v6, v2
-	MOVWU 8(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	WORD $0x3ca368c4 // str q4, [x6, x3]
+	WORD $0x3ca36905 // str q5, [x8, x3]
 	WORD $0x4ea2cc60 // fmls v0, v3, v2
 	WORD $0x4e22ccc1 // fmla v1, v6, v2
-	MOVWU 16(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $44, R1
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $24, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT4NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT4NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 16(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $1, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 20(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 24(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 28(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	WORD $0x3ce36908 // ldr q8, [x8, x3]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
 	WORD $0x4e26d444 // fadd v4, v2, v6
 	WORD $0x4e29d4a8 // fadd v8, v5, v9
-	MOVWU 0(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	FMOVQ F4, 0(R6)
+	FMOVQ F8, 0(R8)
 	WORD $0x4ea6d446 // fsub v6, v2, v6
 	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	MOVWU 16(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	WORD $0x4e27d402 // fadd v2, v0, v7
 	WORD $0x4ea1d464 // fsub v4, v3, v1
-	MOVWU 8(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	WORD $0x3ca368c2 // str q2, [x6, x3]
+	WORD $0x3ca36904 // str q4, [x8, x3]
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVWU 24(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $36, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT4NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT4NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $40(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $16(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $44(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $32(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $36(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3ce36908 // ldr q8, [x8, x3]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $48(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -7716,78 +8316,73 @@ loop1:
 	WORD $0x4ea4d424 // fsub v4, v1, v4
 	WORD $0x4e27d461 // fadd v1, v3, v7
 	WORD $0x4e29d4a6 // fadd v6, v5, v9
-	MOVWU 0(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	FMOVQ F1, 0(R6)
+	FMOVQ F6, 0(R8)
 	WORD $0x4ea7d467 // fsub v7, v3, v7
 	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	MOVWU 16(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	WORD $0x4e24d441 // fadd v1, v2, v4
 	WORD $0x4ea8d403 // fsub v3, v0, v8
-	MOVWU 8(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
+	WORD $0x3ca36903 // str q3, [x8, x3]
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVWU 24(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
-	ADD $60, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	ADD $32, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT5NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT5NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	LSL $2, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e22d464 // fadd v4, v3, v2
-	MOVWU 36(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea2d462 // fsub v2, v3, v2
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e27d426 // fadd v6, v1, v7
-	MOVWU 24(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x4e28d52a // fadd v10, v9, v8
-	MOVWU 28(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd58b // fsub v11, v12, v11
 	WORD $0x4e2ad463 // fadd v3, v3, v10
 	WORD $0x4e2dd4c6 // fadd v6, v6, v13
-	MOVWU 0(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 0(R8)
 	FMOVQ 48(R15), F3
 	VMOV V0.B16, V6.B16
 	WORD $0x4e23cc86 // fmla v6, v4, v3
@@ -7806,16 +8401,13 @@ loop1:
 	WORD $0x4e31ce12 // fmla v18, v16, v17
 	VMOV V9.B16, V19.B16
 	WORD $0x4eb1cdf3 // fmls v19, v15, v17
-	MOVWU 8(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	WORD $0x3ca368d2 // str q18, [x6, x3]
+	WORD $0x3ca36913 // str q19, [x8, x3]
 	WORD $0x4eb1ce06 // fmls v6, v16, v17
 	WORD $0x4e31cde9 // fmla v9, v15, v17
-	MOVWU 32(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	WORD $0x4eaccc80 // fmls v0, v4, v12
 	WORD $0x4eaccce1 // fmls v1, v7, v12
 	WORD $0x4e23cd40 // fmla v0, v10, v3
@@ -7826,55 +8418,56 @@ loop1:
 	WORD $0x4eb1cd62 // fmls v2, v11, v17
 	VMOV V1.B16, V3.B16
 	WORD $0x4e31cd03 // fmla v3, v8, v17
-	MOVWU 16(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	WORD $0x4e31cd60 // fmla v0, v11, v17
 	WORD $0x4eb1cd01 // fmls v1, v8, v17
-	MOVWU 24(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $44, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT5NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT5NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $40(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $44(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $64(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e23dd03 // fmul v3, v8, v3
 	WORD $0x4e27cca3 // fmla v3, v5, v7
@@ -7884,27 +8477,25 @@ loop1:
 	WORD $0x4ea3d443 // fsub v3, v2, v3
 	WORD $0x4e25d402 // fadd v2, v0, v5
 	WORD $0x4e27d424 // fadd v4, v1, v7
-	MOVD $48(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd2a // fmul v10, v9, v8
-	MOVD $52(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	WORD $0x4e2bcd28 // fmla v8, v9, v11
-	MOVD $56(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e29dd6c // fmul v12, v11, v9
-	MOVD $60(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e29ddc9 // fmul v9, v14, v9
 	WORD $0x4e2dcd69 // fmla v9, v11, v13
@@ -7914,10 +8505,8 @@ loop1:
 	WORD $0x4ea9d509 // fsub v9, v8, v9
 	WORD $0x4e2bd442 // fadd v2, v2, v11
 	WORD $0x4e2dd484 // fadd v4, v4, v13
-	MOVWU 0(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 0(R8)
 	FMOVQ 48(R15), F2
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cca4 // fmla v4, v5, v2
@@ -7936,16 +8525,13 @@ loop1:
 	WORD $0x4e31ce12 // fmla v18, v16, v17
 	VMOV V8.B16, V19.B16
 	WORD $0x4eb1cdf3 // fmls v19, v15, v17
-	MOVWU 8(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	WORD $0x3ca368d2 // str q18, [x6, x3]
+	WORD $0x3ca36913 // str q19, [x8, x3]
 	WORD $0x4eb1ce04 // fmls v4, v16, v17
 	WORD $0x4e31cde8 // fmla v8, v15, v17
-	MOVWU 32(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4eaacca0 // fmls v0, v5, v10
 	WORD $0x4eaacce1 // fmls v1, v7, v10
 	WORD $0x4e22cd60 // fmla v0, v11, v2
@@ -7956,63 +8542,65 @@ loop1:
 	WORD $0x4eb1cd22 // fmls v2, v9, v17
 	VMOV V1.B16, V3.B16
 	WORD $0x4e31cd83 // fmla v3, v12, v17
-	MOVWU 16(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	WORD $0x4e31cd20 // fmla v0, v9, v17
 	WORD $0x4eb1cd81 // fmls v1, v12, v17
-	MOVWU 24(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $76, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $40, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT6NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT6NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 24(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 28(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 40(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 44(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
-	MOVWU 8(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
+	LSL $2, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x4e24d50a // fadd v10, v8, v4
-	MOVWU 12(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce3690b // ldr q11, [x8, x3]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea4d504 // fsub v4, v8, v4
 	WORD $0x4eabd58b // fsub v11, v12, v11
@@ -8022,10 +8610,8 @@ loop1:
 	WORD $0x4eadd52d // fsub v13, v9, v13
 	WORD $0x4e28d446 // fadd v6, v2, v8
 	WORD $0x4e2cd4a9 // fadd v9, v5, v12
-	MOVWU 0(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	FMOVQ F6, 0(R6)
+	FMOVQ F9, 0(R8)
 	FMOVQ 16(R15), F6
 	WORD $0x4ea6cd02 // fmls v2, v8, v6
 	WORD $0x4ea6cd85 // fmls v5, v12, v6
@@ -8034,97 +8620,95 @@ loop1:
 	WORD $0x4e28cda9 // fmla v9, v13, v8
 	VMOV V5.B16, V12.B16
 	WORD $0x4ea8cd4c // fmls v12, v10, v8
-	MOVWU 32(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x3cac690c // str q12, [x8, x12]
 	WORD $0x4ea8cda2 // fmls v2, v13, v8
 	WORD $0x4e28cd45 // fmla v5, v10, v8
-	MOVWU 16(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e24d422 // fadd v2, v1, v4
 	WORD $0x4e2bd4e5 // fadd v5, v7, v11
 	WORD $0x4ea4d424 // fsub v4, v1, v4
 	WORD $0x4eabd4eb // fsub v11, v7, v11
 	WORD $0x4e22d401 // fadd v1, v0, v2
 	WORD $0x4e25d467 // fadd v7, v3, v5
-	MOVWU 24(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6907 // str q7, [x8, x12]
 	WORD $0x4ea6cc40 // fmls v0, v2, v6
 	WORD $0x4ea6cca3 // fmls v3, v5, v6
 	VMOV V0.B16, V1.B16
 	WORD $0x4e28cd61 // fmla v1, v11, v8
 	VMOV V3.B16, V2.B16
 	WORD $0x4ea8cc82 // fmls v2, v4, v8
-	MOVWU 8(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
+	WORD $0x3ca36902 // str q2, [x8, x3]
 	WORD $0x4ea8cd60 // fmls v0, v11, v8
 	WORD $0x4e28cc83 // fmla v3, v4, v8
-	MOVWU 40(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	ADD $52, R1
+	ADD R3<<1, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT6NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT6NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $64(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $24(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $68(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $56(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $60(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $80(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $84(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -8132,27 +8716,24 @@ loop1:
 	WORD $0x4e24d429 // fadd v9, v1, v4
 	WORD $0x4ea8d4c8 // fsub v8, v6, v8
 	WORD $0x4ea4d424 // fsub v4, v1, v4
-	MOVD $72(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e21dcca // fmul v10, v6, v1
-	MOVD $76(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e21dd81 // fmul v1, v12, v1
 	WORD $0x4e2bccc1 // fmla v1, v6, v11
-	MOVD $48(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	WORD $0x3ce368cb // ldr q11, [x6, x3]
 	WORD $0x6e26dd6c // fmul v12, v11, v6
-	MOVD $52(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3ce3690e // ldr q14, [x8, x3]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e26ddc6 // fmul v6, v14, v6
 	WORD $0x4e2dcd66 // fmla v6, v11, v13
@@ -8166,10 +8747,8 @@ loop1:
 	WORD $0x4eadd52d // fsub v13, v9, v13
 	WORD $0x4e21d467 // fadd v7, v3, v1
 	WORD $0x4e2ad4a9 // fadd v9, v5, v10
-	MOVWU 0(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	FMOVQ F7, 0(R6)
+	FMOVQ F9, 0(R8)
 	FMOVQ 16(R15), F7
 	WORD $0x4ea7cc23 // fmls v3, v1, v7
 	WORD $0x4ea7cd45 // fmls v5, v10, v7
@@ -8178,106 +8757,102 @@ loop1:
 	WORD $0x4e21cda9 // fmla v9, v13, v1
 	VMOV V5.B16, V10.B16
 	WORD $0x4ea1cd6a // fmls v10, v11, v1
-	MOVWU 32(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x3cac690a // str q10, [x8, x12]
 	WORD $0x4ea1cda3 // fmls v3, v13, v1
 	WORD $0x4e21cd65 // fmla v5, v11, v1
-	MOVWU 16(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e2cd503 // fadd v3, v8, v12
 	WORD $0x4e26d485 // fadd v5, v4, v6
 	WORD $0x4eacd50c // fsub v12, v8, v12
 	WORD $0x4ea6d486 // fsub v6, v4, v6
 	WORD $0x4e23d444 // fadd v4, v2, v3
 	WORD $0x4e25d408 // fadd v8, v0, v5
-	MOVWU 24(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4ea7cc62 // fmls v2, v3, v7
 	WORD $0x4ea7cca0 // fmls v0, v5, v7
 	VMOV V2.B16, V3.B16
 	WORD $0x4e21ccc3 // fmla v3, v6, v1
 	VMOV V0.B16, V4.B16
 	WORD $0x4ea1cd84 // fmls v4, v12, v1
-	MOVWU 8(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	WORD $0x3ca368c3 // str q3, [x6, x3]
+	WORD $0x3ca36904 // str q4, [x8, x3]
 	WORD $0x4ea1ccc2 // fmls v2, v6, v1
 	WORD $0x4e21cd80 // fmla v0, v12, v1
-	MOVWU 40(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $92, R1
+	ADD R3<<1, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6900 // str q0, [x8, x12]
+	ADD $48, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT7NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT7NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e22d464 // fadd v4, v3, v2
-	MOVWU 52(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea2d462 // fsub v2, v3, v2
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e27d426 // fadd v6, v1, v7
-	MOVWU 40(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x4e28d52a // fadd v10, v9, v8
-	MOVWU 44(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd58b // fsub v11, v12, v11
 	WORD $0x4e2ad463 // fadd v3, v3, v10
 	WORD $0x4e2dd4c6 // fadd v6, v6, v13
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e29d58e // fadd v14, v12, v9
-	MOVWU 36(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea9d589 // fsub v9, v12, v9
 	WORD $0x4eafd60f // fsub v15, v16, v15
 	WORD $0x4e2ed463 // fadd v3, v3, v14
 	WORD $0x4e31d4c6 // fadd v6, v6, v17
-	MOVWU 0(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 0(R8)
 	FMOVQ 144(R15), F3
 	VMOV V0.B16, V6.B16
 	WORD $0x4e23cc86 // fmla v6, v4, v3
@@ -8302,16 +8877,14 @@ loop1:
 	WORD $0x4e37ce98 // fmla v24, v20, v23
 	VMOV V12.B16, V25.B16
 	WORD $0x4eb7ce79 // fmls v25, v19, v23
-	MOVWU 8(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	WORD $0x3ca368d8 // str q24, [x6, x3]
+	WORD $0x3ca36919 // str q25, [x8, x3]
 	WORD $0x4eb7ce86 // fmls v6, v20, v23
 	WORD $0x4e37ce6c // fmla v12, v19, v23
-	MOVWU 48(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690c // str q12, [x8, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4eb0cc86 // fmls v6, v4, v16
 	VMOV V1.B16, V12.B16
@@ -8330,16 +8903,15 @@ loop1:
 	WORD $0x4e37ce96 // fmla v22, v20, v23
 	VMOV V12.B16, V24.B16
 	WORD $0x4eb7ce78 // fmls v24, v19, v23
-	MOVWU 16(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
 	WORD $0x4eb7ce86 // fmls v6, v20, v23
 	WORD $0x4e37ce6c // fmla v12, v19, v23
-	MOVWU 40(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690c // str q12, [x8, x12]
 	WORD $0x4eb5cc80 // fmls v0, v4, v21
 	WORD $0x4eb5cce1 // fmls v1, v7, v21
 	WORD $0x4e23cd40 // fmla v0, v10, v3
@@ -8355,55 +8927,57 @@ loop1:
 	WORD $0x4e37cde2 // fmla v2, v15, v23
 	VMOV V1.B16, V3.B16
 	WORD $0x4eb7cd23 // fmls v3, v9, v23
-	MOVWU 24(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	WORD $0x4eb7cde0 // fmls v0, v15, v23
 	WORD $0x4e37cd21 // fmla v1, v9, v23
-	MOVWU 32(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $60, R1
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT7NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT7NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $56(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $60(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $96(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e23dd03 // fmul v3, v8, v3
 	WORD $0x4e27cca3 // fmla v3, v5, v7
@@ -8413,27 +8987,26 @@ loop1:
 	WORD $0x4ea3d443 // fsub v3, v2, v3
 	WORD $0x4e25d402 // fadd v2, v0, v5
 	WORD $0x4e27d424 // fadd v4, v1, v7
-	MOVD $64(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd2a // fmul v10, v9, v8
-	MOVD $68(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	WORD $0x4e2bcd28 // fmla v8, v9, v11
-	MOVD $88(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e29dd6c // fmul v12, v11, v9
-	MOVD $92(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e29ddc9 // fmul v9, v14, v9
 	WORD $0x4e2dcd69 // fmla v9, v11, v13
@@ -8443,27 +9016,25 @@ loop1:
 	WORD $0x4ea9d509 // fsub v9, v8, v9
 	WORD $0x4e2bd442 // fadd v2, v2, v11
 	WORD $0x4e2dd484 // fadd v4, v4, v13
-	MOVD $72(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e28dd4e // fmul v14, v10, v8
-	MOVD $76(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e28de08 // fmul v8, v16, v8
 	WORD $0x4e2fcd48 // fmla v8, v10, v15
-	MOVD $80(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $84(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -8473,10 +9044,8 @@ loop1:
 	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e2fd442 // fadd v2, v2, v15
 	WORD $0x4e31d484 // fadd v4, v4, v17
-	MOVWU 0(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 0(R8)
 	FMOVQ 144(R15), F2
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cca4 // fmla v4, v5, v2
@@ -8501,16 +9070,13 @@ loop1:
 	WORD $0x4e37ce98 // fmla v24, v20, v23
 	VMOV V8.B16, V25.B16
 	WORD $0x4eb7ce79 // fmls v25, v19, v23
-	MOVWU 8(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	WORD $0x3ca368d8 // str q24, [x6, x3]
+	WORD $0x3ca36919 // str q25, [x8, x3]
 	WORD $0x4eb7ce84 // fmls v4, v20, v23
 	WORD $0x4e37ce68 // fmla v8, v19, v23
-	MOVWU 48(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4eaecca4 // fmls v4, v5, v14
 	VMOV V1.B16, V8.B16
@@ -8529,16 +9095,15 @@ loop1:
 	WORD $0x4e37ce96 // fmla v22, v20, v23
 	VMOV V8.B16, V24.B16
 	WORD $0x4eb7ce78 // fmls v24, v19, v23
-	MOVWU 16(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
 	WORD $0x4eb7ce84 // fmls v4, v20, v23
 	WORD $0x4e37ce68 // fmla v8, v19, v23
-	MOVWU 40(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4eb5cca0 // fmls v0, v5, v21
 	WORD $0x4eb5cce1 // fmls v1, v7, v21
 	WORD $0x4e22cd60 // fmla v0, v11, v2
@@ -8554,51 +9119,54 @@ loop1:
 	WORD $0x4e37cd42 // fmla v2, v10, v23
 	VMOV V1.B16, V3.B16
 	WORD $0x4eb7ce03 // fmls v3, v16, v23
-	MOVWU 24(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	WORD $0x4eb7cd40 // fmls v0, v10, v23
 	WORD $0x4e37ce01 // fmla v1, v16, v23
-	MOVWU 32(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $108, R1
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $56, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT8NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT8NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 32(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $2, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 36(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 48(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 52(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
@@ -8610,27 +9178,25 @@ loop1:
 	WORD $0x4ea1d465 // fsub v5, v3, v1
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVWU 40(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e20d46a // fadd v10, v3, v0
-	MOVWU 44(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea0d460 // fsub v0, v3, v0
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 56(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<2, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e23d58e // fadd v14, v12, v3
-	MOVWU 60(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<2, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea3d583 // fsub v3, v12, v3
 	WORD $0x4eafd60f // fsub v15, v16, v15
@@ -8644,16 +9210,13 @@ loop1:
 	WORD $0x4e23d563 // fadd v3, v11, v3
 	WORD $0x4e2cd480 // fadd v0, v4, v12
 	WORD $0x4e30d50b // fadd v11, v8, v16
-	MOVWU 0(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	FMOVQ F0, 0(R6)
+	FMOVQ F11, 0(R8)
 	WORD $0x4eacd48c // fsub v12, v4, v12
 	WORD $0x4eb0d510 // fsub v16, v8, v16
-	MOVWU 32(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
 	WORD $0x4e2dd540 // fadd v0, v10, v13
 	WORD $0x4eaad5aa // fsub v10, v13, v10
 	FMOVQ 256(R15), F4
@@ -8661,99 +9224,96 @@ loop1:
 	WORD $0x4e24cc08 // fmla v8, v0, v4
 	VMOV V5.B16, V11.B16
 	WORD $0x4e24cd4b // fmla v11, v10, v4
-	MOVWU 8(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	WORD $0x3ca368c8 // str q8, [x6, x3]
+	WORD $0x3ca3690b // str q11, [x8, x3]
 	WORD $0x4ea4cc02 // fmls v2, v0, v4
 	WORD $0x4ea4cd45 // fmls v5, v10, v4
-	MOVWU 40(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e31d4c0 // fadd v0, v6, v17
 	WORD $0x4eaed522 // fsub v2, v9, v14
-	MOVWU 16(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6902 // str q2, [x8, x12]
 	WORD $0x4eb1d4d1 // fsub v17, v6, v17
 	WORD $0x4e2ed52e // fadd v14, v9, v14
-	MOVWU 48(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x3cac690e // str q14, [x8, x12]
 	WORD $0x4eafd460 // fsub v0, v3, v15
 	WORD $0x4e23d5e3 // fadd v3, v15, v3
 	VMOV V7.B16, V2.B16
 	WORD $0x4e24cc02 // fmla v2, v0, v4
 	VMOV V1.B16, V5.B16
 	WORD $0x4ea4cc65 // fmls v5, v3, v4
-	MOVWU 24(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4ea4cc07 // fmls v7, v0, v4
 	WORD $0x4e24cc61 // fmla v1, v3, v4
-	MOVWU 56(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $68, R1
+	ADD R3<<2, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT8NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT8NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $88(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $32(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $92(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $72(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $76(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $104(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $108(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -8769,27 +9329,24 @@ loop1:
 	WORD $0x4ea8d405 // fsub v5, v0, v8
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $64(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $68(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e20dd80 // fmul v0, v12, v0
 	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $96(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $100(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e22ddc2 // fmul v2, v14, v2
 	WORD $0x4e2dcd62 // fmla v2, v11, v13
@@ -8797,27 +9354,25 @@ loop1:
 	WORD $0x4e22d40d // fadd v13, v0, v2
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $80(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $84(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e20de00 // fmul v0, v16, v0
 	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $112(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -8835,16 +9390,13 @@ loop1:
 	WORD $0x4e30d450 // fadd v16, v2, v16
 	WORD $0x4e20d422 // fadd v2, v1, v0
 	WORD $0x4e2ed4cc // fadd v12, v6, v14
-	MOVWU 0(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	FMOVQ F2, 0(R6)
+	FMOVQ F12, 0(R8)
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4eaed4ce // fsub v14, v6, v14
-	MOVWU 32(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac690e // str q14, [x8, x12]
 	WORD $0x4e2dd560 // fadd v0, v11, v13
 	WORD $0x4eabd5ab // fsub v11, v13, v11
 	FMOVQ 256(R15), F1
@@ -8852,75 +9404,79 @@ loop1:
 	WORD $0x4e21cc02 // fmla v2, v0, v1
 	VMOV V5.B16, V6.B16
 	WORD $0x4e21cd66 // fmla v6, v11, v1
-	MOVWU 8(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	WORD $0x3ca368c2 // str q2, [x6, x3]
+	WORD $0x3ca36906 // str q6, [x8, x3]
 	WORD $0x4ea1cc03 // fmls v3, v0, v1
 	WORD $0x4ea1cd65 // fmls v5, v11, v1
-	MOVWU 40(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e31d4e0 // fadd v0, v7, v17
 	WORD $0x4eafd522 // fsub v2, v9, v15
-	MOVWU 16(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6902 // str q2, [x8, x12]
 	WORD $0x4eb1d4f1 // fsub v17, v7, v17
 	WORD $0x4e2fd52f // fadd v15, v9, v15
-	MOVWU 48(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad680f // str q15, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x3cac690f // str q15, [x8, x12]
 	WORD $0x4eaad600 // fsub v0, v16, v10
 	WORD $0x4e30d550 // fadd v16, v10, v16
 	VMOV V4.B16, V2.B16
 	WORD $0x4e21cc02 // fmla v2, v0, v1
 	VMOV V8.B16, V3.B16
 	WORD $0x4ea1ce03 // fmls v3, v16, v1
-	MOVWU 24(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	WORD $0x4ea1cc04 // fmls v4, v0, v1
 	WORD $0x4e21ce08 // fmla v8, v16, v1
-	MOVWU 56(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
-	ADD $124, R1
+	ADD R3<<2, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	ADD $64, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT9NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT9NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 48(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 52(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d424 // fadd v4, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	FMOVQ 0(R8), F6
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	FMOVQ 16(R15), F8
 	WORD $0x4ea8cc41 // fmls v1, v2, v8
@@ -8932,23 +9488,22 @@ loop1:
 	WORD $0x4ea2cc09 // fmls v9, v0, v2
 	WORD $0x4ea2cc61 // fmls v1, v3, v2
 	WORD $0x4e22cc06 // fmla v6, v0, v2
-	MOVWU 56(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x4e20d46a // fadd v10, v3, v0
-	MOVWU 60(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea0d460 // fsub v0, v3, v0
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e2ad46c // fadd v12, v3, v10
-	MOVWU 12(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3ce3690e // ldr q14, [x8, x3]
 	WORD $0x4e2dd5cf // fadd v15, v14, v13
 	WORD $0x4ea8cd43 // fmls v3, v10, v8
 	WORD $0x4ea8cdae // fmls v14, v13, v8
@@ -8958,23 +9513,24 @@ loop1:
 	WORD $0x4ea2cc0d // fmls v13, v0, v2
 	WORD $0x4ea2cd63 // fmls v3, v11, v2
 	WORD $0x4e22cc0e // fmla v14, v0, v2
-	MOVWU 64(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x4e20d570 // fadd v16, v11, v0
-	MOVWU 68(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4e31d653 // fadd v19, v18, v17
 	WORD $0x4ea0d560 // fsub v0, v11, v0
 	WORD $0x4eb1d651 // fsub v17, v18, v17
-	MOVWU 16(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x4e30d572 // fadd v18, v11, v16
-	MOVWU 20(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4ea8ce0b // fmls v11, v16, v8
 	WORD $0x4ea8ce74 // fmls v20, v19, v8
@@ -8990,26 +9546,23 @@ loop1:
 	WORD $0x4eb5d5f5 // fsub v21, v15, v21
 	WORD $0x4e20d48c // fadd v12, v4, v0
 	WORD $0x4e31d4ef // fadd v15, v7, v17
-	MOVWU 0(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad680f // str q15, [x0, x13]
+	FMOVQ F12, 0(R6)
+	FMOVQ F15, 0(R8)
 	WORD $0x4ea8cc04 // fmls v4, v0, v8
 	WORD $0x4ea8ce27 // fmls v7, v17, v8
 	VMOV V4.B16, V0.B16
 	WORD $0x4e22cea0 // fmla v0, v21, v2
 	VMOV V7.B16, V8.B16
 	WORD $0x4ea2ce48 // fmls v8, v18, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4ea2cea4 // fmls v4, v21, v2
 	WORD $0x4e22ce47 // fmla v7, v18, v2
-	MOVWU 48(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6907 // str q7, [x8, x12]
 	FMOVQ 6416(R15), F0
 	VMOV V10.B16, V2.B16
 	WORD $0x4e20cda2 // fmla v2, v13, v0
@@ -9030,10 +9583,8 @@ loop1:
 	WORD $0x4e22cd07 // fmla v7, v8, v2
 	VMOV V9.B16, V12.B16
 	WORD $0x4ea2cd4c // fmls v12, v10, v2
-	MOVWU 8(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	WORD $0x3ca368c7 // str q7, [x6, x3]
+	WORD $0x3ca3690c // str q12, [x8, x3]
 	FMOVQ 6480(R15), F7
 	WORD $0x4ea7cd05 // fmls v5, v8, v7
 	WORD $0x4e27cd49 // fmla v9, v10, v7
@@ -9042,16 +9593,15 @@ loop1:
 	WORD $0x4e28ce0a // fmla v10, v16, v8
 	VMOV V9.B16, V12.B16
 	WORD $0x4e28cc8c // fmla v12, v4, v8
-	MOVWU 32(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x3cac690c // str q12, [x8, x12]
 	WORD $0x4ea8ce05 // fmls v5, v16, v8
 	WORD $0x4ea8cc89 // fmls v9, v4, v8
-	MOVWU 56(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	VMOV V14.B16, V4.B16
 	WORD $0x4e20cc64 // fmla v4, v3, v0
 	WORD $0x4ea0cdc3 // fmls v3, v14, v0
@@ -9070,61 +9620,67 @@ loop1:
 	WORD $0x4e22cd20 // fmla v0, v9, v2
 	VMOV V6.B16, V5.B16
 	WORD $0x4ea2cd45 // fmls v5, v10, v2
-	MOVWU 16(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4ea7cd21 // fmls v1, v9, v7
 	WORD $0x4e27cd46 // fmla v6, v10, v7
 	VMOV V1.B16, V0.B16
 	WORD $0x4ea8cc60 // fmls v0, v3, v8
 	VMOV V6.B16, V2.B16
 	WORD $0x4ea8cc82 // fmls v2, v4, v8
-	MOVWU 40(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6902 // str q2, [x8, x12]
 	WORD $0x4e28cc61 // fmla v1, v3, v8
 	WORD $0x4e28cc86 // fmla v6, v4, v8
-	MOVWU 64(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	ADD $76, R1
+	LSL $3, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT9NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT9NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $88(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $24(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $92(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVD $112(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x6e21dc64 // fmul v4, v3, v1
-	MOVD $116(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6906 // ldr q6, [x8, x12]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e21dcc1 // fmul v1, v6, v1
 	WORD $0x4e25cc61 // fmla v1, v3, v5
@@ -9132,11 +9688,9 @@ loop1:
 	WORD $0x4e21d405 // fadd v5, v0, v1
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4ea1d401 // fsub v1, v0, v1
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	FMOVQ 0(R6), F0
 	WORD $0x4e23d402 // fadd v2, v0, v3
-	MOVWU 4(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	FMOVQ 0(R8), F6
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	FMOVQ 16(R15), F8
 	WORD $0x4ea8cc60 // fmls v0, v3, v8
@@ -9148,39 +9702,36 @@ loop1:
 	WORD $0x4ea3cc89 // fmls v9, v4, v3
 	WORD $0x4ea3cc20 // fmls v0, v1, v3
 	WORD $0x4e23cc86 // fmla v6, v4, v3
-	MOVD $72(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
 	WORD $0x6e21dc8a // fmul v10, v4, v1
-	MOVD $76(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e21dd81 // fmul v1, v12, v1
 	WORD $0x4e2bcc81 // fmla v1, v4, v11
-	MOVD $96(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e24dd6c // fmul v12, v11, v4
-	MOVD $100(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e24ddc4 // fmul v4, v14, v4
 	WORD $0x4e2dcd64 // fmla v4, v11, v13
-	MOVD $120(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680d // ldr q13, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
 	WORD $0x6e2bddae // fmul v14, v13, v11
-	MOVD $124(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e2bde0b // fmul v11, v16, v11
 	WORD $0x4e2fcdab // fmla v11, v13, v15
@@ -9198,39 +9749,37 @@ loop1:
 	WORD $0x4ea3cdcf // fmls v15, v14, v3
 	WORD $0x4ea3cd6a // fmls v10, v11, v3
 	WORD $0x4e23cdc1 // fmla v1, v14, v3
-	MOVD $80(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e2bddd0 // fmul v16, v14, v11
-	MOVD $84(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2bde4b // fmul v11, v18, v11
 	WORD $0x4e31cdcb // fmla v11, v14, v17
-	MOVD $104(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6811 // ldr q17, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68d1 // ldr q17, [x6, x12]
 	WORD $0x6e2ede32 // fmul v18, v17, v14
-	MOVD $108(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e2ede8e // fmul v14, v20, v14
 	WORD $0x4e33ce2e // fmla v14, v17, v19
-	MOVD $128(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e31de74 // fmul v20, v19, v17
-	MOVD $132(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e31ded1 // fmul v17, v22, v17
 	WORD $0x4e35ce71 // fmla v17, v19, v21
@@ -9254,26 +9803,24 @@ loop1:
 	WORD $0x4eb2d592 // fsub v18, v12, v18
 	WORD $0x4e31d444 // fadd v4, v2, v17
 	WORD $0x4e34d4ec // fadd v12, v7, v20
-	MOVWU 0(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	FMOVQ F4, 0(R6)
+	FMOVQ F12, 0(R8)
 	WORD $0x4ea8ce22 // fmls v2, v17, v8
 	WORD $0x4ea8ce87 // fmls v7, v20, v8
 	VMOV V2.B16, V4.B16
 	WORD $0x4e23ce44 // fmla v4, v18, v3
 	VMOV V7.B16, V8.B16
 	WORD $0x4ea3cdc8 // fmls v8, v14, v3
-	MOVWU 24(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4ea3ce42 // fmls v2, v18, v3
 	WORD $0x4e23cdc7 // fmla v7, v14, v3
-	MOVWU 48(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6907 // str q7, [x8, x12]
 	FMOVQ 6416(R15), F2
 	VMOV V13.B16, V3.B16
 	WORD $0x4e22cde3 // fmla v3, v15, v2
@@ -9294,10 +9841,8 @@ loop1:
 	WORD $0x4e23cd07 // fmla v7, v8, v3
 	VMOV V9.B16, V13.B16
 	WORD $0x4ea3cd8d // fmls v13, v12, v3
-	MOVWU 8(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
+	WORD $0x3ca368c7 // str q7, [x6, x3]
+	WORD $0x3ca3690d // str q13, [x8, x3]
 	FMOVQ 6480(R15), F7
 	WORD $0x4ea7cd05 // fmls v5, v8, v7
 	WORD $0x4e27cd89 // fmla v9, v12, v7
@@ -9306,16 +9851,15 @@ loop1:
 	WORD $0x4e28ce6c // fmla v12, v19, v8
 	VMOV V9.B16, V13.B16
 	WORD $0x4e28cc8d // fmla v13, v4, v8
-	MOVWU 32(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x3cac690d // str q13, [x8, x12]
 	WORD $0x4ea8ce65 // fmls v5, v19, v8
 	WORD $0x4ea8cc89 // fmls v9, v4, v8
-	MOVWU 56(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	VMOV V1.B16, V4.B16
 	WORD $0x4e22cd44 // fmla v4, v10, v2
 	WORD $0x4ea2cc2a // fmls v10, v1, v2
@@ -9334,97 +9878,103 @@ loop1:
 	WORD $0x4e23cca1 // fmla v1, v5, v3
 	VMOV V6.B16, V2.B16
 	WORD $0x4ea3cd22 // fmls v2, v9, v3
-	MOVWU 16(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6902 // str q2, [x8, x12]
 	WORD $0x4ea7cca0 // fmls v0, v5, v7
 	WORD $0x4e27cd26 // fmla v6, v9, v7
 	VMOV V0.B16, V1.B16
 	WORD $0x4ea8cd41 // fmls v1, v10, v8
 	VMOV V6.B16, V2.B16
 	WORD $0x4ea8cc82 // fmls v2, v4, v8
-	MOVWU 40(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6902 // str q2, [x8, x12]
 	WORD $0x4e28cd40 // fmla v0, v10, v8
 	WORD $0x4e28cc86 // fmla v6, v4, v8
-	MOVWU 64(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	ADD $140, R1
+	LSL $3, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
+	ADD $72, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT10NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT10NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 40(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 44(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 56(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 60(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
-	MOVWU 72(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x4e24d50a // fadd v10, v8, v4
-	MOVWU 76(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea4d504 // fsub v4, v8, v4
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 8(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce368c8 // ldr q8, [x6, x3]
+	ADD R3<<1, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e28d58e // fadd v14, v12, v8
-	MOVWU 12(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3ce3690f // ldr q15, [x8, x3]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea8d588 // fsub v8, v12, v8
 	WORD $0x4eafd60f // fsub v15, v16, v15
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x4e2cd612 // fadd v18, v16, v12
-	MOVWU 28(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4eacd60c // fsub v12, v16, v12
 	WORD $0x4eb3d693 // fsub v19, v20, v19
@@ -9440,10 +9990,8 @@ loop1:
 	WORD $0x4eb1d5b1 // fsub v17, v13, v17
 	WORD $0x4e36d4c6 // fadd v6, v6, v22
 	WORD $0x4e37d529 // fadd v9, v9, v23
-	MOVWU 0(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	FMOVQ F6, 0(R6)
+	FMOVQ F9, 0(R8)
 	FMOVQ 48(R15), F6
 	VMOV V2.B16, V9.B16
 	WORD $0x4e26ce09 // fmla v9, v16, v6
@@ -9462,16 +10010,14 @@ loop1:
 	WORD $0x4e3bcf5c // fmla v28, v26, v27
 	VMOV V10.B16, V29.B16
 	WORD $0x4ebbcf3d // fmls v29, v25, v27
-	MOVWU 48(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	WORD $0x3cac691d // str q29, [x8, x12]
 	WORD $0x4ebbcf49 // fmls v9, v26, v27
 	WORD $0x4e3bcf2a // fmla v10, v25, v27
-	MOVWU 32(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x3cac690a // str q10, [x8, x12]
 	WORD $0x4eadce02 // fmls v2, v16, v13
 	WORD $0x4eadce85 // fmls v5, v20, v13
 	WORD $0x4e26cec2 // fmla v2, v22, v6
@@ -9482,16 +10028,14 @@ loop1:
 	WORD $0x4ebbce29 // fmls v9, v17, v27
 	VMOV V5.B16, V10.B16
 	WORD $0x4e3bcdca // fmla v10, v14, v27
-	MOVWU 16(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x3cac690a // str q10, [x8, x12]
 	WORD $0x4e3bce22 // fmla v2, v17, v27
 	WORD $0x4ebbcdc5 // fmls v5, v14, v27
-	MOVWU 64(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e2cd422 // fadd v2, v1, v12
 	WORD $0x4e33d4e5 // fadd v5, v7, v19
 	WORD $0x4eacd42c // fsub v12, v1, v12
@@ -9504,10 +10048,10 @@ loop1:
 	WORD $0x4eafd56f // fsub v15, v11, v15
 	WORD $0x4e29d421 // fadd v1, v1, v9
 	WORD $0x4e2ad4e7 // fadd v7, v7, v10
-	MOVWU 40(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6907 // str q7, [x8, x12]
 	VMOV V0.B16, V1.B16
 	WORD $0x4e26cc41 // fmla v1, v2, v6
 	VMOV V3.B16, V4.B16
@@ -9522,16 +10066,13 @@ loop1:
 	WORD $0x4e3bcd6e // fmla v14, v11, v27
 	VMOV V4.B16, V16.B16
 	WORD $0x4ebbccf0 // fmls v16, v7, v27
-	MOVWU 8(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	WORD $0x3ca368ce // str q14, [x6, x3]
+	WORD $0x3ca36910 // str q16, [x8, x3]
 	WORD $0x4ebbcd61 // fmls v1, v11, v27
 	WORD $0x4e3bcce4 // fmla v4, v7, v27
-	MOVWU 72(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
 	WORD $0x4eadcc40 // fmls v0, v2, v13
 	WORD $0x4eadcca3 // fmls v3, v5, v13
 	WORD $0x4e26cd20 // fmla v0, v9, v6
@@ -9542,71 +10083,74 @@ loop1:
 	WORD $0x4ebbcde1 // fmls v1, v15, v27
 	VMOV V3.B16, V2.B16
 	WORD $0x4e3bcd02 // fmla v2, v8, v27
-	MOVWU 56(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6902 // str q2, [x8, x12]
 	WORD $0x4e3bcde0 // fmla v0, v15, v27
 	WORD $0x4ebbcd03 // fmls v3, v8, v27
-	MOVWU 24(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	ADD $84, R1
+	SUB R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT10NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT10NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $112(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $40(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $116(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $88(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $92(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $128(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $132(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -9614,27 +10158,26 @@ loop1:
 	WORD $0x4e24d429 // fadd v9, v1, v4
 	WORD $0x4ea8d4c8 // fsub v8, v6, v8
 	WORD $0x4ea4d424 // fsub v4, v1, v4
-	MOVD $104(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e21dcca // fmul v10, v6, v1
-	MOVD $108(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e21dd81 // fmul v1, v12, v1
 	WORD $0x4e2bccc1 // fmla v1, v6, v11
-	MOVD $144(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e26dd6c // fmul v12, v11, v6
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 76(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e26ddc6 // fmul v6, v14, v6
 	WORD $0x4e2dcd66 // fmla v6, v11, v13
@@ -9642,27 +10185,25 @@ loop1:
 	WORD $0x4e26d42d // fadd v13, v1, v6
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea6d426 // fsub v6, v1, v6
-	MOVD $120(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e21dd4e // fmul v14, v10, v1
-	MOVD $124(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e21de01 // fmul v1, v16, v1
 	WORD $0x4e2fcd41 // fmla v1, v10, v15
-	MOVD $80(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	WORD $0x3ce368cf // ldr q15, [x6, x3]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $84(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3ce36912 // ldr q18, [x8, x3]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -9670,27 +10211,26 @@ loop1:
 	WORD $0x4e2ad431 // fadd v17, v1, v10
 	WORD $0x4eb0d5d0 // fsub v16, v14, v16
 	WORD $0x4eaad42a // fsub v10, v1, v10
-	MOVD $136(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e21ddd2 // fmul v18, v14, v1
-	MOVD $140(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e21de81 // fmul v1, v20, v1
 	WORD $0x4e33cdc1 // fmla v1, v14, v19
-	MOVD $96(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2ede74 // fmul v20, v19, v14
-	MOVD $100(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e2edece // fmul v14, v22, v14
 	WORD $0x4e35ce6e // fmla v14, v19, v21
@@ -9710,10 +10250,8 @@ loop1:
 	WORD $0x4eb1d5b1 // fsub v17, v13, v17
 	WORD $0x4e36d4e7 // fadd v7, v7, v22
 	WORD $0x4e37d529 // fadd v9, v9, v23
-	MOVWU 0(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	FMOVQ F7, 0(R6)
+	FMOVQ F9, 0(R8)
 	FMOVQ 48(R15), F7
 	VMOV V3.B16, V9.B16
 	WORD $0x4e27cc29 // fmla v9, v1, v7
@@ -9732,16 +10270,15 @@ loop1:
 	WORD $0x4e3bcf5c // fmla v28, v26, v27
 	VMOV V11.B16, V29.B16
 	WORD $0x4ebbcf3d // fmls v29, v25, v27
-	MOVWU 48(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	WORD $0x3cac691d // str q29, [x8, x12]
 	WORD $0x4ebbcf49 // fmls v9, v26, v27
 	WORD $0x4e3bcf2b // fmla v11, v25, v27
-	MOVWU 32(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x3cac690b // str q11, [x8, x12]
 	WORD $0x4eadcc23 // fmls v3, v1, v13
 	WORD $0x4eadce45 // fmls v5, v18, v13
 	WORD $0x4e27cec3 // fmla v3, v22, v7
@@ -9752,16 +10289,14 @@ loop1:
 	WORD $0x4ebbce21 // fmls v1, v17, v27
 	VMOV V5.B16, V9.B16
 	WORD $0x4e3bcde9 // fmla v9, v15, v27
-	MOVWU 16(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	WORD $0x4e3bce23 // fmla v3, v17, v27
 	WORD $0x4ebbcde5 // fmls v5, v15, v27
-	MOVWU 64(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e34d501 // fadd v1, v8, v20
 	WORD $0x4e2ed483 // fadd v3, v4, v14
 	WORD $0x4eb4d514 // fsub v20, v8, v20
@@ -9774,10 +10309,10 @@ loop1:
 	WORD $0x4eaad4ca // fsub v10, v6, v10
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	WORD $0x4e29d4a5 // fadd v5, v5, v9
-	MOVWU 40(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	VMOV V2.B16, V4.B16
 	WORD $0x4e27cc24 // fmla v4, v1, v7
 	VMOV V0.B16, V5.B16
@@ -9792,16 +10327,13 @@ loop1:
 	WORD $0x4e3bcd6c // fmla v12, v11, v27
 	VMOV V5.B16, V15.B16
 	WORD $0x4ebbcccf // fmls v15, v6, v27
-	MOVWU 8(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad680f // str q15, [x0, x13]
+	WORD $0x3ca368cc // str q12, [x6, x3]
+	WORD $0x3ca3690f // str q15, [x8, x3]
 	WORD $0x4ebbcd64 // fmls v4, v11, v27
 	WORD $0x4e3bccc5 // fmla v5, v6, v27
-	MOVWU 72(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4eadcc22 // fmls v2, v1, v13
 	WORD $0x4eadcc60 // fmls v0, v3, v13
 	WORD $0x4e27cd02 // fmla v2, v8, v7
@@ -9812,109 +10344,113 @@ loop1:
 	WORD $0x4ebbcd41 // fmls v1, v10, v27
 	VMOV V0.B16, V3.B16
 	WORD $0x4e3bce03 // fmla v3, v16, v27
-	MOVWU 56(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	WORD $0x4e3bcd42 // fmla v2, v10, v27
 	WORD $0x4ebbce00 // fmls v0, v16, v27
-	MOVWU 24(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $156, R1
+	SUB R3<<2, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6900 // str q0, [x8, x12]
+	ADD $80, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT11NEON(SB), 0, $80-24
+TEXT ·complexDFT11NEON(SB), 0, $80-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e22d464 // fadd v4, v3, v2
-	MOVWU 84(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea2d462 // fsub v2, v3, v2
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e27d426 // fadd v6, v1, v7
-	MOVWU 72(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x4e28d52a // fadd v10, v9, v8
-	MOVWU 76(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd58b // fsub v11, v12, v11
 	WORD $0x4e2ad463 // fadd v3, v3, v10
 	WORD $0x4e2dd4c6 // fadd v6, v6, v13
-	MOVWU 64(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e29d58e // fadd v14, v12, v9
-	MOVWU 68(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea9d589 // fsub v9, v12, v9
 	WORD $0x4eafd60f // fsub v15, v16, v15
 	WORD $0x4e2ed463 // fadd v3, v3, v14
 	WORD $0x4e31d4c6 // fadd v6, v6, v17
-	MOVWU 56(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x4e2cd612 // fadd v18, v16, v12
-	MOVWU 60(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4eacd60c // fsub v12, v16, v12
 	WORD $0x4eb3d693 // fsub v19, v20, v19
 	WORD $0x4e32d463 // fadd v3, v3, v18
 	WORD $0x4e35d4c6 // fadd v6, v6, v21
-	MOVWU 48(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x4e30d696 // fadd v22, v20, v16
-	MOVWU 52(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4e37d719 // fadd v25, v24, v23
 	WORD $0x4eb0d690 // fsub v16, v20, v16
 	WORD $0x4eb7d717 // fsub v23, v24, v23
 	WORD $0x4e36d463 // fadd v3, v3, v22
 	WORD $0x4e39d4c6 // fadd v6, v6, v25
-	MOVWU 0(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 0(R8)
 	FMOVQ 464(R15), F3
 	VMOV V0.B16, V6.B16
 	WORD $0x4e23cc86 // fmla v6, v4, v3
@@ -9956,16 +10492,14 @@ loop1:
 	FMOVQ F16, 32(R14)
 	VMOV V20.B16, V16.B16
 	WORD $0x4eb9cfd0 // fmls v16, v30, v25
-	MOVWU 8(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	WORD $0x3ca368d7 // str q23, [x6, x3]
+	WORD $0x3ca36910 // str q16, [x8, x3]
 	WORD $0x4eb9cf66 // fmls v6, v27, v25
 	WORD $0x4e39cfd4 // fmla v20, v30, v25
-	MOVWU 80(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 84(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6914 // str q20, [x8, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4e38cc86 // fmla v6, v4, v24
 	VMOV V1.B16, V16.B16
@@ -10001,16 +10535,15 @@ loop1:
 	FMOVQ F22, 48(R14)
 	VMOV V16.B16, V22.B16
 	WORD $0x4e39cfd6 // fmla v22, v30, v25
-	MOVWU 16(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x3cac6916 // str q22, [x8, x12]
 	WORD $0x4e39cee6 // fmla v6, v23, v25
 	WORD $0x4eb9cfd0 // fmls v16, v30, v25
-	MOVWU 72(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4ebacc86 // fmls v6, v4, v26
 	VMOV V1.B16, V16.B16
@@ -10043,16 +10576,15 @@ loop1:
 	WORD $0x4e39cf78 // fmla v24, v27, v25
 	VMOV V16.B16, V30.B16
 	WORD $0x4eb9cefe // fmls v30, v23, v25
-	MOVWU 24(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x3cac691e // str q30, [x8, x12]
 	WORD $0x4eb9cf66 // fmls v6, v27, v25
 	WORD $0x4e39cef0 // fmla v16, v23, v25
-	MOVWU 64(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4ebccc86 // fmls v6, v4, v28
 	VMOV V1.B16, V16.B16
@@ -10085,16 +10617,15 @@ loop1:
 	WORD $0x4eb9cf1e // fmls v30, v24, v25
 	VMOV V16.B16, V29.B16
 	WORD $0x4e39cefd // fmla v29, v23, v25
-	MOVWU 32(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	WORD $0x3cac691d // str q29, [x8, x12]
 	WORD $0x4e39cf06 // fmla v6, v24, v25
 	WORD $0x4eb9cef0 // fmls v16, v23, v25
-	MOVWU 56(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
 	WORD $0x4ebfcc80 // fmls v0, v4, v31
 	WORD $0x4ebfcce1 // fmls v1, v7, v31
 	WORD $0x4e23cd40 // fmla v0, v10, v3
@@ -10123,56 +10654,58 @@ loop1:
 	WORD $0x4e39cc83 // fmla v3, v4, v25
 	VMOV V1.B16, V5.B16
 	WORD $0x4eb9cc45 // fmls v5, v2, v25
-	MOVWU 40(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4eb9cc80 // fmls v0, v4, v25
 	WORD $0x4e39cc41 // fmla v1, v2, v25
-	MOVWU 48(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $92, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT11NEON(SB), 0, $80-24
+TEXT ·twiddledDFT11NEON(SB), 0, $80-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $88(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $92(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $160(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $164(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 84(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e23dd03 // fmul v3, v8, v3
 	WORD $0x4e27cca3 // fmla v3, v5, v7
@@ -10182,27 +10715,26 @@ loop1:
 	WORD $0x4ea3d443 // fsub v3, v2, v3
 	WORD $0x4e25d402 // fadd v2, v0, v5
 	WORD $0x4e27d424 // fadd v4, v1, v7
-	MOVD $96(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd2a // fmul v10, v9, v8
-	MOVD $100(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	WORD $0x4e2bcd28 // fmla v8, v9, v11
-	MOVD $152(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e29dd6c // fmul v12, v11, v9
-	MOVD $156(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 76(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e29ddc9 // fmul v9, v14, v9
 	WORD $0x4e2dcd69 // fmla v9, v11, v13
@@ -10212,27 +10744,26 @@ loop1:
 	WORD $0x4ea9d509 // fsub v9, v8, v9
 	WORD $0x4e2bd442 // fadd v2, v2, v11
 	WORD $0x4e2dd484 // fadd v4, v4, v13
-	MOVD $104(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e28dd4e // fmul v14, v10, v8
-	MOVD $108(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e28de08 // fmul v8, v16, v8
 	WORD $0x4e2fcd48 // fmla v8, v10, v15
-	MOVD $144(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $148(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -10242,27 +10773,26 @@ loop1:
 	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e2fd442 // fadd v2, v2, v15
 	WORD $0x4e31d484 // fadd v4, v4, v17
-	MOVD $112(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e28ddd2 // fmul v18, v14, v8
-	MOVD $116(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e28de88 // fmul v8, v20, v8
 	WORD $0x4e33cdc8 // fmla v8, v14, v19
-	MOVD $136(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2ede74 // fmul v20, v19, v14
-	MOVD $140(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e2edece // fmul v14, v22, v14
 	WORD $0x4e35ce6e // fmla v14, v19, v21
@@ -10272,27 +10802,25 @@ loop1:
 	WORD $0x4eaed50e // fsub v14, v8, v14
 	WORD $0x4e33d442 // fadd v2, v2, v19
 	WORD $0x4e35d484 // fadd v4, v4, v21
-	MOVD $120(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e28de56 // fmul v22, v18, v8
-	MOVD $124(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4eb7cf16 // fmls v22, v24, v23
 	WORD $0x6e28df08 // fmul v8, v24, v8
 	WORD $0x4e37ce48 // fmla v8, v18, v23
-	MOVD $128(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e32def8 // fmul v24, v23, v18
-	MOVD $132(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V25.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
 	WORD $0x4eb9cf58 // fmls v24, v26, v25
 	WORD $0x6e32df52 // fmul v18, v26, v18
 	WORD $0x4e39cef2 // fmla v18, v23, v25
@@ -10302,10 +10830,8 @@ loop1:
 	WORD $0x4eb2d512 // fsub v18, v8, v18
 	WORD $0x4e37d442 // fadd v2, v2, v23
 	WORD $0x4e39d484 // fadd v4, v4, v25
-	MOVWU 0(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 0(R8)
 	FMOVQ 464(R15), F2
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cca4 // fmla v4, v5, v2
@@ -10347,16 +10873,13 @@ loop1:
 	FMOVQ F24, 32(R14)
 	VMOV V8.B16, V24.B16
 	WORD $0x4eb9cfd8 // fmls v24, v30, v25
-	MOVWU 8(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	WORD $0x3ca368d2 // str q18, [x6, x3]
+	WORD $0x3ca36918 // str q24, [x8, x3]
 	WORD $0x4eb9cf64 // fmls v4, v27, v25
 	WORD $0x4e39cfc8 // fmla v8, v30, v25
-	MOVWU 80(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 84(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4e36cca4 // fmla v4, v5, v22
 	VMOV V1.B16, V8.B16
@@ -10392,16 +10915,15 @@ loop1:
 	FMOVQ F23, 48(R14)
 	VMOV V8.B16, V23.B16
 	WORD $0x4e39cfd7 // fmla v23, v30, v25
-	MOVWU 16(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x3cac6917 // str q23, [x8, x12]
 	WORD $0x4e39cf04 // fmla v4, v24, v25
 	WORD $0x4eb9cfc8 // fmls v8, v30, v25
-	MOVWU 72(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4ebacca4 // fmls v4, v5, v26
 	VMOV V1.B16, V8.B16
@@ -10434,16 +10956,15 @@ loop1:
 	WORD $0x4e39cf76 // fmla v22, v27, v25
 	VMOV V8.B16, V30.B16
 	WORD $0x4eb9cf1e // fmls v30, v24, v25
-	MOVWU 24(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x3cac691e // str q30, [x8, x12]
 	WORD $0x4eb9cf64 // fmls v4, v27, v25
 	WORD $0x4e39cf08 // fmla v8, v24, v25
-	MOVWU 64(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4ebccca4 // fmls v4, v5, v28
 	VMOV V1.B16, V8.B16
@@ -10476,16 +10997,15 @@ loop1:
 	WORD $0x4eb9cf1e // fmls v30, v24, v25
 	VMOV V8.B16, V29.B16
 	WORD $0x4e39cedd // fmla v29, v22, v25
-	MOVWU 32(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	WORD $0x3cac691d // str q29, [x8, x12]
 	WORD $0x4e39cf04 // fmla v4, v24, v25
 	WORD $0x4eb9cec8 // fmls v8, v22, v25
-	MOVWU 56(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4ebfcca0 // fmls v0, v5, v31
 	WORD $0x4ebfcce1 // fmls v1, v7, v31
 	WORD $0x4e22cd60 // fmla v0, v11, v2
@@ -10514,51 +11034,59 @@ loop1:
 	WORD $0x4e39cc83 // fmla v3, v4, v25
 	VMOV V1.B16, V5.B16
 	WORD $0x4eb9cc45 // fmls v5, v2, v25
-	MOVWU 40(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4eb9cc80 // fmls v0, v4, v25
 	WORD $0x4e39cc41 // fmla v1, v2, v25
-	MOVWU 48(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $172, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $88, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT12NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT12NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 48(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 52(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 72(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 76(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
@@ -10570,27 +11098,27 @@ loop1:
 	WORD $0x4ea1d465 // fsub v5, v3, v1
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVWU 80(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
 	WORD $0x4e20d46a // fadd v10, v3, v0
-	MOVWU 84(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea0d460 // fsub v0, v3, v0
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e23d58e // fadd v14, v12, v3
-	MOVWU 12(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3ce3690f // ldr q15, [x8, x3]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea3d583 // fsub v3, v12, v3
 	WORD $0x4eafd60f // fsub v15, v16, v15
@@ -10602,27 +11130,31 @@ loop1:
 	WORD $0x4ea3d56d // fsub v13, v11, v3
 	WORD $0x4eafd40f // fsub v15, v0, v15
 	WORD $0x4e23d563 // fadd v3, v11, v3
-	MOVWU 16(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 64(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x4e20d572 // fadd v18, v11, v0
-	MOVWU 20(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4ea0d560 // fsub v0, v11, v0
 	WORD $0x4eb3d693 // fsub v19, v20, v19
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x4e2bd696 // fadd v22, v20, v11
-	MOVWU 44(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
-	MOVWU 92(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4e37d719 // fadd v25, v24, v23
 	WORD $0x4eabd68b // fsub v11, v20, v11
 	WORD $0x4eb7d717 // fsub v23, v24, v23
@@ -10640,10 +11172,8 @@ loop1:
 	WORD $0x4eb8d618 // fsub v24, v16, v24
 	WORD $0x4e20d48c // fadd v12, v4, v0
 	WORD $0x4e33d510 // fadd v16, v8, v19
-	MOVWU 0(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	FMOVQ F12, 0(R6)
+	FMOVQ F16, 0(R8)
 	FMOVQ 16(R15), F12
 	WORD $0x4eaccc04 // fmls v4, v0, v12
 	WORD $0x4eacce68 // fmls v8, v19, v12
@@ -10652,149 +11182,143 @@ loop1:
 	WORD $0x4e20cf10 // fmla v16, v24, v0
 	VMOV V8.B16, V19.B16
 	WORD $0x4ea0ce93 // fmls v19, v20, v0
-	MOVWU 32(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x3cac6913 // str q19, [x8, x12]
 	WORD $0x4ea0cf04 // fmls v4, v24, v0
 	WORD $0x4e20ce88 // fmla v8, v20, v0
-	MOVWU 64(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4e32d544 // fadd v4, v10, v18
 	WORD $0x4e35d5a8 // fadd v8, v13, v21
 	WORD $0x4eb2d552 // fsub v18, v10, v18
 	WORD $0x4eb5d5b5 // fsub v21, v13, v21
 	WORD $0x4e24d44a // fadd v10, v2, v4
 	WORD $0x4e28d4ad // fadd v13, v5, v8
-	MOVWU 72(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x3cac690d // str q13, [x8, x12]
 	WORD $0x4eaccc82 // fmls v2, v4, v12
 	WORD $0x4eaccd05 // fmls v5, v8, v12
 	VMOV V2.B16, V4.B16
 	WORD $0x4e20cea4 // fmla v4, v21, v0
 	VMOV V5.B16, V8.B16
 	WORD $0x4ea0ce48 // fmls v8, v18, v0
-	MOVWU 8(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	WORD $0x3ca368c4 // str q4, [x6, x3]
+	WORD $0x3ca36908 // str q8, [x8, x3]
 	WORD $0x4ea0cea2 // fmls v2, v21, v0
 	WORD $0x4e20ce45 // fmla v5, v18, v0
-	MOVWU 40(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e36d5c2 // fadd v2, v14, v22
 	WORD $0x4e39d624 // fadd v4, v17, v25
 	WORD $0x4eb6d5d6 // fsub v22, v14, v22
 	WORD $0x4eb9d639 // fsub v25, v17, v25
 	WORD $0x4e22d4c5 // fadd v5, v6, v2
 	WORD $0x4e24d528 // fadd v8, v9, v4
-	MOVWU 48(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4eaccc46 // fmls v6, v2, v12
 	WORD $0x4eaccc89 // fmls v9, v4, v12
 	VMOV V6.B16, V2.B16
 	WORD $0x4e20cf22 // fmla v2, v25, v0
 	VMOV V9.B16, V4.B16
 	WORD $0x4ea0cec4 // fmls v4, v22, v0
-	MOVWU 80(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 84(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
 	WORD $0x4ea0cf26 // fmls v6, v25, v0
 	WORD $0x4e20cec9 // fmla v9, v22, v0
-	MOVWU 16(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	WORD $0x4e37d5e2 // fadd v2, v15, v23
 	WORD $0x4e2bd464 // fadd v4, v3, v11
 	WORD $0x4eb7d5f7 // fsub v23, v15, v23
 	WORD $0x4eabd46b // fsub v11, v3, v11
 	WORD $0x4e22d4e3 // fadd v3, v7, v2
 	WORD $0x4e24d425 // fadd v5, v1, v4
-	MOVWU 24(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4eaccc47 // fmls v7, v2, v12
 	WORD $0x4eaccc81 // fmls v1, v4, v12
 	VMOV V7.B16, V2.B16
 	WORD $0x4e20cd62 // fmla v2, v11, v0
 	VMOV V1.B16, V3.B16
 	WORD $0x4ea0cee3 // fmls v3, v23, v0
-	MOVWU 56(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	WORD $0x4ea0cd67 // fmls v7, v11, v0
 	WORD $0x4e20cee1 // fmla v1, v23, v0
-	MOVWU 88(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 92(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $100, R1
+	ADD R3<<2, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT12NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledDFT12NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $136(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $48(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $140(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $112(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $116(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $160(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $164(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 76(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -10810,27 +11334,26 @@ loop1:
 	WORD $0x4ea8d405 // fsub v5, v0, v8
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $120(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
 	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $124(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e20dd80 // fmul v0, v12, v0
 	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $168(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $172(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 84(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e22ddc2 // fmul v2, v14, v2
 	WORD $0x4e2dcd62 // fmla v2, v11, v13
@@ -10838,27 +11361,25 @@ loop1:
 	WORD $0x4e22d40d // fadd v13, v0, v2
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $144(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $148(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e20de00 // fmul v0, v16, v0
 	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $96(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	WORD $0x3ce368cf // ldr q15, [x6, x3]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $100(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3ce36912 // ldr q18, [x8, x3]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -10874,27 +11395,25 @@ loop1:
 	WORD $0x4eb0d44d // fsub v13, v2, v16
 	WORD $0x4eaad58a // fsub v10, v12, v10
 	WORD $0x4e30d450 // fadd v16, v2, v16
-	MOVD $152(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e22dd92 // fmul v18, v12, v2
-	MOVD $156(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e22de82 // fmul v2, v20, v2
 	WORD $0x4e33cd82 // fmla v2, v12, v19
-	MOVD $104(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2cde74 // fmul v20, v19, v12
-	MOVD $108(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e2cdecc // fmul v12, v22, v12
 	WORD $0x4e35ce6c // fmla v12, v19, v21
@@ -10902,27 +11421,27 @@ loop1:
 	WORD $0x4e2cd455 // fadd v21, v2, v12
 	WORD $0x4eb4d654 // fsub v20, v18, v20
 	WORD $0x4eacd44c // fsub v12, v2, v12
-	MOVD $176(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e22de56 // fmul v22, v18, v2
-	MOVD $180(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 92(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4eb7cf16 // fmls v22, v24, v23
 	WORD $0x6e22df02 // fmul v2, v24, v2
 	WORD $0x4e37ce42 // fmla v2, v18, v23
-	MOVD $128(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e32def8 // fmul v24, v23, v18
-	MOVD $132(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V25.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
 	WORD $0x4eb9cf58 // fmls v24, v26, v25
 	WORD $0x6e32df52 // fmul v18, v26, v18
 	WORD $0x4e39cef2 // fmla v18, v23, v25
@@ -10944,10 +11463,8 @@ loop1:
 	WORD $0x4eb6d5d6 // fsub v22, v14, v22
 	WORD $0x4e2cd420 // fadd v0, v1, v12
 	WORD $0x4e34d4ce // fadd v14, v6, v20
-	MOVWU 0(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	FMOVQ F0, 0(R6)
+	FMOVQ F14, 0(R8)
 	FMOVQ 16(R15), F0
 	WORD $0x4ea0cd81 // fmls v1, v12, v0
 	WORD $0x4ea0ce86 // fmls v6, v20, v0
@@ -10956,201 +11473,199 @@ loop1:
 	WORD $0x4e2ccece // fmla v14, v22, v12
 	VMOV V6.B16, V20.B16
 	WORD $0x4eaccc54 // fmls v20, v2, v12
-	MOVWU 32(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	WORD $0x3cac6914 // str q20, [x8, x12]
 	WORD $0x4eaccec1 // fmls v1, v22, v12
 	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	MOVWU 64(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
 	WORD $0x4e33d561 // fadd v1, v11, v19
 	WORD $0x4e35d5a2 // fadd v2, v13, v21
 	WORD $0x4eb3d573 // fsub v19, v11, v19
 	WORD $0x4eb5d5b5 // fsub v21, v13, v21
 	WORD $0x4e21d466 // fadd v6, v3, v1
 	WORD $0x4e22d4ab // fadd v11, v5, v2
-	MOVWU 72(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690b // str q11, [x8, x12]
 	WORD $0x4ea0cc23 // fmls v3, v1, v0
 	WORD $0x4ea0cc45 // fmls v5, v2, v0
 	VMOV V3.B16, V1.B16
 	WORD $0x4e2ccea1 // fmla v1, v21, v12
 	VMOV V5.B16, V2.B16
 	WORD $0x4eacce62 // fmls v2, v19, v12
-	MOVWU 8(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	WORD $0x3ca368c1 // str q1, [x6, x3]
+	WORD $0x3ca36902 // str q2, [x8, x3]
 	WORD $0x4eaccea3 // fmls v3, v21, v12
 	WORD $0x4e2cce65 // fmla v5, v19, v12
-	MOVWU 40(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e37d5e1 // fadd v1, v15, v23
 	WORD $0x4e39d622 // fadd v2, v17, v25
 	WORD $0x4eb7d5f7 // fsub v23, v15, v23
 	WORD $0x4eb9d639 // fsub v25, v17, v25
 	WORD $0x4e21d4e3 // fadd v3, v7, v1
 	WORD $0x4e22d525 // fadd v5, v9, v2
-	MOVWU 48(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4ea0cc27 // fmls v7, v1, v0
 	WORD $0x4ea0cc49 // fmls v9, v2, v0
 	VMOV V7.B16, V1.B16
 	WORD $0x4e2ccf21 // fmla v1, v25, v12
 	VMOV V9.B16, V2.B16
 	WORD $0x4eaccee2 // fmls v2, v23, v12
-	MOVWU 80(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 84(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6902 // str q2, [x8, x12]
 	WORD $0x4eaccf27 // fmls v7, v25, v12
 	WORD $0x4e2ccee9 // fmla v9, v23, v12
-	MOVWU 16(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	WORD $0x4e32d541 // fadd v1, v10, v18
 	WORD $0x4e38d602 // fadd v2, v16, v24
 	WORD $0x4eb2d552 // fsub v18, v10, v18
 	WORD $0x4eb8d618 // fsub v24, v16, v24
 	WORD $0x4e21d483 // fadd v3, v4, v1
 	WORD $0x4e22d505 // fadd v5, v8, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4ea0cc24 // fmls v4, v1, v0
 	WORD $0x4ea0cc48 // fmls v8, v2, v0
 	VMOV V4.B16, V0.B16
 	WORD $0x4e2ccf00 // fmla v0, v24, v12
 	VMOV V8.B16, V1.B16
 	WORD $0x4eacce41 // fmls v1, v18, v12
-	MOVWU 56(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
 	WORD $0x4eaccf04 // fmls v4, v24, v12
 	WORD $0x4e2cce48 // fmla v8, v18, v12
-	MOVWU 88(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 92(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
-	ADD $188, R1
+	ADD R3<<2, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	ADD $96, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT13NEON(SB), 0, $160-24
+TEXT ·complexDFT13NEON(SB), 0, $160-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e22d464 // fadd v4, v3, v2
-	MOVWU 100(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea2d462 // fsub v2, v3, v2
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e27d426 // fadd v6, v1, v7
-	MOVWU 88(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x4e28d52a // fadd v10, v9, v8
-	MOVWU 92(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd58b // fsub v11, v12, v11
 	WORD $0x4e2ad463 // fadd v3, v3, v10
 	WORD $0x4e2dd4c6 // fadd v6, v6, v13
-	MOVWU 80(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e29d58e // fadd v14, v12, v9
-	MOVWU 84(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea9d589 // fsub v9, v12, v9
 	WORD $0x4eafd60f // fsub v15, v16, v15
 	WORD $0x4e2ed463 // fadd v3, v3, v14
 	WORD $0x4e31d4c6 // fadd v6, v6, v17
-	MOVWU 72(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x4e2cd612 // fadd v18, v16, v12
-	MOVWU 76(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4eacd60c // fsub v12, v16, v12
 	WORD $0x4eb3d693 // fsub v19, v20, v19
 	WORD $0x4e32d463 // fadd v3, v3, v18
 	WORD $0x4e35d4c6 // fadd v6, v6, v21
-	MOVWU 64(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x4e30d696 // fadd v22, v20, v16
-	MOVWU 68(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4e37d719 // fadd v25, v24, v23
 	WORD $0x4eb0d690 // fsub v16, v20, v16
 	WORD $0x4eb7d717 // fsub v23, v24, v23
 	WORD $0x4e36d463 // fadd v3, v3, v22
 	WORD $0x4e39d4c6 // fadd v6, v6, v25
-	MOVWU 56(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
 	WORD $0x4e34d71a // fadd v26, v24, v20
-	MOVWU 60(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
 	WORD $0x4e3bd79d // fadd v29, v28, v27
 	WORD $0x4eb4d714 // fsub v20, v24, v20
 	WORD $0x4ebbd79b // fsub v27, v28, v27
 	WORD $0x4e3ad463 // fadd v3, v3, v26
 	WORD $0x4e3dd4c6 // fadd v6, v6, v29
-	MOVWU 0(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 0(R8)
 	FMOVQ 720(R15), F3
 	VMOV V0.B16, V6.B16
 	WORD $0x4e23cc86 // fmla v6, v4, v3
@@ -11200,16 +11715,14 @@ loop1:
 	FMOVQ F20, 64(R14)
 	VMOV V24.B16, V20.B16
 	WORD $0x4ebdce34 // fmls v20, v17, v29
-	MOVWU 8(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x3ca36914 // str q20, [x8, x3]
 	WORD $0x4ebdcfe6 // fmls v6, v31, v29
 	WORD $0x4e3dce38 // fmla v24, v17, v29
-	MOVWU 96(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 100(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4e3ccc86 // fmla v6, v4, v28
 	VMOV V1.B16, V17.B16
@@ -11258,16 +11771,15 @@ loop1:
 	FMOVQ F16, 128(R14)
 	VMOV V17.B16, V16.B16
 	WORD $0x4e3dced0 // fmla v16, v22, v29
-	MOVWU 16(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
 	WORD $0x4e3dcf06 // fmla v6, v24, v29
 	WORD $0x4ebdced1 // fmls v17, v22, v29
-	MOVWU 88(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 92(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6911 // str q17, [x8, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4e34cc86 // fmla v6, v4, v20
 	VMOV V1.B16, V16.B16
@@ -11310,16 +11822,15 @@ loop1:
 	WORD $0x4e3dcef1 // fmla v17, v23, v29
 	VMOV V16.B16, V26.B16
 	WORD $0x4ebdceda // fmls v26, v22, v29
-	MOVWU 24(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x3cac691a // str q26, [x8, x12]
 	WORD $0x4ebdcee6 // fmls v6, v23, v29
 	WORD $0x4e3dced0 // fmla v16, v22, v29
-	MOVWU 80(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 84(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4ea3cc86 // fmls v6, v4, v3
 	VMOV V1.B16, V16.B16
@@ -11364,16 +11875,15 @@ loop1:
 	WORD $0x4e3dced7 // fmla v23, v22, v29
 	VMOV V16.B16, V24.B16
 	WORD $0x4ebdce38 // fmls v24, v17, v29
-	MOVWU 32(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
 	WORD $0x4ebdcec6 // fmls v6, v22, v29
 	WORD $0x4e3dce30 // fmla v16, v17, v29
-	MOVWU 72(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4ebccc86 // fmls v6, v4, v28
 	VMOV V1.B16, V16.B16
@@ -11416,16 +11926,14 @@ loop1:
 	WORD $0x4ebdcefe // fmls v30, v23, v29
 	VMOV V16.B16, V20.B16
 	WORD $0x4e3dced4 // fmla v20, v22, v29
-	MOVWU 40(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	WORD $0x3cac6914 // str q20, [x8, x12]
 	WORD $0x4e3dcee6 // fmla v6, v23, v29
 	WORD $0x4ebdced0 // fmls v16, v22, v29
-	MOVWU 64(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
 	WORD $0x4eb9cc80 // fmls v0, v4, v25
 	WORD $0x4eb9cce1 // fmls v1, v7, v25
 	WORD $0x4e3bcd40 // fmla v0, v10, v27
@@ -11464,56 +11972,58 @@ loop1:
 	WORD $0x4ebdcc44 // fmls v4, v2, v29
 	VMOV V1.B16, V5.B16
 	WORD $0x4e3dcc65 // fmla v5, v3, v29
-	MOVWU 48(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e3dcc40 // fmla v0, v2, v29
 	WORD $0x4ebdcc61 // fmls v1, v3, v29
-	MOVWU 56(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $108, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT13NEON(SB), 0, $160-24
+TEXT ·twiddledDFT13NEON(SB), 0, $160-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $104(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $108(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $192(R1), R13
+	MOVD $96(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $196(R1), R13
+	MOVD $100(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 100(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e23dd03 // fmul v3, v8, v3
 	WORD $0x4e27cca3 // fmla v3, v5, v7
@@ -11523,27 +12033,26 @@ loop1:
 	WORD $0x4ea3d443 // fsub v3, v2, v3
 	WORD $0x4e25d402 // fadd v2, v0, v5
 	WORD $0x4e27d424 // fadd v4, v1, v7
-	MOVD $112(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd2a // fmul v10, v9, v8
-	MOVD $116(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	WORD $0x4e2bcd28 // fmla v8, v9, v11
-	MOVD $184(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e29dd6c // fmul v12, v11, v9
-	MOVD $188(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 92(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e29ddc9 // fmul v9, v14, v9
 	WORD $0x4e2dcd69 // fmla v9, v11, v13
@@ -11553,27 +12062,26 @@ loop1:
 	WORD $0x4ea9d509 // fsub v9, v8, v9
 	WORD $0x4e2bd442 // fadd v2, v2, v11
 	WORD $0x4e2dd484 // fadd v4, v4, v13
-	MOVD $120(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e28dd4e // fmul v14, v10, v8
-	MOVD $124(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e28de08 // fmul v8, v16, v8
 	WORD $0x4e2fcd48 // fmla v8, v10, v15
-	MOVD $176(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $180(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 84(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -11583,27 +12091,26 @@ loop1:
 	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e2fd442 // fadd v2, v2, v15
 	WORD $0x4e31d484 // fadd v4, v4, v17
-	MOVD $128(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e28ddd2 // fmul v18, v14, v8
-	MOVD $132(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e28de88 // fmul v8, v20, v8
 	WORD $0x4e33cdc8 // fmla v8, v14, v19
-	MOVD $168(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2ede74 // fmul v20, v19, v14
-	MOVD $172(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 76(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e2edece // fmul v14, v22, v14
 	WORD $0x4e35ce6e // fmla v14, v19, v21
@@ -11613,27 +12120,25 @@ loop1:
 	WORD $0x4eaed50e // fsub v14, v8, v14
 	WORD $0x4e33d442 // fadd v2, v2, v19
 	WORD $0x4e35d484 // fadd v4, v4, v21
-	MOVD $136(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e28de56 // fmul v22, v18, v8
-	MOVD $140(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4eb7cf16 // fmls v22, v24, v23
 	WORD $0x6e28df08 // fmul v8, v24, v8
 	WORD $0x4e37ce48 // fmla v8, v18, v23
-	MOVD $160(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e32def8 // fmul v24, v23, v18
-	MOVD $164(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V25.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
 	WORD $0x4eb9cf58 // fmls v24, v26, v25
 	WORD $0x6e32df52 // fmul v18, v26, v18
 	WORD $0x4e39cef2 // fmla v18, v23, v25
@@ -11643,27 +12148,25 @@ loop1:
 	WORD $0x4eb2d512 // fsub v18, v8, v18
 	WORD $0x4e37d442 // fadd v2, v2, v23
 	WORD $0x4e39d484 // fadd v4, v4, v25
-	MOVD $144(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
 	WORD $0x6e28deda // fmul v26, v22, v8
-	MOVD $148(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V27.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
 	WORD $0x4ebbcf9a // fmls v26, v28, v27
 	WORD $0x6e28df88 // fmul v8, v28, v8
 	WORD $0x4e3bcec8 // fmla v8, v22, v27
-	MOVD $152(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V22.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
 	WORD $0x6e36df7c // fmul v28, v27, v22
-	MOVD $156(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V29.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced681e // ldr q30, [x0, x13]
+	WORD $0x3cec691e // ldr q30, [x8, x12]
 	WORD $0x4ebdcfdc // fmls v28, v30, v29
 	WORD $0x6e36dfd6 // fmul v22, v30, v22
 	WORD $0x4e3dcf76 // fmla v22, v27, v29
@@ -11673,10 +12176,8 @@ loop1:
 	WORD $0x4eb6d516 // fsub v22, v8, v22
 	WORD $0x4e3bd442 // fadd v2, v2, v27
 	WORD $0x4e3dd484 // fadd v4, v4, v29
-	MOVWU 0(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 0(R8)
 	FMOVQ 720(R15), F2
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cca4 // fmla v4, v5, v2
@@ -11726,16 +12227,14 @@ loop1:
 	FMOVQ F28, 64(R14)
 	VMOV V8.B16, V28.B16
 	WORD $0x4ebdce3c // fmls v28, v17, v29
-	MOVWU 8(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
+	WORD $0x3ca368d6 // str q22, [x6, x3]
+	WORD $0x3ca3691c // str q28, [x8, x3]
 	WORD $0x4ebdcfe4 // fmls v4, v31, v29
 	WORD $0x4e3dce28 // fmla v8, v17, v29
-	MOVWU 96(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 100(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4e3acca4 // fmla v4, v5, v26
 	VMOV V1.B16, V8.B16
@@ -11784,16 +12283,15 @@ loop1:
 	FMOVQ F24, 128(R14)
 	VMOV V8.B16, V24.B16
 	WORD $0x4e3dcef8 // fmla v24, v23, v29
-	MOVWU 16(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
 	WORD $0x4e3dcec4 // fmla v4, v22, v29
 	WORD $0x4ebdcee8 // fmls v8, v23, v29
-	MOVWU 88(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 92(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4e31cca4 // fmla v4, v5, v17
 	VMOV V1.B16, V8.B16
@@ -11836,16 +12334,15 @@ loop1:
 	WORD $0x4e3dcef2 // fmla v18, v23, v29
 	VMOV V8.B16, V27.B16
 	WORD $0x4ebdcedb // fmls v27, v22, v29
-	MOVWU 24(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad681b // str q27, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	WORD $0x3cac691b // str q27, [x8, x12]
 	WORD $0x4ebdcee4 // fmls v4, v23, v29
 	WORD $0x4e3dcec8 // fmla v8, v22, v29
-	MOVWU 80(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 84(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4ea2cca4 // fmls v4, v5, v2
 	VMOV V1.B16, V8.B16
@@ -11890,16 +12387,15 @@ loop1:
 	WORD $0x4e3dced7 // fmla v23, v22, v29
 	VMOV V8.B16, V24.B16
 	WORD $0x4ebdce58 // fmls v24, v18, v29
-	MOVWU 32(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
 	WORD $0x4ebdcec4 // fmls v4, v22, v29
 	WORD $0x4e3dce48 // fmla v8, v18, v29
-	MOVWU 72(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4ebacca4 // fmls v4, v5, v26
 	VMOV V1.B16, V8.B16
@@ -11942,16 +12438,14 @@ loop1:
 	WORD $0x4ebdcefe // fmls v30, v23, v29
 	VMOV V8.B16, V17.B16
 	WORD $0x4e3dced1 // fmla v17, v22, v29
-	MOVWU 40(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	WORD $0x3cac6911 // str q17, [x8, x12]
 	WORD $0x4e3dcee4 // fmla v4, v23, v29
 	WORD $0x4ebdcec8 // fmls v8, v22, v29
-	MOVWU 64(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4eb9cca0 // fmls v0, v5, v25
 	WORD $0x4eb9cce1 // fmls v1, v7, v25
 	WORD $0x4e3ccd60 // fmla v0, v11, v28
@@ -11990,52 +12484,55 @@ loop1:
 	WORD $0x4ebdcc44 // fmls v4, v2, v29
 	VMOV V1.B16, V5.B16
 	WORD $0x4e3dcc65 // fmla v5, v3, v29
-	MOVWU 48(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e3dcc40 // fmla v0, v2, v29
 	WORD $0x4ebdcc61 // fmls v1, v3, v29
-	MOVWU 56(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $204, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $104, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·complexDFT16NEON(SB), 0, $48-24
+TEXT ·complexDFT16NEON(SB), 0, $48-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 64(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $3, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 68(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 96(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 100(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
@@ -12047,27 +12544,25 @@ loop1:
 	WORD $0x4ea1d465 // fsub v5, v3, v1
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVWU 72(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e20d46a // fadd v10, v3, v0
-	MOVWU 76(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea0d460 // fsub v0, v3, v0
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 104(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e23d58e // fadd v14, v12, v3
-	MOVWU 108(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea3d583 // fsub v3, v12, v3
 	WORD $0x4eafd60f // fsub v15, v16, v15
@@ -12079,27 +12574,29 @@ loop1:
 	WORD $0x4ea3d56d // fsub v13, v11, v3
 	WORD $0x4eafd40f // fsub v15, v0, v15
 	WORD $0x4e23d563 // fadd v3, v11, v3
-	MOVWU 80(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x4e20d572 // fadd v18, v11, v0
-	MOVWU 84(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4ea0d560 // fsub v0, v11, v0
 	WORD $0x4eb3d693 // fsub v19, v20, v19
-	MOVWU 112(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x4e2bd696 // fadd v22, v20, v11
-	MOVWU 116(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4e37d719 // fadd v25, v24, v23
 	WORD $0x4eabd68b // fsub v11, v20, v11
 	WORD $0x4eb7d717 // fsub v23, v24, v23
@@ -12111,28 +12608,30 @@ loop1:
 	WORD $0x4eabd675 // fsub v21, v19, v11
 	WORD $0x4eb7d417 // fsub v23, v0, v23
 	WORD $0x4e2bd66b // fadd v11, v19, v11
-	MOVWU 88(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x4e20d67a // fadd v26, v19, v0
-	MOVWU 92(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
 	WORD $0x4e3bd79d // fadd v29, v28, v27
 	WORD $0x4ea0d660 // fsub v0, v19, v0
 	WORD $0x4ebbd79b // fsub v27, v28, v27
-	MOVWU 120(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 56(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
 	WORD $0x4e33d79e // fadd v30, v28, v19
-	MOVWU 124(R1), R13
-	WORD $0x3ced681f // ldr q31, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec691f // ldr q31, [x8, x12]
 	FMOVQ F3, 0(R14)
-	MOVWU 60(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
 	FMOVQ F15, 16(R14)
 	WORD $0x4e3fd46f // fadd v15, v3, v31
 	WORD $0x4eb3d793 // fsub v19, v28, v19
@@ -12155,28 +12654,23 @@ loop1:
 	WORD $0x4ebcd61c // fsub v28, v16, v28
 	WORD $0x4e24d40c // fadd v12, v0, v4
 	WORD $0x4e28d770 // fadd v16, v27, v8
-	MOVWU 0(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	FMOVQ F12, 0(R6)
+	FMOVQ F16, 0(R8)
 	WORD $0x4ea4d404 // fsub v4, v0, v4
 	WORD $0x4ea8d768 // fsub v8, v27, v8
-	MOVWU 64(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4e3cd680 // fadd v0, v20, v28
 	WORD $0x4ea3d704 // fsub v4, v24, v3
-	MOVWU 32(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
 	WORD $0x4ebcd69c // fsub v28, v20, v28
 	WORD $0x4e23d703 // fadd v3, v24, v3
-	MOVWU 96(R1), R13
-	WORD $0x3cad681c // str q28, [x0, x13]
-	MOVWU 100(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	WORD $0x4e35d640 // fadd v0, v18, v21
 	WORD $0x4eb2d6b2 // fsub v18, v21, v18
 	FMOVQ 256(R15), F3
@@ -12202,30 +12696,26 @@ loop1:
 	WORD $0x4e2cce0d // fmla v13, v16, v12
 	VMOV V8.B16, V20.B16
 	WORD $0x4e2cce54 // fmla v20, v18, v12
-	MOVWU 8(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	WORD $0x3ca368cd // str q13, [x6, x3]
+	WORD $0x3ca36914 // str q20, [x8, x3]
 	WORD $0x4eacce04 // fmls v4, v16, v12
 	WORD $0x4eacce48 // fmls v8, v18, v12
-	MOVWU 72(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	VMOV V2.B16, V4.B16
 	WORD $0x4e2ccf44 // fmla v4, v26, v12
 	VMOV V5.B16, V8.B16
 	WORD $0x4eaccd48 // fmls v8, v10, v12
-	MOVWU 40(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
 	WORD $0x4eaccf42 // fmls v2, v26, v12
 	WORD $0x4e2ccd45 // fmla v5, v10, v12
-	MOVWU 104(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 108(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e39d4c2 // fadd v2, v6, v25
 	WORD $0x4eb6d524 // fsub v4, v9, v22
 	WORD $0x4eb9d4d9 // fsub v25, v6, v25
@@ -12242,30 +12732,26 @@ loop1:
 	WORD $0x4e23cd05 // fmla v5, v8, v3
 	VMOV V4.B16, V10.B16
 	WORD $0x4e23cd2a // fmla v10, v9, v3
-	MOVWU 16(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac690a // str q10, [x8, x12]
 	WORD $0x4ea3cd02 // fmls v2, v8, v3
 	WORD $0x4ea3cd24 // fmls v4, v9, v3
-	MOVWU 80(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 84(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
 	VMOV V25.B16, V2.B16
 	WORD $0x4e23cde2 // fmla v2, v15, v3
 	VMOV V22.B16, V4.B16
 	WORD $0x4ea3ccc4 // fmls v4, v6, v3
-	MOVWU 48(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
 	WORD $0x4ea3cdf9 // fmls v25, v15, v3
 	WORD $0x4e23ccd6 // fmla v22, v6, v3
-	MOVWU 112(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
-	MOVWU 116(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	WORD $0x3cac6916 // str q22, [x8, x12]
 	WORD $0x4eb7d562 // fsub v2, v11, v23
 	WORD $0x4e2bd6eb // fadd v11, v23, v11
 	VMOV V7.B16, V4.B16
@@ -12290,86 +12776,86 @@ loop1:
 	WORD $0x4eaccc02 // fmls v2, v0, v12
 	VMOV V5.B16, V9.B16
 	WORD $0x4eaccd09 // fmls v9, v8, v12
-	MOVWU 24(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	WORD $0x4e2ccc04 // fmla v4, v0, v12
 	WORD $0x4e2ccd05 // fmla v5, v8, v12
-	MOVWU 88(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 92(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	VMOV V7.B16, V0.B16
 	WORD $0x4e2ccc60 // fmla v0, v3, v12
 	VMOV V1.B16, V2.B16
 	WORD $0x4eacccc2 // fmls v2, v6, v12
-	MOVWU 56(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6902 // str q2, [x8, x12]
 	WORD $0x4eaccc67 // fmls v7, v3, v12
 	WORD $0x4e2cccc1 // fmla v1, v6, v12
-	MOVWU 120(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
-	MOVWU 124(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $132, R1
+	ADD R3<<3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledDFT16NEON(SB), 0, $64-24
+TEXT ·twiddledDFT16NEON(SB), 0, $64-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $184(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $64(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $188(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $152(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $156(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $216(R1), R13
+	MOVD $96(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $220(R1), R13
+	MOVD $100(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 100(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -12385,27 +12871,25 @@ loop1:
 	WORD $0x4ea8d405 // fsub v5, v0, v8
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $128(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $132(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e20dd80 // fmul v0, v12, v0
 	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $192(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $196(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 76(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e22ddc2 // fmul v2, v14, v2
 	WORD $0x4e2dcd62 // fmla v2, v11, v13
@@ -12413,27 +12897,25 @@ loop1:
 	WORD $0x4e22d40d // fadd v13, v0, v2
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $160(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $164(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e20de00 // fmul v0, v16, v0
 	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $224(R1), R13
+	MOVD $104(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $228(R1), R13
+	MOVD $108(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 108(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -12449,27 +12931,25 @@ loop1:
 	WORD $0x4eb0d44d // fsub v13, v2, v16
 	WORD $0x4eaad58a // fsub v10, v12, v10
 	WORD $0x4e30d450 // fadd v16, v2, v16
-	MOVD $136(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e22dd92 // fmul v18, v12, v2
-	MOVD $140(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e22de82 // fmul v2, v20, v2
 	WORD $0x4e33cd82 // fmla v2, v12, v19
-	MOVD $200(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2cde74 // fmul v20, v19, v12
-	MOVD $204(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 84(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e2cdecc // fmul v12, v22, v12
 	WORD $0x4e35ce6c // fmla v12, v19, v21
@@ -12477,27 +12957,25 @@ loop1:
 	WORD $0x4e2cd455 // fadd v21, v2, v12
 	WORD $0x4eb4d654 // fsub v20, v18, v20
 	WORD $0x4eacd44c // fsub v12, v2, v12
-	MOVD $168(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e22de56 // fmul v22, v18, v2
-	MOVD $172(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4eb7cf16 // fmls v22, v24, v23
 	WORD $0x6e22df02 // fmul v2, v24, v2
 	WORD $0x4e37ce42 // fmla v2, v18, v23
-	MOVD $232(R1), R13
+	MOVD $112(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e32def8 // fmul v24, v23, v18
-	MOVD $236(R1), R13
+	MOVD $116(R1), R13
 	VLD1R (R13), [V25.S4]
-	MOVWU 116(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
 	WORD $0x4eb9cf58 // fmls v24, v26, v25
 	WORD $0x6e32df52 // fmul v18, v26, v18
 	WORD $0x4e39cef2 // fmla v18, v23, v25
@@ -12513,27 +12991,26 @@ loop1:
 	WORD $0x4eb8d595 // fsub v21, v12, v24
 	WORD $0x4eb2d692 // fsub v18, v20, v18
 	WORD $0x4e38d598 // fadd v24, v12, v24
-	MOVD $144(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e2cde9a // fmul v26, v20, v12
-	MOVD $148(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V27.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
 	WORD $0x4ebbcf9a // fmls v26, v28, v27
 	WORD $0x6e2cdf8c // fmul v12, v28, v12
 	WORD $0x4e3bce8c // fmla v12, v20, v27
-	MOVD $208(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V20.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
 	WORD $0x6e34df7c // fmul v28, v27, v20
-	MOVD $212(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V29.S4]
-	MOVWU 92(R1), R13
-	WORD $0x3ced681e // ldr q30, [x0, x13]
+	WORD $0x3cec691e // ldr q30, [x8, x12]
 	WORD $0x4ebdcfdc // fmls v28, v30, v29
 	WORD $0x6e34dfd4 // fmul v20, v30, v20
 	WORD $0x4e3dcf74 // fmla v20, v27, v29
@@ -12541,30 +13018,28 @@ loop1:
 	WORD $0x4e34d59d // fadd v29, v12, v20
 	WORD $0x4ebcd75c // fsub v28, v26, v28
 	WORD $0x4eb4d594 // fsub v20, v12, v20
-	MOVD $176(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e2cdf5e // fmul v30, v26, v12
-	MOVD $180(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V31.S4]
 	FMOVQ F10, 0(R14)
-	MOVWU 60(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ebfcd5e // fmls v30, v10, v31
 	WORD $0x6e2cdd4c // fmul v12, v10, v12
 	WORD $0x4e3fcf4c // fmla v12, v26, v31
-	MOVD $240(R1), R13
+	MOVD $120(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e2adf5f // fmul v31, v26, v10
 	FMOVQ F16, 16(R14)
-	MOVD $244(R1), R13
+	MOVD $124(R1), R13
 	VLD1R (R13), [V16.S4]
 	FMOVQ F8, 32(R14)
-	MOVWU 124(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4eb0cd1f // fmls v31, v8, v16
 	WORD $0x6e2add0a // fmul v10, v8, v10
 	WORD $0x4e30cf4a // fmla v10, v26, v16
@@ -12590,28 +13065,23 @@ loop1:
 	WORD $0x4ebad5da // fsub v26, v14, v26
 	WORD $0x4e21d680 // fadd v0, v20, v1
 	WORD $0x4e26d78e // fadd v14, v28, v6
-	MOVWU 0(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	FMOVQ F0, 0(R6)
+	FMOVQ F14, 0(R8)
 	WORD $0x4ea1d681 // fsub v1, v20, v1
 	WORD $0x4ea6d786 // fsub v6, v28, v6
-	MOVWU 64(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
 	WORD $0x4e3ad440 // fadd v0, v2, v26
 	WORD $0x4eacd6c1 // fsub v1, v22, v12
-	MOVWU 32(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
 	WORD $0x4ebad45a // fsub v26, v2, v26
 	WORD $0x4e2cd6cc // fadd v12, v22, v12
-	MOVWU 96(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
-	MOVWU 100(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x3cac690c // str q12, [x8, x12]
 	WORD $0x4e35d660 // fadd v0, v19, v21
 	WORD $0x4eb3d6b3 // fsub v19, v21, v19
 	FMOVQ 256(R15), F1
@@ -12637,30 +13107,26 @@ loop1:
 	WORD $0x4e2ccdcd // fmla v13, v14, v12
 	VMOV V6.B16, V20.B16
 	WORD $0x4e2cce74 // fmla v20, v19, v12
-	MOVWU 8(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	WORD $0x3ca368cd // str q13, [x6, x3]
+	WORD $0x3ca36914 // str q20, [x8, x3]
 	WORD $0x4eaccdc2 // fmls v2, v14, v12
 	WORD $0x4eacce66 // fmls v6, v19, v12
-	MOVWU 72(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 76(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
 	VMOV V3.B16, V2.B16
 	WORD $0x4e2ccf62 // fmla v2, v27, v12
 	VMOV V5.B16, V6.B16
 	WORD $0x4eaccd66 // fmls v6, v11, v12
-	MOVWU 40(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
 	WORD $0x4eaccf63 // fmls v3, v27, v12
 	WORD $0x4e2ccd65 // fmla v5, v11, v12
-	MOVWU 104(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 108(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
 	WORD $0x4e39d4e2 // fadd v2, v7, v25
 	WORD $0x4eb7d523 // fsub v3, v9, v23
 	WORD $0x4eb9d4f9 // fsub v25, v7, v25
@@ -12677,30 +13143,26 @@ loop1:
 	WORD $0x4e21cce5 // fmla v5, v7, v1
 	VMOV V3.B16, V9.B16
 	WORD $0x4e21cd09 // fmla v9, v8, v1
-	MOVWU 16(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	WORD $0x4ea1cce2 // fmls v2, v7, v1
 	WORD $0x4ea1cd03 // fmls v3, v8, v1
-	MOVWU 80(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 84(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	VMOV V25.B16, V2.B16
 	WORD $0x4e21ce02 // fmla v2, v16, v1
 	VMOV V23.B16, V3.B16
 	WORD $0x4ea1ccc3 // fmls v3, v6, v1
-	MOVWU 48(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
 	WORD $0x4ea1ce19 // fmls v25, v16, v1
 	WORD $0x4e21ccd7 // fmla v23, v6, v1
-	MOVWU 112(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
-	MOVWU 116(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	WORD $0x3cac6917 // str q23, [x8, x12]
 	WORD $0x4eb2d702 // fsub v2, v24, v18
 	WORD $0x4e38d658 // fadd v24, v18, v24
 	VMOV V4.B16, V3.B16
@@ -12726,85 +13188,3673 @@ loop1:
 	WORD $0x4eaccc01 // fmls v1, v0, v12
 	VMOV V6.B16, V9.B16
 	WORD $0x4eaccd09 // fmls v9, v8, v12
-	MOVWU 24(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac6909 // str q9, [x8, x12]
 	WORD $0x4e2ccc03 // fmla v3, v0, v12
 	WORD $0x4e2ccd06 // fmla v6, v8, v12
-	MOVWU 88(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 92(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
 	VMOV V4.B16, V0.B16
 	WORD $0x4e2ccc40 // fmla v0, v2, v12
 	VMOV V5.B16, V1.B16
 	WORD $0x4eaccce1 // fmls v1, v7, v12
-	MOVWU 56(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 60(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
 	WORD $0x4eaccc44 // fmls v4, v2, v12
 	WORD $0x4e2ccce5 // fmla v5, v7, v12
-	MOVWU 120(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 124(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	ADD $252, R1
+	ADD R3<<3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
+	ADD $128, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·powerDFT1NEON(SB), NOSPLIT, $0-24
+TEXT ·complexDFT17NEON(SB), 0, $320-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 4(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	LSL $4, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x4e22d464 // fadd v4, v3, v2
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
+	WORD $0x4ea2d462 // fsub v2, v3, v2
+	WORD $0x4ea5d4c5 // fsub v5, v6, v5
+	WORD $0x4e24d403 // fadd v3, v0, v4
+	WORD $0x4e27d426 // fadd v6, v1, v7
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x4e28d52a // fadd v10, v9, v8
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	WORD $0x4e2ad463 // fadd v3, v3, v10
+	WORD $0x4e2dd4c6 // fadd v6, v6, v13
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x4e29d58e // fadd v14, v12, v9
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4ea9d589 // fsub v9, v12, v9
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	WORD $0x4e2ed463 // fadd v3, v3, v14
+	WORD $0x4e31d4c6 // fadd v6, v6, v17
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	WORD $0x4e2cd612 // fadd v18, v16, v12
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	WORD $0x4e33d695 // fadd v21, v20, v19
+	WORD $0x4eacd60c // fsub v12, v16, v12
+	WORD $0x4eb3d693 // fsub v19, v20, v19
+	WORD $0x4e32d463 // fadd v3, v3, v18
+	WORD $0x4e35d4c6 // fadd v6, v6, v21
+	ADD R3<<3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x4e30d696 // fadd v22, v20, v16
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4e37d719 // fadd v25, v24, v23
+	WORD $0x4eb0d690 // fsub v16, v20, v16
+	WORD $0x4eb7d717 // fsub v23, v24, v23
+	WORD $0x4e36d463 // fadd v3, v3, v22
+	WORD $0x4e39d4c6 // fadd v6, v6, v25
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
+	WORD $0x4e34d71a // fadd v26, v24, v20
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4e3bd79d // fadd v29, v28, v27
+	WORD $0x4eb4d714 // fsub v20, v24, v20
+	WORD $0x4ebbd79b // fsub v27, v28, v27
+	WORD $0x4e3ad463 // fadd v3, v3, v26
+	WORD $0x4e3dd4c6 // fadd v6, v6, v29
+	ADD R3<<2, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x4e38d79e // fadd v30, v28, v24
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	FMOVQ F27, 0(R14)
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	FMOVQ F20, 16(R14)
+	WORD $0x4e3fd774 // fadd v20, v27, v31
+	WORD $0x4eb8d798 // fsub v24, v28, v24
+	WORD $0x4ebfd77f // fsub v31, v27, v31
+	WORD $0x4e3ed463 // fadd v3, v3, v30
+	WORD $0x4e34d4c6 // fadd v6, v6, v20
+	ADD R3<<1, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	FMOVQ F31, 32(R14)
+	WORD $0x4e3bd79f // fadd v31, v28, v27
+	FMOVQ F24, 48(R14)
+	ADD R3<<0, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	FMOVQ F20, 64(R14)
+	LSL $3, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	FMOVQ F30, 80(R14)
+	WORD $0x4e38d69e // fadd v30, v20, v24
+	WORD $0x4ebbd79b // fsub v27, v28, v27
+	WORD $0x4eb8d698 // fsub v24, v20, v24
+	WORD $0x4e3fd463 // fadd v3, v3, v31
+	WORD $0x4e3ed4c6 // fadd v6, v6, v30
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 0(R8)
+	FMOVQ 1136(R15), F3
+	VMOV V0.B16, V6.B16
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	VMOV V1.B16, V20.B16
+	WORD $0x4e23ccf4 // fmla v20, v7, v3
+	FMOVQ 1152(R15), F28
+	WORD $0x4e3ccd46 // fmla v6, v10, v28
+	WORD $0x4e3ccdb4 // fmla v20, v13, v28
+	FMOVQ 1168(R15), F3
+	FMOVQ F13, 96(R14)
+	VMOV V8.B16, V13.B16
+	WORD $0x4e23cc4d // fmla v13, v2, v3
+	FMOVQ F2, 112(R14)
+	VMOV V11.B16, V2.B16
+	WORD $0x4e23cca2 // fmla v2, v5, v3
+	FMOVQ 1184(R15), F3
+	WORD $0x4e23cdc6 // fmla v6, v14, v3
+	WORD $0x4e23ce34 // fmla v20, v17, v3
+	FMOVQ 1200(R15), F3
+	FMOVQ F17, 128(R14)
+	VMOV V9.B16, V17.B16
+	WORD $0x4e23cdb1 // fmla v17, v13, v3
+	VMOV V15.B16, V13.B16
+	WORD $0x4e23cc4d // fmla v13, v2, v3
+	FMOVQ 1216(R15), F2
+	WORD $0x4e22ce46 // fmla v6, v18, v2
+	WORD $0x4e22ceb4 // fmla v20, v21, v2
+	FMOVQ 1232(R15), F3
+	FMOVQ F21, 144(R14)
+	VMOV V12.B16, V21.B16
+	WORD $0x4e23ce35 // fmla v21, v17, v3
+	VMOV V19.B16, V17.B16
+	WORD $0x4e23cdb1 // fmla v17, v13, v3
+	FMOVQ 1248(R15), F13
+	WORD $0x4eadcec6 // fmls v6, v22, v13
+	WORD $0x4eadcf34 // fmls v20, v25, v13
+	FMOVQ 1264(R15), F3
+	WORD $0x4e23ce15 // fmla v21, v16, v3
+	WORD $0x4e23cef1 // fmla v17, v23, v3
+	FMOVQ 1280(R15), F3
+	WORD $0x4ea3cf46 // fmls v6, v26, v3
+	WORD $0x4ea3cfb4 // fmls v20, v29, v3
+	FMOVQ F29, 160(R14)
+	FMOVQ 1296(R15), F29
+	FMOVQ 16(R14), F13
+	WORD $0x4e3dcdb5 // fmla v21, v13, v29
+	FMOVQ 0(R14), F13
+	WORD $0x4e3dcdb1 // fmla v17, v13, v29
+	FMOVQ 1312(R15), F13
+	FMOVQ F26, 176(R14)
+	FMOVQ 80(R14), F26
+	WORD $0x4eadcf46 // fmls v6, v26, v13
+	FMOVQ 64(R14), F26
+	WORD $0x4eadcf54 // fmls v20, v26, v13
+	FMOVQ 1328(R15), F26
+	FMOVQ F23, 192(R14)
+	FMOVQ 48(R14), F23
+	WORD $0x4e3acef5 // fmla v21, v23, v26
+	FMOVQ 32(R14), F23
+	WORD $0x4e3acef1 // fmla v17, v23, v26
+	FMOVQ 1344(R15), F23
+	WORD $0x4eb7cfe6 // fmls v6, v31, v23
+	WORD $0x4eb7cfd4 // fmls v20, v30, v23
+	FMOVQ F30, 208(R14)
+	FMOVQ 1360(R15), F30
+	WORD $0x4e3ecf75 // fmla v21, v27, v30
+	WORD $0x4e3ecf11 // fmla v17, v24, v30
+	FMOVQ F24, 224(R14)
+	FMOVQ 1536(R15), F24
+	FMOVQ F27, 240(R14)
+	VMOV V6.B16, V27.B16
+	WORD $0x4e38ce3b // fmla v27, v17, v24
+	FMOVQ F31, 256(R14)
+	VMOV V20.B16, V31.B16
+	WORD $0x4eb8cebf // fmls v31, v21, v24
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x3ca3691f // str q31, [x8, x3]
+	WORD $0x4eb8ce26 // fmls v6, v17, v24
+	WORD $0x4e38ceb4 // fmla v20, v21, v24
+	LSL $4, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6914 // str q20, [x8, x12]
+	VMOV V0.B16, V6.B16
+	WORD $0x4e3ccc86 // fmla v6, v4, v28
+	VMOV V1.B16, V17.B16
+	WORD $0x4e3cccf1 // fmla v17, v7, v28
+	WORD $0x4e22cd46 // fmla v6, v10, v2
+	FMOVQ 96(R14), F20
+	WORD $0x4e22ce91 // fmla v17, v20, v2
+	FMOVQ 1392(R15), F21
+	FMOVQ 112(R14), F27
+	VMOV V8.B16, V31.B16
+	WORD $0x4e35cf7f // fmla v31, v27, v21
+	VMOV V11.B16, V2.B16
+	WORD $0x4e35cca2 // fmla v2, v5, v21
+	WORD $0x4ea3cdc6 // fmls v6, v14, v3
+	FMOVQ 128(R14), F21
+	WORD $0x4ea3ceb1 // fmls v17, v21, v3
+	WORD $0x4e3dcd3f // fmla v31, v9, v29
+	WORD $0x4e3dcde2 // fmla v2, v15, v29
+	WORD $0x4eb7ce46 // fmls v6, v18, v23
+	FMOVQ 144(R14), F29
+	WORD $0x4eb7cfb1 // fmls v17, v29, v23
+	WORD $0x4e3ecd9f // fmla v31, v12, v30
+	WORD $0x4e3ece62 // fmla v2, v19, v30
+	WORD $0x4eadcec6 // fmls v6, v22, v13
+	WORD $0x4eadcf31 // fmls v17, v25, v13
+	WORD $0x4ebace1f // fmls v31, v16, v26
+	FMOVQ 192(R14), F30
+	WORD $0x4ebacfc2 // fmls v2, v30, v26
+	FMOVQ 1248(R15), F26
+	FMOVQ 176(R14), F13
+	WORD $0x4ebacda6 // fmls v6, v13, v26
+	FMOVQ 160(R14), F13
+	WORD $0x4ebacdb1 // fmls v17, v13, v26
+	FMOVQ 1264(R15), F13
+	FMOVQ 16(R14), F30
+	WORD $0x4eadcfdf // fmls v31, v30, v13
+	FMOVQ 0(R14), F30
+	WORD $0x4eadcfc2 // fmls v2, v30, v13
+	FMOVQ 1184(R15), F13
+	FMOVQ 80(R14), F30
+	WORD $0x4e2dcfc6 // fmla v6, v30, v13
+	FMOVQ 64(R14), F30
+	WORD $0x4e2dcfd1 // fmla v17, v30, v13
+	FMOVQ 1232(R15), F30
+	FMOVQ F16, 272(R14)
+	FMOVQ 48(R14), F16
+	WORD $0x4ebece1f // fmls v31, v16, v30
+	FMOVQ 32(R14), F16
+	WORD $0x4ebece02 // fmls v2, v16, v30
+	FMOVQ 1136(R15), F30
+	FMOVQ 256(R14), F16
+	WORD $0x4e3ece06 // fmla v6, v16, v30
+	FMOVQ 208(R14), F16
+	WORD $0x4e3ece11 // fmla v17, v16, v30
+	FMOVQ 1408(R15), F16
+	FMOVQ 240(R14), F30
+	WORD $0x4eb0cfdf // fmls v31, v30, v16
+	FMOVQ 224(R14), F30
+	WORD $0x4eb0cfc2 // fmls v2, v30, v16
+	VMOV V6.B16, V16.B16
+	WORD $0x4e38cc50 // fmla v16, v2, v24
+	VMOV V17.B16, V30.B16
+	WORD $0x4eb8cffe // fmls v30, v31, v24
+	LSL $1, R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x3cac691e // str q30, [x8, x12]
+	WORD $0x4eb8cc46 // fmls v6, v2, v24
+	WORD $0x4e38cff1 // fmla v17, v31, v24
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac6911 // str q17, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4e2dcc82 // fmla v2, v4, v13
+	VMOV V1.B16, V6.B16
+	WORD $0x4e2dcce6 // fmla v6, v7, v13
+	WORD $0x4ea3cd42 // fmls v2, v10, v3
+	WORD $0x4ea3ce86 // fmls v6, v20, v3
+	FMOVQ 1424(R15), F16
+	VMOV V27.B16, V17.B16
+	WORD $0x4e30cd11 // fmla v17, v8, v16
+	VMOV V5.B16, V30.B16
+	WORD $0x4e30cd7e // fmla v30, v11, v16
+	WORD $0x4eb7cdc2 // fmls v2, v14, v23
+	WORD $0x4eb7cea6 // fmls v6, v21, v23
+	FMOVQ 1440(R15), F31
+	WORD $0x4ebfcd31 // fmls v17, v9, v31
+	WORD $0x4ebfcdfe // fmls v30, v15, v31
+	WORD $0x4ebace42 // fmls v2, v18, v26
+	WORD $0x4ebacfa6 // fmls v6, v29, v26
+	FMOVQ 1456(R15), F31
+	VMOV V12.B16, V16.B16
+	WORD $0x4ebfce30 // fmls v16, v17, v31
+	VMOV V19.B16, V17.B16
+	WORD $0x4ebfcfd1 // fmls v17, v30, v31
+	WORD $0x4e3ccec2 // fmla v2, v22, v28
+	WORD $0x4e3ccf26 // fmla v6, v25, v28
+	FMOVQ 1472(R15), F30
+	FMOVQ 272(R14), F31
+	WORD $0x4e3ecff0 // fmla v16, v31, v30
+	FMOVQ 192(R14), F28
+	WORD $0x4e3ecf91 // fmla v17, v28, v30
+	FMOVQ 1136(R15), F30
+	FMOVQ 176(R14), F3
+	WORD $0x4e3ecc62 // fmla v2, v3, v30
+	FMOVQ 160(R14), F3
+	WORD $0x4e3ecc66 // fmla v6, v3, v30
+	FMOVQ 1488(R15), F3
+	FMOVQ 16(R14), F28
+	WORD $0x4ea3cf90 // fmls v16, v28, v3
+	FMOVQ 0(R14), F28
+	WORD $0x4ea3cf91 // fmls v17, v28, v3
+	FMOVQ 1216(R15), F3
+	FMOVQ 80(R14), F28
+	WORD $0x4e23cf82 // fmla v2, v28, v3
+	FMOVQ 64(R14), F28
+	WORD $0x4e23cf86 // fmla v6, v28, v3
+	FMOVQ 48(R14), F28
+	FMOVQ 1264(R15), F31
+	FMOVQ F25, 288(R14)
+	VMOV V28.B16, V25.B16
+	WORD $0x4ebfce19 // fmls v25, v16, v31
+	FMOVQ 32(R14), F16
+	VMOV V16.B16, V28.B16
+	WORD $0x4ebfce3c // fmls v28, v17, v31
+	FMOVQ 1312(R15), F17
+	FMOVQ 256(R14), F16
+	WORD $0x4eb1ce02 // fmls v2, v16, v17
+	FMOVQ 208(R14), F16
+	WORD $0x4eb1ce06 // fmls v6, v16, v17
+	FMOVQ 1328(R15), F16
+	FMOVQ 240(R14), F17
+	WORD $0x4e30ce39 // fmla v25, v17, v16
+	FMOVQ 224(R14), F17
+	WORD $0x4e30ce3c // fmla v28, v17, v16
+	VMOV V2.B16, V17.B16
+	WORD $0x4e38cf91 // fmla v17, v28, v24
+	VMOV V6.B16, V16.B16
+	WORD $0x4eb8cf30 // fmls v16, v25, v24
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
+	WORD $0x4eb8cf82 // fmls v2, v28, v24
+	WORD $0x4e38cf26 // fmla v6, v25, v24
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4e23cc82 // fmla v2, v4, v3
+	VMOV V1.B16, V6.B16
+	WORD $0x4e23cce6 // fmla v6, v7, v3
+	WORD $0x4eb7cd42 // fmls v2, v10, v23
+	WORD $0x4eb7ce86 // fmls v6, v20, v23
+	FMOVQ 1360(R15), F16
+	VMOV V27.B16, V17.B16
+	WORD $0x4e30cd11 // fmla v17, v8, v16
+	VMOV V5.B16, V25.B16
+	WORD $0x4e30cd79 // fmla v25, v11, v16
+	WORD $0x4ebacdc2 // fmls v2, v14, v26
+	WORD $0x4ebacea6 // fmls v6, v21, v26
+	WORD $0x4ebfcd31 // fmls v17, v9, v31
+	WORD $0x4ebfcdf9 // fmls v25, v15, v31
+	WORD $0x4e3ece42 // fmla v2, v18, v30
+	WORD $0x4e3ecfa6 // fmla v6, v29, v30
+	FMOVQ 1408(R15), F28
+	WORD $0x4ebccd91 // fmls v17, v12, v28
+	WORD $0x4ebcce79 // fmls v25, v19, v28
+	WORD $0x4e2dcec2 // fmla v2, v22, v13
+	FMOVQ 288(R14), F16
+	WORD $0x4e2dce06 // fmla v6, v16, v13
+	FMOVQ 1232(R15), F28
+	FMOVQ 272(R14), F30
+	WORD $0x4e3ccfd1 // fmla v17, v30, v28
+	FMOVQ 192(R14), F31
+	WORD $0x4e3ccff9 // fmla v25, v31, v28
+	FMOVQ 1312(R15), F28
+	FMOVQ 176(R14), F3
+	WORD $0x4ebccc62 // fmls v2, v3, v28
+	FMOVQ 160(R14), F3
+	WORD $0x4ebccc66 // fmls v6, v3, v28
+	FMOVQ 1328(R15), F3
+	FMOVQ 16(R14), F31
+	WORD $0x4e23cff1 // fmla v17, v31, v3
+	FMOVQ 0(R14), F31
+	WORD $0x4e23cff9 // fmla v25, v31, v3
+	FMOVQ 1280(R15), F3
+	FMOVQ 80(R14), F31
+	WORD $0x4ea3cfe2 // fmls v2, v31, v3
+	FMOVQ 64(R14), F31
+	WORD $0x4ea3cfe6 // fmls v6, v31, v3
+	FMOVQ 1296(R15), F3
+	FMOVQ 48(R14), F31
+	WORD $0x4ea3cff1 // fmls v17, v31, v3
+	FMOVQ 32(R14), F31
+	WORD $0x4ea3cff9 // fmls v25, v31, v3
+	FMOVQ 1152(R15), F3
+	FMOVQ 256(R14), F31
+	WORD $0x4e23cfe2 // fmla v2, v31, v3
+	FMOVQ 208(R14), F31
+	WORD $0x4e23cfe6 // fmla v6, v31, v3
+	FMOVQ 1392(R15), F31
+	FMOVQ 240(R14), F30
+	WORD $0x4ebfcfd1 // fmls v17, v30, v31
+	FMOVQ 224(R14), F30
+	WORD $0x4ebfcfd9 // fmls v25, v30, v31
+	VMOV V2.B16, V31.B16
+	WORD $0x4e38cf3f // fmla v31, v25, v24
+	VMOV V6.B16, V30.B16
+	WORD $0x4eb8ce3e // fmls v30, v17, v24
+	LSL $2, R3, R12
+	WORD $0x3cac68df // str q31, [x6, x12]
+	WORD $0x3cac691e // str q30, [x8, x12]
+	WORD $0x4eb8cf22 // fmls v2, v25, v24
+	WORD $0x4e38ce26 // fmla v6, v17, v24
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4ebacc82 // fmls v2, v4, v26
+	VMOV V1.B16, V6.B16
+	WORD $0x4ebacce6 // fmls v6, v7, v26
+	WORD $0x4ebccd42 // fmls v2, v10, v28
+	WORD $0x4ebcce86 // fmls v6, v20, v28
+	FMOVQ 1504(R15), F17
+	VMOV V27.B16, V25.B16
+	WORD $0x4eb1cd19 // fmls v25, v8, v17
+	VMOV V5.B16, V30.B16
+	WORD $0x4eb1cd7e // fmls v30, v11, v17
+	WORD $0x4e23cdc2 // fmla v2, v14, v3
+	WORD $0x4e23cea6 // fmla v6, v21, v3
+	FMOVQ 1472(R15), F31
+	WORD $0x4ebfcd39 // fmls v25, v9, v31
+	WORD $0x4ebfcdfe // fmls v30, v15, v31
+	WORD $0x4e2dce42 // fmla v2, v18, v13
+	WORD $0x4e2dcfa6 // fmla v6, v29, v13
+	FMOVQ 1456(R15), F31
+	WORD $0x4e3fcd99 // fmla v25, v12, v31
+	WORD $0x4e3fce7e // fmla v30, v19, v31
+	WORD $0x4eb7cec2 // fmls v2, v22, v23
+	WORD $0x4eb7ce06 // fmls v6, v16, v23
+	FMOVQ 1520(R15), F31
+	FMOVQ 272(R14), F13
+	WORD $0x4e3fcdb9 // fmla v25, v13, v31
+	FMOVQ 192(R14), F23
+	WORD $0x4e3fcefe // fmla v30, v23, v31
+	FMOVQ 1216(R15), F31
+	FMOVQ 176(R14), F3
+	WORD $0x4e3fcc62 // fmla v2, v3, v31
+	FMOVQ 160(R14), F3
+	WORD $0x4e3fcc66 // fmla v6, v3, v31
+	FMOVQ 16(R14), F3
+	FMOVQ 1264(R15), F23
+	VMOV V3.B16, V13.B16
+	WORD $0x4eb7cf2d // fmls v13, v25, v23
+	FMOVQ 0(R14), F25
+	VMOV V25.B16, V3.B16
+	WORD $0x4eb7cfc3 // fmls v3, v30, v23
+	FMOVQ 1136(R15), F30
+	FMOVQ 80(R14), F25
+	WORD $0x4e3ecf22 // fmla v2, v25, v30
+	FMOVQ 64(R14), F25
+	WORD $0x4e3ecf26 // fmla v6, v25, v30
+	FMOVQ 1408(R15), F25
+	FMOVQ 48(R14), F23
+	WORD $0x4eb9ceed // fmls v13, v23, v25
+	FMOVQ 32(R14), F23
+	WORD $0x4eb9cee3 // fmls v3, v23, v25
+	FMOVQ 1280(R15), F25
+	FMOVQ 256(R14), F23
+	WORD $0x4eb9cee2 // fmls v2, v23, v25
+	FMOVQ 208(R14), F23
+	WORD $0x4eb9cee6 // fmls v6, v23, v25
+	FMOVQ 1296(R15), F23
+	FMOVQ 240(R14), F16
+	WORD $0x4eb7ce0d // fmls v13, v16, v23
+	FMOVQ 224(R14), F16
+	WORD $0x4eb7ce03 // fmls v3, v16, v23
+	VMOV V2.B16, V23.B16
+	WORD $0x4eb8cc77 // fmls v23, v3, v24
+	VMOV V6.B16, V16.B16
+	WORD $0x4e38cdb0 // fmla v16, v13, v24
+	SUB R3<<3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
+	WORD $0x4e38cc62 // fmla v2, v3, v24
+	WORD $0x4eb8cda6 // fmls v6, v13, v24
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4eb9cc82 // fmls v2, v4, v25
+	VMOV V1.B16, V3.B16
+	WORD $0x4eb9cce3 // fmls v3, v7, v25
+	WORD $0x4ebacd42 // fmls v2, v10, v26
+	WORD $0x4ebace83 // fmls v3, v20, v26
+	FMOVQ 1552(R15), F6
+	VMOV V8.B16, V13.B16
+	WORD $0x4ea6cf6d // fmls v13, v27, v6
+	VMOV V11.B16, V16.B16
+	WORD $0x4ea6ccb0 // fmls v16, v5, v6
+	WORD $0x4e3ecdc2 // fmla v2, v14, v30
+	WORD $0x4e3ecea3 // fmla v3, v21, v30
+	FMOVQ 1488(R15), F6
+	WORD $0x4ea6cd2d // fmls v13, v9, v6
+	WORD $0x4ea6cdf0 // fmls v16, v15, v6
+	WORD $0x4ebcce42 // fmls v2, v18, v28
+	WORD $0x4ebccfa3 // fmls v3, v29, v28
+	WORD $0x4eb1cd8d // fmls v13, v12, v17
+	WORD $0x4eb1ce70 // fmls v16, v19, v17
+	WORD $0x4e3fcec2 // fmla v2, v22, v31
+	FMOVQ 288(R14), F6
+	WORD $0x4e3fccc3 // fmla v3, v6, v31
+	FMOVQ 272(R14), F17
+	FMOVQ 1264(R15), F23
+	VMOV V17.B16, V26.B16
+	WORD $0x4e37cdba // fmla v26, v13, v23
+	FMOVQ 192(R14), F13
+	VMOV V13.B16, V17.B16
+	WORD $0x4e37ce11 // fmla v17, v16, v23
+	FMOVQ 1152(R15), F16
+	FMOVQ 176(R14), F23
+	WORD $0x4e30cee2 // fmla v2, v23, v16
+	FMOVQ 160(R14), F23
+	WORD $0x4e30cee3 // fmla v3, v23, v16
+	FMOVQ 1392(R15), F16
+	FMOVQ 16(R14), F23
+	WORD $0x4eb0cefa // fmls v26, v23, v16
+	FMOVQ 0(R14), F23
+	WORD $0x4eb0cef1 // fmls v17, v23, v16
+	FMOVQ 1344(R15), F16
+	FMOVQ 80(R14), F23
+	WORD $0x4eb0cee2 // fmls v2, v23, v16
+	FMOVQ 64(R14), F23
+	WORD $0x4eb0cee3 // fmls v3, v23, v16
+	FMOVQ 1360(R15), F23
+	FMOVQ 48(R14), F16
+	WORD $0x4eb7ce1a // fmls v26, v16, v23
+	FMOVQ 32(R14), F16
+	WORD $0x4eb7ce11 // fmls v17, v16, v23
+	FMOVQ 1184(R15), F16
+	FMOVQ 256(R14), F23
+	WORD $0x4e30cee2 // fmla v2, v23, v16
+	FMOVQ 208(R14), F23
+	WORD $0x4e30cee3 // fmla v3, v23, v16
+	FMOVQ 1232(R15), F23
+	FMOVQ 240(R14), F13
+	WORD $0x4e37cdba // fmla v26, v13, v23
+	FMOVQ 224(R14), F13
+	WORD $0x4e37cdb1 // fmla v17, v13, v23
+	VMOV V2.B16, V13.B16
+	WORD $0x4eb8ce2d // fmls v13, v17, v24
+	VMOV V3.B16, V6.B16
+	WORD $0x4e38cf46 // fmla v6, v26, v24
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
+	WORD $0x4e38ce22 // fmla v2, v17, v24
+	WORD $0x4eb8cf43 // fmls v3, v26, v24
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4ebccc82 // fmls v2, v4, v28
+	VMOV V1.B16, V3.B16
+	WORD $0x4ebccce3 // fmls v3, v7, v28
+	WORD $0x4e30cd42 // fmla v2, v10, v16
+	WORD $0x4e30ce83 // fmla v3, v20, v16
+	FMOVQ 1568(R15), F6
+	VMOV V8.B16, V13.B16
+	WORD $0x4ea6cf6d // fmls v13, v27, v6
+	VMOV V11.B16, V17.B16
+	WORD $0x4ea6ccb1 // fmls v17, v5, v6
+	WORD $0x4e3fcdc2 // fmla v2, v14, v31
+	WORD $0x4e3fcea3 // fmla v3, v21, v31
+	VMOV V9.B16, V6.B16
+	WORD $0x4eb7cda6 // fmls v6, v13, v23
+	VMOV V15.B16, V13.B16
+	WORD $0x4eb7ce2d // fmls v13, v17, v23
+	WORD $0x4eb9ce42 // fmls v2, v18, v25
+	WORD $0x4eb9cfa3 // fmls v3, v29, v25
+	FMOVQ 1296(R15), F17
+	WORD $0x4eb1cd86 // fmls v6, v12, v17
+	WORD $0x4eb1ce6d // fmls v13, v19, v17
+	WORD $0x4e3ecec2 // fmla v2, v22, v30
+	FMOVQ 288(R14), F17
+	WORD $0x4e3ece23 // fmla v3, v17, v30
+	FMOVQ 1408(R15), F23
+	FMOVQ 272(R14), F26
+	WORD $0x4e37cf46 // fmla v6, v26, v23
+	FMOVQ 192(R14), F31
+	WORD $0x4e37cfed // fmla v13, v31, v23
+	FMOVQ 1344(R15), F23
+	FMOVQ 176(R14), F16
+	WORD $0x4eb7ce02 // fmls v2, v16, v23
+	FMOVQ 160(R14), F16
+	WORD $0x4eb7ce03 // fmls v3, v16, v23
+	FMOVQ 1360(R15), F16
+	FMOVQ 16(R14), F31
+	WORD $0x4e30cfe6 // fmla v6, v31, v16
+	FMOVQ 0(R14), F31
+	WORD $0x4e30cfed // fmla v13, v31, v16
+	FMOVQ 1152(R15), F16
+	FMOVQ 80(R14), F31
+	WORD $0x4e30cfe2 // fmla v2, v31, v16
+	FMOVQ 64(R14), F31
+	WORD $0x4e30cfe3 // fmla v3, v31, v16
+	FMOVQ 1392(R15), F31
+	FMOVQ 48(R14), F26
+	WORD $0x4ebfcf46 // fmls v6, v26, v31
+	FMOVQ 32(R14), F26
+	WORD $0x4ebfcf4d // fmls v13, v26, v31
+	FMOVQ 1248(R15), F31
+	FMOVQ 256(R14), F26
+	WORD $0x4ebfcf42 // fmls v2, v26, v31
+	FMOVQ 208(R14), F26
+	WORD $0x4ebfcf43 // fmls v3, v26, v31
+	FMOVQ 1264(R15), F26
+	FMOVQ 240(R14), F31
+	WORD $0x4e3acfe6 // fmla v6, v31, v26
+	FMOVQ 224(R14), F31
+	WORD $0x4e3acfed // fmla v13, v31, v26
+	VMOV V2.B16, V31.B16
+	WORD $0x4e38cdbf // fmla v31, v13, v24
+	VMOV V3.B16, V26.B16
+	WORD $0x4eb8ccda // fmls v26, v6, v24
+	SUB R3<<2, R12
+	WORD $0x3cac68df // str q31, [x6, x12]
+	WORD $0x3cac691a // str q26, [x8, x12]
+	WORD $0x4eb8cda2 // fmls v2, v13, v24
+	WORD $0x4e38ccc3 // fmla v3, v6, v24
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6903 // str q3, [x8, x12]
+	WORD $0x4eb7cc80 // fmls v0, v4, v23
+	WORD $0x4eb7cce1 // fmls v1, v7, v23
+	WORD $0x4e3ecd40 // fmla v0, v10, v30
+	WORD $0x4e3ece81 // fmla v1, v20, v30
+	FMOVQ 1584(R15), F2
+	WORD $0x4ea2cf68 // fmls v8, v27, v2
+	WORD $0x4ea2ccab // fmls v11, v5, v2
+	WORD $0x4ebccdc0 // fmls v0, v14, v28
+	WORD $0x4ebccea1 // fmls v1, v21, v28
+	FMOVQ 1600(R15), F2
+	WORD $0x4ea2cd09 // fmls v9, v8, v2
+	WORD $0x4ea2cd6f // fmls v15, v11, v2
+	WORD $0x4e30ce40 // fmla v0, v18, v16
+	WORD $0x4e30cfa1 // fmla v1, v29, v16
+	FMOVQ 1616(R15), F2
+	WORD $0x4ea2cd2c // fmls v12, v9, v2
+	WORD $0x4ea2cdf3 // fmls v19, v15, v2
+	WORD $0x4eb9cec0 // fmls v0, v22, v25
+	WORD $0x4eb9ce21 // fmls v1, v17, v25
+	FMOVQ 272(R14), F2
+	FMOVQ 1632(R15), F3
+	WORD $0x4ea3cd82 // fmls v2, v12, v3
+	FMOVQ 192(R14), F4
+	WORD $0x4ea3ce64 // fmls v4, v19, v3
+	FMOVQ 1184(R15), F3
+	FMOVQ 176(R14), F5
+	WORD $0x4e23cca0 // fmla v0, v5, v3
+	FMOVQ 160(R14), F5
+	WORD $0x4e23cca1 // fmla v1, v5, v3
+	FMOVQ 16(R14), F3
+	FMOVQ 1424(R15), F5
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 0(R14), F2
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	FMOVQ 1248(R15), F4
+	FMOVQ 80(R14), F5
+	WORD $0x4ea4cca0 // fmls v0, v5, v4
+	FMOVQ 64(R14), F5
+	WORD $0x4ea4cca1 // fmls v1, v5, v4
+	FMOVQ 48(R14), F4
+	FMOVQ 1456(R15), F5
+	WORD $0x4ea5cc64 // fmls v4, v3, v5
+	FMOVQ 32(R14), F3
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 1216(R15), F2
+	FMOVQ 256(R14), F5
+	WORD $0x4e22cca0 // fmla v0, v5, v2
+	FMOVQ 208(R14), F5
+	WORD $0x4e22cca1 // fmla v1, v5, v2
+	FMOVQ 240(R14), F2
+	FMOVQ 1264(R15), F5
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	FMOVQ 224(R14), F4
+	WORD $0x4ea5cc64 // fmls v4, v3, v5
+	VMOV V0.B16, V3.B16
+	WORD $0x4eb8cc83 // fmls v3, v4, v24
+	VMOV V1.B16, V5.B16
+	WORD $0x4e38cc45 // fmla v5, v2, v24
+	LSL $3, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
+	WORD $0x4e38cc80 // fmla v0, v4, v24
+	WORD $0x4eb8cc41 // fmls v1, v2, v24
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledDFT17NEON(SB), 0, $304-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x6e22dc64 // fmul v4, v3, v2
+	MOVD $12(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
+	WORD $0x4ea5ccc4 // fmls v4, v6, v5
+	WORD $0x6e22dcc2 // fmul v2, v6, v2
+	WORD $0x4e25cc62 // fmla v2, v3, v5
+	MOVD $128(R1), R13
+	VLD1R (R13), [V3.S4]
+	LSL $4, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
+	WORD $0x6e23dca6 // fmul v6, v5, v3
+	MOVD $132(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e23dd03 // fmul v3, v8, v3
+	WORD $0x4e27cca3 // fmla v3, v5, v7
+	WORD $0x4e26d485 // fadd v5, v4, v6
+	WORD $0x4e23d447 // fadd v7, v2, v3
+	WORD $0x4ea6d486 // fsub v6, v4, v6
+	WORD $0x4ea3d443 // fsub v3, v2, v3
+	WORD $0x4e25d402 // fadd v2, v0, v5
+	WORD $0x4e27d424 // fadd v4, v1, v7
+	MOVD $16(R1), R13
+	VLD1R (R13), [V8.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x6e28dd2a // fmul v10, v9, v8
+	MOVD $20(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	WORD $0x4e2bcd28 // fmla v8, v9, v11
+	MOVD $120(R1), R13
+	VLD1R (R13), [V9.S4]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e29dd6c // fmul v12, v11, v9
+	MOVD $124(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e29ddc9 // fmul v9, v14, v9
+	WORD $0x4e2dcd69 // fmla v9, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e29d50d // fadd v13, v8, v9
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea9d509 // fsub v9, v8, v9
+	WORD $0x4e2bd442 // fadd v2, v2, v11
+	WORD $0x4e2dd484 // fadd v4, v4, v13
+	MOVD $24(R1), R13
+	VLD1R (R13), [V8.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e28dd4e // fmul v14, v10, v8
+	MOVD $28(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e28de08 // fmul v8, v16, v8
+	WORD $0x4e2fcd48 // fmla v8, v10, v15
+	MOVD $112(R1), R13
+	VLD1R (R13), [V10.S4]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
+	WORD $0x6e2addf0 // fmul v16, v15, v10
+	MOVD $116(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e31cdea // fmla v10, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2ad511 // fadd v17, v8, v10
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4e2fd442 // fadd v2, v2, v15
+	WORD $0x4e31d484 // fadd v4, v4, v17
+	MOVD $32(R1), R13
+	VLD1R (R13), [V8.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	WORD $0x6e28ddd2 // fmul v18, v14, v8
+	MOVD $36(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	WORD $0x4eb3ce92 // fmls v18, v20, v19
+	WORD $0x6e28de88 // fmul v8, v20, v8
+	WORD $0x4e33cdc8 // fmla v8, v14, v19
+	MOVD $104(R1), R13
+	VLD1R (R13), [V14.S4]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x6e2ede74 // fmul v20, v19, v14
+	MOVD $108(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	WORD $0x4eb5ced4 // fmls v20, v22, v21
+	WORD $0x6e2edece // fmul v14, v22, v14
+	WORD $0x4e35ce6e // fmla v14, v19, v21
+	WORD $0x4e34d653 // fadd v19, v18, v20
+	WORD $0x4e2ed515 // fadd v21, v8, v14
+	WORD $0x4eb4d654 // fsub v20, v18, v20
+	WORD $0x4eaed50e // fsub v14, v8, v14
+	WORD $0x4e33d442 // fadd v2, v2, v19
+	WORD $0x4e35d484 // fadd v4, v4, v21
+	MOVD $40(R1), R13
+	VLD1R (R13), [V8.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
+	WORD $0x6e28de56 // fmul v22, v18, v8
+	MOVD $44(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4eb7cf16 // fmls v22, v24, v23
+	WORD $0x6e28df08 // fmul v8, v24, v8
+	WORD $0x4e37ce48 // fmla v8, v18, v23
+	MOVD $96(R1), R13
+	VLD1R (R13), [V18.S4]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e32def8 // fmul v24, v23, v18
+	MOVD $100(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4eb9cf58 // fmls v24, v26, v25
+	WORD $0x6e32df52 // fmul v18, v26, v18
+	WORD $0x4e39cef2 // fmla v18, v23, v25
+	WORD $0x4e38d6d7 // fadd v23, v22, v24
+	WORD $0x4e32d519 // fadd v25, v8, v18
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4eb2d512 // fsub v18, v8, v18
+	WORD $0x4e37d442 // fadd v2, v2, v23
+	WORD $0x4e39d484 // fadd v4, v4, v25
+	MOVD $48(R1), R13
+	VLD1R (R13), [V8.S4]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	WORD $0x6e28deda // fmul v26, v22, v8
+	MOVD $52(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e28df88 // fmul v8, v28, v8
+	WORD $0x4e3bcec8 // fmla v8, v22, v27
+	MOVD $88(R1), R13
+	VLD1R (R13), [V22.S4]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e36df7c // fmul v28, v27, v22
+	MOVD $92(R1), R13
+	VLD1R (R13), [V29.S4]
+	WORD $0x3cec691e // ldr q30, [x8, x12]
+	WORD $0x4ebdcfdc // fmls v28, v30, v29
+	WORD $0x6e36dfd6 // fmul v22, v30, v22
+	WORD $0x4e3dcf76 // fmla v22, v27, v29
+	WORD $0x4e3cd75b // fadd v27, v26, v28
+	WORD $0x4e36d51d // fadd v29, v8, v22
+	WORD $0x4ebcd75c // fsub v28, v26, v28
+	WORD $0x4eb6d516 // fsub v22, v8, v22
+	WORD $0x4e3bd442 // fadd v2, v2, v27
+	WORD $0x4e3dd484 // fadd v4, v4, v29
+	MOVD $56(R1), R13
+	VLD1R (R13), [V8.S4]
+	SUB R3<<2, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e28df5e // fmul v30, v26, v8
+	MOVD $60(R1), R13
+	VLD1R (R13), [V31.S4]
+	FMOVQ F22, 0(R14)
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	WORD $0x4ebfcede // fmls v30, v22, v31
+	WORD $0x6e28dec8 // fmul v8, v22, v8
+	WORD $0x4e3fcf48 // fmla v8, v26, v31
+	MOVD $80(R1), R13
+	VLD1R (R13), [V22.S4]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e36df5f // fmul v31, v26, v22
+	FMOVQ F28, 16(R14)
+	MOVD $84(R1), R13
+	VLD1R (R13), [V28.S4]
+	FMOVQ F29, 32(R14)
+	WORD $0x3cec691d // ldr q29, [x8, x12]
+	WORD $0x4ebccfbf // fmls v31, v29, v28
+	WORD $0x6e36dfb6 // fmul v22, v29, v22
+	WORD $0x4e3ccf56 // fmla v22, v26, v28
+	WORD $0x4e3fd7da // fadd v26, v30, v31
+	WORD $0x4e36d51c // fadd v28, v8, v22
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eb6d516 // fsub v22, v8, v22
+	WORD $0x4e3ad442 // fadd v2, v2, v26
+	WORD $0x4e3cd484 // fadd v4, v4, v28
+	MOVD $64(R1), R13
+	VLD1R (R13), [V8.S4]
+	LSL $3, R3, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
+	WORD $0x6e28dfbe // fmul v30, v29, v8
+	FMOVQ F22, 48(R14)
+	MOVD $68(R1), R13
+	VLD1R (R13), [V22.S4]
+	FMOVQ F31, 64(R14)
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	WORD $0x4eb6cffe // fmls v30, v31, v22
+	WORD $0x6e28dfe8 // fmul v8, v31, v8
+	WORD $0x4e36cfa8 // fmla v8, v29, v22
+	MOVD $72(R1), R13
+	VLD1R (R13), [V22.S4]
+	ADD R3<<0, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
+	WORD $0x6e36dfbf // fmul v31, v29, v22
+	FMOVQ F28, 80(R14)
+	MOVD $76(R1), R13
+	VLD1R (R13), [V28.S4]
+	FMOVQ F26, 96(R14)
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4ebccf5f // fmls v31, v26, v28
+	WORD $0x6e36df56 // fmul v22, v26, v22
+	WORD $0x4e3ccfb6 // fmla v22, v29, v28
+	WORD $0x4e3fd7da // fadd v26, v30, v31
+	WORD $0x4e36d51c // fadd v28, v8, v22
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eb6d516 // fsub v22, v8, v22
+	WORD $0x4e3ad442 // fadd v2, v2, v26
+	WORD $0x4e3cd484 // fadd v4, v4, v28
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 0(R8)
+	FMOVQ 1136(R15), F2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e22cca4 // fmla v4, v5, v2
+	VMOV V1.B16, V8.B16
+	WORD $0x4e22cce8 // fmla v8, v7, v2
+	FMOVQ 1152(R15), F29
+	WORD $0x4e3dcd64 // fmla v4, v11, v29
+	WORD $0x4e3dcda8 // fmla v8, v13, v29
+	FMOVQ 1168(R15), F30
+	VMOV V12.B16, V2.B16
+	WORD $0x4e3eccc2 // fmla v2, v6, v30
+	FMOVQ F6, 112(R14)
+	VMOV V9.B16, V6.B16
+	WORD $0x4e3ecc66 // fmla v6, v3, v30
+	FMOVQ 1184(R15), F30
+	WORD $0x4e3ecde4 // fmla v4, v15, v30
+	WORD $0x4e3ece28 // fmla v8, v17, v30
+	FMOVQ 1200(R15), F30
+	FMOVQ F17, 128(R14)
+	VMOV V16.B16, V17.B16
+	WORD $0x4e3ecc51 // fmla v17, v2, v30
+	VMOV V10.B16, V2.B16
+	WORD $0x4e3eccc2 // fmla v2, v6, v30
+	FMOVQ 1216(R15), F6
+	WORD $0x4e26ce64 // fmla v4, v19, v6
+	WORD $0x4e26cea8 // fmla v8, v21, v6
+	FMOVQ 1232(R15), F30
+	FMOVQ F21, 144(R14)
+	VMOV V20.B16, V21.B16
+	WORD $0x4e3ece35 // fmla v21, v17, v30
+	VMOV V14.B16, V17.B16
+	WORD $0x4e3ecc51 // fmla v17, v2, v30
+	FMOVQ 1248(R15), F2
+	WORD $0x4ea2cee4 // fmls v4, v23, v2
+	WORD $0x4ea2cf28 // fmls v8, v25, v2
+	FMOVQ 1264(R15), F30
+	WORD $0x4e3ecf15 // fmla v21, v24, v30
+	WORD $0x4e3ece51 // fmla v17, v18, v30
+	FMOVQ 1280(R15), F30
+	WORD $0x4ebecf64 // fmls v4, v27, v30
+	FMOVQ 32(R14), F2
+	WORD $0x4ebecc48 // fmls v8, v2, v30
+	FMOVQ 1296(R15), F2
+	FMOVQ F27, 160(R14)
+	FMOVQ 16(R14), F27
+	WORD $0x4e22cf75 // fmla v21, v27, v2
+	FMOVQ 0(R14), F27
+	WORD $0x4e22cf71 // fmla v17, v27, v2
+	FMOVQ 1312(R15), F27
+	FMOVQ F18, 176(R14)
+	FMOVQ 96(R14), F18
+	WORD $0x4ebbce44 // fmls v4, v18, v27
+	FMOVQ 80(R14), F18
+	WORD $0x4ebbce48 // fmls v8, v18, v27
+	FMOVQ 1328(R15), F18
+	FMOVQ F24, 192(R14)
+	FMOVQ 64(R14), F24
+	WORD $0x4e32cf15 // fmla v21, v24, v18
+	FMOVQ 48(R14), F24
+	WORD $0x4e32cf11 // fmla v17, v24, v18
+	FMOVQ 1344(R15), F24
+	WORD $0x4eb8cf44 // fmls v4, v26, v24
+	WORD $0x4eb8cf88 // fmls v8, v28, v24
+	FMOVQ F28, 208(R14)
+	FMOVQ 1360(R15), F28
+	WORD $0x4e3ccff5 // fmla v21, v31, v28
+	WORD $0x4e3cced1 // fmla v17, v22, v28
+	FMOVQ F22, 224(R14)
+	FMOVQ 1536(R15), F22
+	FMOVQ F31, 240(R14)
+	VMOV V4.B16, V31.B16
+	WORD $0x4e36ce3f // fmla v31, v17, v22
+	FMOVQ F26, 256(R14)
+	VMOV V8.B16, V26.B16
+	WORD $0x4eb6ceba // fmls v26, v21, v22
+	WORD $0x3ca368df // str q31, [x6, x3]
+	WORD $0x3ca3691a // str q26, [x8, x3]
+	WORD $0x4eb6ce24 // fmls v4, v17, v22
+	WORD $0x4e36cea8 // fmla v8, v21, v22
+	LSL $4, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	VMOV V0.B16, V4.B16
+	WORD $0x4e3dcca4 // fmla v4, v5, v29
+	VMOV V1.B16, V8.B16
+	WORD $0x4e3dcce8 // fmla v8, v7, v29
+	WORD $0x4e26cd64 // fmla v4, v11, v6
+	WORD $0x4e26cda8 // fmla v8, v13, v6
+	FMOVQ 1392(R15), F17
+	FMOVQ 112(R14), F21
+	VMOV V12.B16, V26.B16
+	WORD $0x4e31ceba // fmla v26, v21, v17
+	VMOV V9.B16, V31.B16
+	WORD $0x4e31cc7f // fmla v31, v3, v17
+	WORD $0x4ebecde4 // fmls v4, v15, v30
+	FMOVQ 128(R14), F17
+	WORD $0x4ebece28 // fmls v8, v17, v30
+	WORD $0x4e22ce1a // fmla v26, v16, v2
+	WORD $0x4e22cd5f // fmla v31, v10, v2
+	WORD $0x4eb8ce64 // fmls v4, v19, v24
+	FMOVQ 144(R14), F2
+	WORD $0x4eb8cc48 // fmls v8, v2, v24
+	WORD $0x4e3cce9a // fmla v26, v20, v28
+	WORD $0x4e3ccddf // fmla v31, v14, v28
+	WORD $0x4ebbcee4 // fmls v4, v23, v27
+	WORD $0x4ebbcf28 // fmls v8, v25, v27
+	FMOVQ 192(R14), F28
+	WORD $0x4eb2cf9a // fmls v26, v28, v18
+	FMOVQ 176(R14), F27
+	WORD $0x4eb2cf7f // fmls v31, v27, v18
+	FMOVQ 1248(R15), F18
+	FMOVQ 160(R14), F6
+	WORD $0x4eb2ccc4 // fmls v4, v6, v18
+	FMOVQ 32(R14), F6
+	WORD $0x4eb2ccc8 // fmls v8, v6, v18
+	FMOVQ 1264(R15), F6
+	FMOVQ 16(R14), F27
+	WORD $0x4ea6cf7a // fmls v26, v27, v6
+	FMOVQ 0(R14), F27
+	WORD $0x4ea6cf7f // fmls v31, v27, v6
+	FMOVQ 1184(R15), F6
+	FMOVQ 96(R14), F27
+	WORD $0x4e26cf64 // fmla v4, v27, v6
+	FMOVQ 80(R14), F27
+	WORD $0x4e26cf68 // fmla v8, v27, v6
+	FMOVQ 1232(R15), F27
+	FMOVQ 64(R14), F28
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	FMOVQ 48(R14), F28
+	WORD $0x4ebbcf9f // fmls v31, v28, v27
+	FMOVQ 1136(R15), F27
+	FMOVQ 256(R14), F28
+	WORD $0x4e3bcf84 // fmla v4, v28, v27
+	FMOVQ 208(R14), F28
+	WORD $0x4e3bcf88 // fmla v8, v28, v27
+	FMOVQ 1408(R15), F28
+	FMOVQ 240(R14), F27
+	WORD $0x4ebccf7a // fmls v26, v27, v28
+	FMOVQ 224(R14), F27
+	WORD $0x4ebccf7f // fmls v31, v27, v28
+	VMOV V4.B16, V28.B16
+	WORD $0x4e36cffc // fmla v28, v31, v22
+	VMOV V8.B16, V27.B16
+	WORD $0x4eb6cf5b // fmls v27, v26, v22
+	LSL $1, R3, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	WORD $0x3cac691b // str q27, [x8, x12]
+	WORD $0x4eb6cfe4 // fmls v4, v31, v22
+	WORD $0x4e36cf48 // fmla v8, v26, v22
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	VMOV V0.B16, V4.B16
+	WORD $0x4e26cca4 // fmla v4, v5, v6
+	VMOV V1.B16, V8.B16
+	WORD $0x4e26cce8 // fmla v8, v7, v6
+	WORD $0x4ebecd64 // fmls v4, v11, v30
+	WORD $0x4ebecda8 // fmls v8, v13, v30
+	FMOVQ 1424(R15), F26
+	VMOV V21.B16, V27.B16
+	WORD $0x4e3acd9b // fmla v27, v12, v26
+	VMOV V3.B16, V28.B16
+	WORD $0x4e3acd3c // fmla v28, v9, v26
+	WORD $0x4eb8cde4 // fmls v4, v15, v24
+	WORD $0x4eb8ce28 // fmls v8, v17, v24
+	FMOVQ 1440(R15), F31
+	WORD $0x4ebfce1b // fmls v27, v16, v31
+	WORD $0x4ebfcd5c // fmls v28, v10, v31
+	WORD $0x4eb2ce64 // fmls v4, v19, v18
+	WORD $0x4eb2cc48 // fmls v8, v2, v18
+	FMOVQ 1456(R15), F31
+	VMOV V20.B16, V26.B16
+	WORD $0x4ebfcf7a // fmls v26, v27, v31
+	VMOV V14.B16, V27.B16
+	WORD $0x4ebfcf9b // fmls v27, v28, v31
+	WORD $0x4e3dcee4 // fmla v4, v23, v29
+	WORD $0x4e3dcf28 // fmla v8, v25, v29
+	FMOVQ 1472(R15), F28
+	FMOVQ 192(R14), F31
+	WORD $0x4e3ccffa // fmla v26, v31, v28
+	FMOVQ 176(R14), F29
+	WORD $0x4e3ccfbb // fmla v27, v29, v28
+	FMOVQ 1136(R15), F28
+	FMOVQ 160(R14), F30
+	WORD $0x4e3ccfc4 // fmla v4, v30, v28
+	FMOVQ 32(R14), F30
+	WORD $0x4e3ccfc8 // fmla v8, v30, v28
+	FMOVQ 1488(R15), F30
+	FMOVQ 16(R14), F29
+	WORD $0x4ebecfba // fmls v26, v29, v30
+	FMOVQ 0(R14), F29
+	WORD $0x4ebecfbb // fmls v27, v29, v30
+	FMOVQ 1216(R15), F30
+	FMOVQ 96(R14), F29
+	WORD $0x4e3ecfa4 // fmla v4, v29, v30
+	FMOVQ 80(R14), F29
+	WORD $0x4e3ecfa8 // fmla v8, v29, v30
+	FMOVQ 64(R14), F29
+	FMOVQ 1264(R15), F31
+	FMOVQ F25, 272(R14)
+	VMOV V29.B16, V25.B16
+	WORD $0x4ebfcf59 // fmls v25, v26, v31
+	FMOVQ 48(R14), F26
+	VMOV V26.B16, V29.B16
+	WORD $0x4ebfcf7d // fmls v29, v27, v31
+	FMOVQ 1312(R15), F27
+	FMOVQ 256(R14), F26
+	WORD $0x4ebbcf44 // fmls v4, v26, v27
+	FMOVQ 208(R14), F26
+	WORD $0x4ebbcf48 // fmls v8, v26, v27
+	FMOVQ 1328(R15), F26
+	FMOVQ 240(R14), F27
+	WORD $0x4e3acf79 // fmla v25, v27, v26
+	FMOVQ 224(R14), F27
+	WORD $0x4e3acf7d // fmla v29, v27, v26
+	VMOV V4.B16, V27.B16
+	WORD $0x4e36cfbb // fmla v27, v29, v22
+	VMOV V8.B16, V26.B16
+	WORD $0x4eb6cf3a // fmls v26, v25, v22
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x3cac691a // str q26, [x8, x12]
+	WORD $0x4eb6cfa4 // fmls v4, v29, v22
+	WORD $0x4e36cf28 // fmla v8, v25, v22
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	VMOV V0.B16, V4.B16
+	WORD $0x4e3ecca4 // fmla v4, v5, v30
+	VMOV V1.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8, v7, v30
+	WORD $0x4eb8cd64 // fmls v4, v11, v24
+	WORD $0x4eb8cda8 // fmls v8, v13, v24
+	FMOVQ 1360(R15), F25
+	VMOV V21.B16, V26.B16
+	WORD $0x4e39cd9a // fmla v26, v12, v25
+	VMOV V3.B16, V27.B16
+	WORD $0x4e39cd3b // fmla v27, v9, v25
+	WORD $0x4eb2cde4 // fmls v4, v15, v18
+	WORD $0x4eb2ce28 // fmls v8, v17, v18
+	WORD $0x4ebfce1a // fmls v26, v16, v31
+	WORD $0x4ebfcd5b // fmls v27, v10, v31
+	WORD $0x4e3cce64 // fmla v4, v19, v28
+	WORD $0x4e3ccc48 // fmla v8, v2, v28
+	FMOVQ 1408(R15), F29
+	WORD $0x4ebdce9a // fmls v26, v20, v29
+	WORD $0x4ebdcddb // fmls v27, v14, v29
+	WORD $0x4e26cee4 // fmla v4, v23, v6
+	FMOVQ 272(R14), F25
+	WORD $0x4e26cf28 // fmla v8, v25, v6
+	FMOVQ 1232(R15), F29
+	FMOVQ 192(R14), F28
+	WORD $0x4e3dcf9a // fmla v26, v28, v29
+	FMOVQ 176(R14), F31
+	WORD $0x4e3dcffb // fmla v27, v31, v29
+	FMOVQ 1312(R15), F29
+	FMOVQ 160(R14), F30
+	WORD $0x4ebdcfc4 // fmls v4, v30, v29
+	FMOVQ 32(R14), F30
+	WORD $0x4ebdcfc8 // fmls v8, v30, v29
+	FMOVQ 1328(R15), F30
+	FMOVQ 16(R14), F31
+	WORD $0x4e3ecffa // fmla v26, v31, v30
+	FMOVQ 0(R14), F31
+	WORD $0x4e3ecffb // fmla v27, v31, v30
+	FMOVQ 1280(R15), F30
+	FMOVQ 96(R14), F31
+	WORD $0x4ebecfe4 // fmls v4, v31, v30
+	FMOVQ 80(R14), F31
+	WORD $0x4ebecfe8 // fmls v8, v31, v30
+	FMOVQ 1296(R15), F30
+	FMOVQ 64(R14), F31
+	WORD $0x4ebecffa // fmls v26, v31, v30
+	FMOVQ 48(R14), F31
+	WORD $0x4ebecffb // fmls v27, v31, v30
+	FMOVQ 1152(R15), F30
+	FMOVQ 256(R14), F31
+	WORD $0x4e3ecfe4 // fmla v4, v31, v30
+	FMOVQ 208(R14), F31
+	WORD $0x4e3ecfe8 // fmla v8, v31, v30
+	FMOVQ 1392(R15), F31
+	FMOVQ 240(R14), F28
+	WORD $0x4ebfcf9a // fmls v26, v28, v31
+	FMOVQ 224(R14), F28
+	WORD $0x4ebfcf9b // fmls v27, v28, v31
+	VMOV V4.B16, V31.B16
+	WORD $0x4e36cf7f // fmla v31, v27, v22
+	VMOV V8.B16, V28.B16
+	WORD $0x4eb6cf5c // fmls v28, v26, v22
+	LSL $2, R3, R12
+	WORD $0x3cac68df // str q31, [x6, x12]
+	WORD $0x3cac691c // str q28, [x8, x12]
+	WORD $0x4eb6cf64 // fmls v4, v27, v22
+	WORD $0x4e36cf48 // fmla v8, v26, v22
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	VMOV V0.B16, V4.B16
+	WORD $0x4eb2cca4 // fmls v4, v5, v18
+	VMOV V1.B16, V8.B16
+	WORD $0x4eb2cce8 // fmls v8, v7, v18
+	WORD $0x4ebdcd64 // fmls v4, v11, v29
+	WORD $0x4ebdcda8 // fmls v8, v13, v29
+	FMOVQ 1504(R15), F26
+	VMOV V21.B16, V27.B16
+	WORD $0x4ebacd9b // fmls v27, v12, v26
+	VMOV V3.B16, V28.B16
+	WORD $0x4ebacd3c // fmls v28, v9, v26
+	WORD $0x4e3ecde4 // fmla v4, v15, v30
+	WORD $0x4e3ece28 // fmla v8, v17, v30
+	FMOVQ 1472(R15), F31
+	WORD $0x4ebfce1b // fmls v27, v16, v31
+	WORD $0x4ebfcd5c // fmls v28, v10, v31
+	WORD $0x4e26ce64 // fmla v4, v19, v6
+	WORD $0x4e26cc48 // fmla v8, v2, v6
+	FMOVQ 1456(R15), F31
+	WORD $0x4e3fce9b // fmla v27, v20, v31
+	WORD $0x4e3fcddc // fmla v28, v14, v31
+	WORD $0x4eb8cee4 // fmls v4, v23, v24
+	WORD $0x4eb8cf28 // fmls v8, v25, v24
+	FMOVQ 1520(R15), F31
+	FMOVQ 192(R14), F6
+	WORD $0x4e3fccdb // fmla v27, v6, v31
+	FMOVQ 176(R14), F24
+	WORD $0x4e3fcf1c // fmla v28, v24, v31
+	FMOVQ 1216(R15), F31
+	FMOVQ 160(R14), F30
+	WORD $0x4e3fcfc4 // fmla v4, v30, v31
+	FMOVQ 32(R14), F30
+	WORD $0x4e3fcfc8 // fmla v8, v30, v31
+	FMOVQ 16(R14), F30
+	FMOVQ 1264(R15), F24
+	VMOV V30.B16, V6.B16
+	WORD $0x4eb8cf66 // fmls v6, v27, v24
+	FMOVQ 0(R14), F27
+	VMOV V27.B16, V30.B16
+	WORD $0x4eb8cf9e // fmls v30, v28, v24
+	FMOVQ 1136(R15), F28
+	FMOVQ 96(R14), F27
+	WORD $0x4e3ccf64 // fmla v4, v27, v28
+	FMOVQ 80(R14), F27
+	WORD $0x4e3ccf68 // fmla v8, v27, v28
+	FMOVQ 1408(R15), F27
+	FMOVQ 64(R14), F24
+	WORD $0x4ebbcf06 // fmls v6, v24, v27
+	FMOVQ 48(R14), F24
+	WORD $0x4ebbcf1e // fmls v30, v24, v27
+	FMOVQ 1280(R15), F27
+	FMOVQ 256(R14), F24
+	WORD $0x4ebbcf04 // fmls v4, v24, v27
+	FMOVQ 208(R14), F24
+	WORD $0x4ebbcf08 // fmls v8, v24, v27
+	FMOVQ 1296(R15), F24
+	FMOVQ 240(R14), F25
+	WORD $0x4eb8cf26 // fmls v6, v25, v24
+	FMOVQ 224(R14), F25
+	WORD $0x4eb8cf3e // fmls v30, v25, v24
+	VMOV V4.B16, V24.B16
+	WORD $0x4eb6cfd8 // fmls v24, v30, v22
+	VMOV V8.B16, V25.B16
+	WORD $0x4e36ccd9 // fmla v25, v6, v22
+	SUB R3<<3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x3cac6919 // str q25, [x8, x12]
+	WORD $0x4e36cfc4 // fmla v4, v30, v22
+	WORD $0x4eb6ccc8 // fmls v8, v6, v22
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	VMOV V0.B16, V4.B16
+	WORD $0x4ebbcca4 // fmls v4, v5, v27
+	VMOV V1.B16, V6.B16
+	WORD $0x4ebbcce6 // fmls v6, v7, v27
+	WORD $0x4eb2cd64 // fmls v4, v11, v18
+	WORD $0x4eb2cda6 // fmls v6, v13, v18
+	FMOVQ 1552(R15), F8
+	VMOV V12.B16, V24.B16
+	WORD $0x4ea8ceb8 // fmls v24, v21, v8
+	VMOV V9.B16, V25.B16
+	WORD $0x4ea8cc79 // fmls v25, v3, v8
+	WORD $0x4e3ccde4 // fmla v4, v15, v28
+	WORD $0x4e3cce26 // fmla v6, v17, v28
+	FMOVQ 1488(R15), F8
+	WORD $0x4ea8ce18 // fmls v24, v16, v8
+	WORD $0x4ea8cd59 // fmls v25, v10, v8
+	WORD $0x4ebdce64 // fmls v4, v19, v29
+	WORD $0x4ebdcc46 // fmls v6, v2, v29
+	WORD $0x4ebace98 // fmls v24, v20, v26
+	WORD $0x4ebacdd9 // fmls v25, v14, v26
+	WORD $0x4e3fcee4 // fmla v4, v23, v31
+	FMOVQ 272(R14), F8
+	WORD $0x4e3fcd06 // fmla v6, v8, v31
+	FMOVQ 192(R14), F26
+	FMOVQ 1264(R15), F30
+	VMOV V26.B16, V18.B16
+	WORD $0x4e3ecf12 // fmla v18, v24, v30
+	FMOVQ 176(R14), F24
+	VMOV V24.B16, V26.B16
+	WORD $0x4e3ecf3a // fmla v26, v25, v30
+	FMOVQ 1152(R15), F25
+	FMOVQ 160(R14), F30
+	WORD $0x4e39cfc4 // fmla v4, v30, v25
+	FMOVQ 32(R14), F30
+	WORD $0x4e39cfc6 // fmla v6, v30, v25
+	FMOVQ 1392(R15), F25
+	FMOVQ 16(R14), F30
+	WORD $0x4eb9cfd2 // fmls v18, v30, v25
+	FMOVQ 0(R14), F30
+	WORD $0x4eb9cfda // fmls v26, v30, v25
+	FMOVQ 1344(R15), F25
+	FMOVQ 96(R14), F30
+	WORD $0x4eb9cfc4 // fmls v4, v30, v25
+	FMOVQ 80(R14), F30
+	WORD $0x4eb9cfc6 // fmls v6, v30, v25
+	FMOVQ 1360(R15), F30
+	FMOVQ 64(R14), F25
+	WORD $0x4ebecf32 // fmls v18, v25, v30
+	FMOVQ 48(R14), F25
+	WORD $0x4ebecf3a // fmls v26, v25, v30
+	FMOVQ 1184(R15), F25
+	FMOVQ 256(R14), F30
+	WORD $0x4e39cfc4 // fmla v4, v30, v25
+	FMOVQ 208(R14), F30
+	WORD $0x4e39cfc6 // fmla v6, v30, v25
+	FMOVQ 1232(R15), F30
+	FMOVQ 240(R14), F24
+	WORD $0x4e3ecf12 // fmla v18, v24, v30
+	FMOVQ 224(R14), F24
+	WORD $0x4e3ecf1a // fmla v26, v24, v30
+	VMOV V4.B16, V24.B16
+	WORD $0x4eb6cf58 // fmls v24, v26, v22
+	VMOV V6.B16, V8.B16
+	WORD $0x4e36ce48 // fmla v8, v18, v22
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	WORD $0x4e36cf44 // fmla v4, v26, v22
+	WORD $0x4eb6ce46 // fmls v6, v18, v22
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
+	VMOV V0.B16, V4.B16
+	WORD $0x4ebdcca4 // fmls v4, v5, v29
+	VMOV V1.B16, V6.B16
+	WORD $0x4ebdcce6 // fmls v6, v7, v29
+	WORD $0x4e39cd64 // fmla v4, v11, v25
+	WORD $0x4e39cda6 // fmla v6, v13, v25
+	FMOVQ 1568(R15), F8
+	VMOV V12.B16, V18.B16
+	WORD $0x4ea8ceb2 // fmls v18, v21, v8
+	VMOV V9.B16, V24.B16
+	WORD $0x4ea8cc78 // fmls v24, v3, v8
+	WORD $0x4e3fcde4 // fmla v4, v15, v31
+	WORD $0x4e3fce26 // fmla v6, v17, v31
+	VMOV V16.B16, V8.B16
+	WORD $0x4ebece48 // fmls v8, v18, v30
+	VMOV V10.B16, V18.B16
+	WORD $0x4ebecf12 // fmls v18, v24, v30
+	WORD $0x4ebbce64 // fmls v4, v19, v27
+	WORD $0x4ebbcc46 // fmls v6, v2, v27
+	FMOVQ 1296(R15), F24
+	WORD $0x4eb8ce88 // fmls v8, v20, v24
+	WORD $0x4eb8cdd2 // fmls v18, v14, v24
+	WORD $0x4e3ccee4 // fmla v4, v23, v28
+	FMOVQ 272(R14), F24
+	WORD $0x4e3ccf06 // fmla v6, v24, v28
+	FMOVQ 1408(R15), F26
+	FMOVQ 192(R14), F30
+	WORD $0x4e3acfc8 // fmla v8, v30, v26
+	FMOVQ 176(R14), F31
+	WORD $0x4e3acff2 // fmla v18, v31, v26
+	FMOVQ 1344(R15), F26
+	FMOVQ 160(R14), F25
+	WORD $0x4ebacf24 // fmls v4, v25, v26
+	FMOVQ 32(R14), F25
+	WORD $0x4ebacf26 // fmls v6, v25, v26
+	FMOVQ 1360(R15), F25
+	FMOVQ 16(R14), F31
+	WORD $0x4e39cfe8 // fmla v8, v31, v25
+	FMOVQ 0(R14), F31
+	WORD $0x4e39cff2 // fmla v18, v31, v25
+	FMOVQ 1152(R15), F25
+	FMOVQ 96(R14), F31
+	WORD $0x4e39cfe4 // fmla v4, v31, v25
+	FMOVQ 80(R14), F31
+	WORD $0x4e39cfe6 // fmla v6, v31, v25
+	FMOVQ 1392(R15), F31
+	FMOVQ 64(R14), F30
+	WORD $0x4ebfcfc8 // fmls v8, v30, v31
+	FMOVQ 48(R14), F30
+	WORD $0x4ebfcfd2 // fmls v18, v30, v31
+	FMOVQ 1248(R15), F31
+	FMOVQ 256(R14), F30
+	WORD $0x4ebfcfc4 // fmls v4, v30, v31
+	FMOVQ 208(R14), F30
+	WORD $0x4ebfcfc6 // fmls v6, v30, v31
+	FMOVQ 1264(R15), F30
+	FMOVQ 240(R14), F31
+	WORD $0x4e3ecfe8 // fmla v8, v31, v30
+	FMOVQ 224(R14), F31
+	WORD $0x4e3ecff2 // fmla v18, v31, v30
+	VMOV V4.B16, V31.B16
+	WORD $0x4e36ce5f // fmla v31, v18, v22
+	VMOV V6.B16, V30.B16
+	WORD $0x4eb6cd1e // fmls v30, v8, v22
+	SUB R3<<2, R12
+	WORD $0x3cac68df // str q31, [x6, x12]
+	WORD $0x3cac691e // str q30, [x8, x12]
+	WORD $0x4eb6ce44 // fmls v4, v18, v22
+	WORD $0x4e36cd06 // fmla v6, v8, v22
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6906 // str q6, [x8, x12]
+	WORD $0x4ebacca0 // fmls v0, v5, v26
+	WORD $0x4ebacce1 // fmls v1, v7, v26
+	WORD $0x4e3ccd60 // fmla v0, v11, v28
+	WORD $0x4e3ccda1 // fmla v1, v13, v28
+	FMOVQ 1584(R15), F4
+	WORD $0x4ea4ceac // fmls v12, v21, v4
+	WORD $0x4ea4cc69 // fmls v9, v3, v4
+	WORD $0x4ebdcde0 // fmls v0, v15, v29
+	WORD $0x4ebdce21 // fmls v1, v17, v29
+	FMOVQ 1600(R15), F3
+	WORD $0x4ea3cd90 // fmls v16, v12, v3
+	WORD $0x4ea3cd2a // fmls v10, v9, v3
+	WORD $0x4e39ce60 // fmla v0, v19, v25
+	WORD $0x4e39cc41 // fmla v1, v2, v25
+	FMOVQ 1616(R15), F2
+	WORD $0x4ea2ce14 // fmls v20, v16, v2
+	WORD $0x4ea2cd4e // fmls v14, v10, v2
+	WORD $0x4ebbcee0 // fmls v0, v23, v27
+	WORD $0x4ebbcf01 // fmls v1, v24, v27
+	FMOVQ 192(R14), F2
+	FMOVQ 1632(R15), F3
+	WORD $0x4ea3ce82 // fmls v2, v20, v3
+	FMOVQ 176(R14), F4
+	WORD $0x4ea3cdc4 // fmls v4, v14, v3
+	FMOVQ 1184(R15), F3
+	FMOVQ 160(R14), F5
+	WORD $0x4e23cca0 // fmla v0, v5, v3
+	FMOVQ 32(R14), F5
+	WORD $0x4e23cca1 // fmla v1, v5, v3
+	FMOVQ 16(R14), F3
+	FMOVQ 1424(R15), F5
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 0(R14), F2
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	FMOVQ 1248(R15), F4
+	FMOVQ 96(R14), F5
+	WORD $0x4ea4cca0 // fmls v0, v5, v4
+	FMOVQ 80(R14), F5
+	WORD $0x4ea4cca1 // fmls v1, v5, v4
+	FMOVQ 64(R14), F4
+	FMOVQ 1456(R15), F5
+	WORD $0x4ea5cc64 // fmls v4, v3, v5
+	FMOVQ 48(R14), F3
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 1216(R15), F2
+	FMOVQ 256(R14), F5
+	WORD $0x4e22cca0 // fmla v0, v5, v2
+	FMOVQ 208(R14), F5
+	WORD $0x4e22cca1 // fmla v1, v5, v2
+	FMOVQ 240(R14), F2
+	FMOVQ 1264(R15), F5
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	FMOVQ 224(R14), F4
+	WORD $0x4ea5cc64 // fmls v4, v3, v5
+	VMOV V0.B16, V3.B16
+	WORD $0x4eb6cc83 // fmls v3, v4, v22
+	VMOV V1.B16, V5.B16
+	WORD $0x4e36cc45 // fmla v5, v2, v22
+	LSL $3, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
+	WORD $0x4e36cc80 // fmla v0, v4, v22
+	WORD $0x4eb6cc41 // fmls v1, v2, v22
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $136, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·complexDFT19NEON(SB), 0, $400-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x4e22d464 // fadd v4, v3, v2
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
+	WORD $0x4ea2d462 // fsub v2, v3, v2
+	WORD $0x4ea5d4c5 // fsub v5, v6, v5
+	WORD $0x4e24d403 // fadd v3, v0, v4
+	WORD $0x4e27d426 // fadd v6, v1, v7
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x4e28d52a // fadd v10, v9, v8
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	WORD $0x4e2ad463 // fadd v3, v3, v10
+	WORD $0x4e2dd4c6 // fadd v6, v6, v13
+	LSL $4, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x4e29d58e // fadd v14, v12, v9
+	LSL $4, R3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4ea9d589 // fsub v9, v12, v9
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	WORD $0x4e2ed463 // fadd v3, v3, v14
+	WORD $0x4e31d4c6 // fadd v6, v6, v17
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	WORD $0x4e2cd612 // fadd v18, v16, v12
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	WORD $0x4e33d695 // fadd v21, v20, v19
+	WORD $0x4eacd60c // fsub v12, v16, v12
+	WORD $0x4eb3d693 // fsub v19, v20, v19
+	WORD $0x4e32d463 // fadd v3, v3, v18
+	WORD $0x4e35d4c6 // fadd v6, v6, v21
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x4e30d696 // fadd v22, v20, v16
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4e37d719 // fadd v25, v24, v23
+	WORD $0x4eb0d690 // fsub v16, v20, v16
+	WORD $0x4eb7d717 // fsub v23, v24, v23
+	WORD $0x4e36d463 // fadd v3, v3, v22
+	WORD $0x4e39d4c6 // fadd v6, v6, v25
+	ADD R3<<3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
+	WORD $0x4e34d71a // fadd v26, v24, v20
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4e3bd79d // fadd v29, v28, v27
+	WORD $0x4eb4d714 // fsub v20, v24, v20
+	WORD $0x4ebbd79b // fsub v27, v28, v27
+	WORD $0x4e3ad463 // fadd v3, v3, v26
+	WORD $0x4e3dd4c6 // fadd v6, v6, v29
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x4e38d79e // fadd v30, v28, v24
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	FMOVQ F27, 0(R14)
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	FMOVQ F20, 16(R14)
+	WORD $0x4e3fd774 // fadd v20, v27, v31
+	WORD $0x4eb8d798 // fsub v24, v28, v24
+	WORD $0x4ebfd77f // fsub v31, v27, v31
+	WORD $0x4e3ed463 // fadd v3, v3, v30
+	WORD $0x4e34d4c6 // fadd v6, v6, v20
+	ADD R3<<2, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	FMOVQ F31, 32(R14)
+	WORD $0x4e3bd79f // fadd v31, v28, v27
+	FMOVQ F24, 48(R14)
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	FMOVQ F20, 64(R14)
+	LSL $3, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	FMOVQ F30, 80(R14)
+	WORD $0x4e38d69e // fadd v30, v20, v24
+	WORD $0x4ebbd79b // fsub v27, v28, v27
+	WORD $0x4eb8d698 // fsub v24, v20, v24
+	WORD $0x4e3fd463 // fadd v3, v3, v31
+	WORD $0x4e3ed4c6 // fadd v6, v6, v30
+	ADD R3<<1, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	FMOVQ F24, 96(R14)
+	WORD $0x4e34d798 // fadd v24, v28, v20
+	FMOVQ F27, 112(R14)
+	ADD R3<<0, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	FMOVQ F30, 128(R14)
+	SUB R3<<0, R12
+	WORD $0x3cec691e // ldr q30, [x8, x12]
+	FMOVQ F31, 144(R14)
+	WORD $0x4e3bd7df // fadd v31, v30, v27
+	WORD $0x4eb4d794 // fsub v20, v28, v20
+	WORD $0x4ebbd7db // fsub v27, v30, v27
+	WORD $0x4e38d463 // fadd v3, v3, v24
+	WORD $0x4e3fd4c6 // fadd v6, v6, v31
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 0(R8)
+	FMOVQ 1648(R15), F3
+	VMOV V0.B16, V6.B16
+	WORD $0x4e23cc86 // fmla v6, v4, v3
+	VMOV V1.B16, V28.B16
+	WORD $0x4e23ccfc // fmla v28, v7, v3
+	FMOVQ 1664(R15), F30
+	WORD $0x4e3ecd46 // fmla v6, v10, v30
+	WORD $0x4e3ecdbc // fmla v28, v13, v30
+	FMOVQ 1680(R15), F3
+	FMOVQ F13, 160(R14)
+	VMOV V8.B16, V13.B16
+	WORD $0x4e23cc4d // fmla v13, v2, v3
+	FMOVQ F2, 176(R14)
+	VMOV V11.B16, V2.B16
+	WORD $0x4e23cca2 // fmla v2, v5, v3
+	FMOVQ 1696(R15), F3
+	WORD $0x4e23cdc6 // fmla v6, v14, v3
+	WORD $0x4e23ce3c // fmla v28, v17, v3
+	FMOVQ 1712(R15), F3
+	FMOVQ F17, 192(R14)
+	VMOV V9.B16, V17.B16
+	WORD $0x4e23cdb1 // fmla v17, v13, v3
+	VMOV V15.B16, V13.B16
+	WORD $0x4e23cc4d // fmla v13, v2, v3
+	FMOVQ 1728(R15), F2
+	WORD $0x4e22ce46 // fmla v6, v18, v2
+	WORD $0x4e22cebc // fmla v28, v21, v2
+	FMOVQ 1744(R15), F3
+	FMOVQ F21, 208(R14)
+	VMOV V12.B16, V21.B16
+	WORD $0x4e23ce35 // fmla v21, v17, v3
+	VMOV V19.B16, V17.B16
+	WORD $0x4e23cdb1 // fmla v17, v13, v3
+	FMOVQ 1760(R15), F13
+	WORD $0x4eadcec6 // fmls v6, v22, v13
+	WORD $0x4eadcf3c // fmls v28, v25, v13
+	FMOVQ 1776(R15), F3
+	VMOV V16.B16, V13.B16
+	WORD $0x4e23cead // fmla v13, v21, v3
+	VMOV V23.B16, V21.B16
+	WORD $0x4e23ce35 // fmla v21, v17, v3
+	FMOVQ 1792(R15), F17
+	WORD $0x4eb1cf46 // fmls v6, v26, v17
+	WORD $0x4eb1cfbc // fmls v28, v29, v17
+	FMOVQ 1808(R15), F3
+	FMOVQ F29, 224(R14)
+	FMOVQ 16(R14), F29
+	WORD $0x4e23cfad // fmla v13, v29, v3
+	FMOVQ 0(R14), F29
+	WORD $0x4e23cfb5 // fmla v21, v29, v3
+	FMOVQ 1824(R15), F3
+	FMOVQ 80(R14), F29
+	WORD $0x4ea3cfa6 // fmls v6, v29, v3
+	FMOVQ 64(R14), F29
+	WORD $0x4ea3cfbc // fmls v28, v29, v3
+	FMOVQ 1840(R15), F29
+	FMOVQ 48(R14), F3
+	WORD $0x4e3dcc6d // fmla v13, v3, v29
+	FMOVQ 32(R14), F3
+	WORD $0x4e3dcc75 // fmla v21, v3, v29
+	FMOVQ 1856(R15), F29
+	FMOVQ 144(R14), F3
+	WORD $0x4ebdcc66 // fmls v6, v3, v29
+	FMOVQ 128(R14), F3
+	WORD $0x4ebdcc7c // fmls v28, v3, v29
+	FMOVQ 1872(R15), F3
+	FMOVQ F26, 240(R14)
+	FMOVQ 112(R14), F26
+	WORD $0x4e23cf4d // fmla v13, v26, v3
+	FMOVQ 96(R14), F26
+	WORD $0x4e23cf55 // fmla v21, v26, v3
+	FMOVQ 1888(R15), F3
+	WORD $0x4ea3cf06 // fmls v6, v24, v3
+	WORD $0x4ea3cffc // fmls v28, v31, v3
+	FMOVQ F31, 256(R14)
+	FMOVQ 1904(R15), F31
+	WORD $0x4e3fce8d // fmla v13, v20, v31
+	WORD $0x4e3fcf75 // fmla v21, v27, v31
+	FMOVQ 2048(R15), F31
+	FMOVQ F27, 272(R14)
+	VMOV V6.B16, V27.B16
+	WORD $0x4e3fcebb // fmla v27, v21, v31
+	FMOVQ F20, 288(R14)
+	VMOV V28.B16, V20.B16
+	WORD $0x4ebfcdb4 // fmls v20, v13, v31
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x3ca36914 // str q20, [x8, x3]
+	WORD $0x4ebfcea6 // fmls v6, v21, v31
+	WORD $0x4e3fcdbc // fmla v28, v13, v31
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac691c // str q28, [x8, x12]
+	VMOV V0.B16, V6.B16
+	WORD $0x4e3ecc86 // fmla v6, v4, v30
+	VMOV V1.B16, V13.B16
+	WORD $0x4e3ecced // fmla v13, v7, v30
+	WORD $0x4e22cd46 // fmla v6, v10, v2
+	FMOVQ 160(R14), F20
+	WORD $0x4e22ce8d // fmla v13, v20, v2
+	FMOVQ 1936(R15), F21
+	FMOVQ 176(R14), F27
+	VMOV V8.B16, V28.B16
+	WORD $0x4e35cf7c // fmla v28, v27, v21
+	VMOV V11.B16, V30.B16
+	WORD $0x4e35ccbe // fmla v30, v5, v21
+	WORD $0x4eb1cdc6 // fmls v6, v14, v17
+	FMOVQ 192(R14), F21
+	WORD $0x4eb1cead // fmls v13, v21, v17
+	FMOVQ 1952(R15), F2
+	WORD $0x4e22cd3c // fmla v28, v9, v2
+	WORD $0x4e22cdfe // fmla v30, v15, v2
+	WORD $0x4ebdce46 // fmls v6, v18, v29
+	FMOVQ 208(R14), F2
+	WORD $0x4ebdcc4d // fmls v13, v2, v29
+	FMOVQ 1968(R15), F29
+	WORD $0x4e3dcd9c // fmla v28, v12, v29
+	WORD $0x4e3dce7e // fmla v30, v19, v29
+	WORD $0x4ea3cec6 // fmls v6, v22, v3
+	WORD $0x4ea3cf2d // fmls v13, v25, v3
+	FMOVQ 1984(R15), F29
+	WORD $0x4ebdce1c // fmls v28, v16, v29
+	WORD $0x4ebdcefe // fmls v30, v23, v29
+	FMOVQ 1824(R15), F29
+	FMOVQ F23, 304(R14)
+	FMOVQ 240(R14), F23
+	WORD $0x4ebdcee6 // fmls v6, v23, v29
+	FMOVQ 224(R14), F23
+	WORD $0x4ebdceed // fmls v13, v23, v29
+	FMOVQ 2000(R15), F23
+	FMOVQ F16, 320(R14)
+	FMOVQ 16(R14), F16
+	WORD $0x4eb7ce1c // fmls v28, v16, v23
+	FMOVQ 0(R14), F16
+	WORD $0x4eb7ce1e // fmls v30, v16, v23
+	FMOVQ 1760(R15), F23
+	FMOVQ 80(R14), F16
+	WORD $0x4eb7ce06 // fmls v6, v16, v23
+	FMOVQ 64(R14), F16
+	WORD $0x4eb7ce0d // fmls v13, v16, v23
+	FMOVQ 48(R14), F23
+	FMOVQ 1776(R15), F16
+	FMOVQ F25, 336(R14)
+	VMOV V23.B16, V25.B16
+	WORD $0x4eb0cf99 // fmls v25, v28, v16
+	FMOVQ 32(R14), F28
+	VMOV V28.B16, V23.B16
+	WORD $0x4eb0cfd7 // fmls v23, v30, v16
+	FMOVQ 1696(R15), F30
+	FMOVQ 144(R14), F16
+	WORD $0x4e3ece06 // fmla v6, v16, v30
+	FMOVQ 128(R14), F16
+	WORD $0x4e3ece0d // fmla v13, v16, v30
+	FMOVQ 2016(R15), F16
+	FMOVQ 112(R14), F28
+	WORD $0x4e30cf99 // fmla v25, v28, v16
+	WORD $0x4e30cf57 // fmla v23, v26, v16
+	FMOVQ 1648(R15), F16
+	WORD $0x4e30cf06 // fmla v6, v24, v16
+	FMOVQ F24, 352(R14)
+	FMOVQ 256(R14), F24
+	WORD $0x4e30cf0d // fmla v13, v24, v16
+	FMOVQ 2032(R15), F24
+	FMOVQ 288(R14), F26
+	WORD $0x4e38cf59 // fmla v25, v26, v24
+	FMOVQ 272(R14), F26
+	WORD $0x4e38cf57 // fmla v23, v26, v24
+	VMOV V6.B16, V24.B16
+	WORD $0x4ebfcef8 // fmls v24, v23, v31
+	VMOV V13.B16, V26.B16
+	WORD $0x4e3fcf3a // fmla v26, v25, v31
+	LSL $1, R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x3cac691a // str q26, [x8, x12]
+	WORD $0x4e3fcee6 // fmla v6, v23, v31
+	WORD $0x4ebfcf2d // fmls v13, v25, v31
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690d // str q13, [x8, x12]
+	VMOV V0.B16, V6.B16
+	WORD $0x4e3ecc86 // fmla v6, v4, v30
+	VMOV V1.B16, V13.B16
+	WORD $0x4e3ecced // fmla v13, v7, v30
+	WORD $0x4eb1cd46 // fmls v6, v10, v17
+	WORD $0x4eb1ce8d // fmls v13, v20, v17
+	FMOVQ 2064(R15), F23
+	VMOV V8.B16, V24.B16
+	WORD $0x4e37cf78 // fmla v24, v27, v23
+	VMOV V11.B16, V25.B16
+	WORD $0x4e37ccb9 // fmla v25, v5, v23
+	WORD $0x4ea3cdc6 // fmls v6, v14, v3
+	WORD $0x4ea3cead // fmls v13, v21, v3
+	FMOVQ 2080(R15), F26
+	WORD $0x4e3acd38 // fmla v24, v9, v26
+	WORD $0x4e3acdf9 // fmla v25, v15, v26
+	WORD $0x4ebdce46 // fmls v6, v18, v29
+	WORD $0x4ebdcc4d // fmls v13, v2, v29
+	FMOVQ 2096(R15), F26
+	WORD $0x4ebacd98 // fmls v24, v12, v26
+	WORD $0x4ebace79 // fmls v25, v19, v26
+	FMOVQ 1728(R15), F23
+	WORD $0x4e37cec6 // fmla v6, v22, v23
+	FMOVQ 336(R14), F26
+	WORD $0x4e37cf4d // fmla v13, v26, v23
+	FMOVQ 320(R14), F17
+	FMOVQ 1952(R15), F3
+	VMOV V17.B16, V26.B16
+	WORD $0x4ea3cf1a // fmls v26, v24, v3
+	FMOVQ 304(R14), F24
+	VMOV V24.B16, V17.B16
+	WORD $0x4ea3cf31 // fmls v17, v25, v3
+	FMOVQ 240(R14), F25
+	WORD $0x4e30cf26 // fmla v6, v25, v16
+	FMOVQ 224(R14), F3
+	WORD $0x4e30cc6d // fmla v13, v3, v16
+	FMOVQ 2112(R15), F3
+	FMOVQ 16(R14), F25
+	WORD $0x4e23cf3a // fmla v26, v25, v3
+	FMOVQ 0(R14), F25
+	WORD $0x4e23cf31 // fmla v17, v25, v3
+	FMOVQ 1664(R15), F25
+	FMOVQ 80(R14), F24
+	WORD $0x4e39cf06 // fmla v6, v24, v25
+	FMOVQ 64(R14), F24
+	WORD $0x4e39cf0d // fmla v13, v24, v25
+	FMOVQ 1936(R15), F25
+	FMOVQ 48(R14), F24
+	WORD $0x4eb9cf1a // fmls v26, v24, v25
+	FMOVQ 32(R14), F24
+	WORD $0x4eb9cf11 // fmls v17, v24, v25
+	FMOVQ 1760(R15), F25
+	FMOVQ 144(R14), F24
+	WORD $0x4eb9cf06 // fmls v6, v24, v25
+	FMOVQ 128(R14), F24
+	WORD $0x4eb9cf0d // fmls v13, v24, v25
+	FMOVQ 1776(R15), F24
+	VMOV V28.B16, V25.B16
+	WORD $0x4eb8cf59 // fmls v25, v26, v24
+	FMOVQ 96(R14), F26
+	VMOV V26.B16, V28.B16
+	WORD $0x4eb8ce3c // fmls v28, v17, v24
+	FMOVQ 1856(R15), F17
+	FMOVQ 352(R14), F26
+	WORD $0x4eb1cf46 // fmls v6, v26, v17
+	FMOVQ 256(R14), F26
+	WORD $0x4eb1cf4d // fmls v13, v26, v17
+	FMOVQ 1872(R15), F26
+	FMOVQ 288(R14), F24
+	WORD $0x4e3acf19 // fmla v25, v24, v26
+	FMOVQ 272(R14), F24
+	WORD $0x4e3acf1c // fmla v28, v24, v26
+	VMOV V6.B16, V26.B16
+	WORD $0x4e3fcf9a // fmla v26, v28, v31
+	VMOV V13.B16, V24.B16
+	WORD $0x4ebfcf38 // fmls v24, v25, v31
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
+	WORD $0x4ebfcf86 // fmls v6, v28, v31
+	WORD $0x4e3fcf2d // fmla v13, v25, v31
+	LSL $4, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690d // str q13, [x8, x12]
+	VMOV V0.B16, V6.B16
+	WORD $0x4e37cc86 // fmla v6, v4, v23
+	VMOV V1.B16, V13.B16
+	WORD $0x4e37cced // fmla v13, v7, v23
+	WORD $0x4eb1cd46 // fmls v6, v10, v17
+	WORD $0x4eb1ce8d // fmls v13, v20, v17
+	FMOVQ 1968(R15), F24
+	VMOV V27.B16, V25.B16
+	WORD $0x4e38cd19 // fmla v25, v8, v24
+	VMOV V5.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26, v11, v24
+	WORD $0x4ebdcdc6 // fmls v6, v14, v29
+	WORD $0x4ebdcead // fmls v13, v21, v29
+	FMOVQ 2000(R15), F24
+	WORD $0x4eb8cd39 // fmls v25, v9, v24
+	WORD $0x4eb8cdfa // fmls v26, v15, v24
+	WORD $0x4e3ece46 // fmla v6, v18, v30
+	WORD $0x4e3ecc4d // fmla v13, v2, v30
+	FMOVQ 1744(R15), F24
+	WORD $0x4eb8cd99 // fmls v25, v12, v24
+	WORD $0x4eb8ce7a // fmls v26, v19, v24
+	WORD $0x4e30cec6 // fmla v6, v22, v16
+	FMOVQ 336(R14), F24
+	WORD $0x4e30cf0d // fmla v13, v24, v16
+	FMOVQ 320(R14), F28
+	WORD $0x4e23cf99 // fmla v25, v28, v3
+	FMOVQ 304(R14), F29
+	WORD $0x4e23cfba // fmla v26, v29, v3
+	FMOVQ 1760(R15), F3
+	FMOVQ 240(R14), F30
+	WORD $0x4ea3cfc6 // fmls v6, v30, v3
+	FMOVQ 224(R14), F17
+	WORD $0x4ea3ce2d // fmls v13, v17, v3
+	FMOVQ 16(R14), F17
+	FMOVQ 1776(R15), F30
+	VMOV V17.B16, V29.B16
+	WORD $0x4e3ecf3d // fmla v29, v25, v30
+	FMOVQ 0(R14), F25
+	VMOV V25.B16, V17.B16
+	WORD $0x4e3ecf51 // fmla v17, v26, v30
+	FMOVQ 1888(R15), F26
+	FMOVQ 80(R14), F25
+	WORD $0x4ebacf26 // fmls v6, v25, v26
+	FMOVQ 64(R14), F25
+	WORD $0x4ebacf2d // fmls v13, v25, v26
+	FMOVQ 1904(R15), F25
+	FMOVQ 48(R14), F28
+	WORD $0x4e39cf9d // fmla v29, v28, v25
+	FMOVQ 32(R14), F28
+	WORD $0x4e39cf91 // fmla v17, v28, v25
+	FMOVQ 1792(R15), F28
+	FMOVQ 144(R14), F24
+	WORD $0x4ebccf06 // fmls v6, v24, v28
+	FMOVQ 128(R14), F24
+	WORD $0x4ebccf0d // fmls v13, v24, v28
+	FMOVQ 1808(R15), F24
+	FMOVQ F22, 368(R14)
+	FMOVQ 112(R14), F22
+	WORD $0x4eb8cedd // fmls v29, v22, v24
+	FMOVQ 96(R14), F22
+	WORD $0x4eb8ced1 // fmls v17, v22, v24
+	FMOVQ 1664(R15), F22
+	FMOVQ 352(R14), F24
+	WORD $0x4e36cf06 // fmla v6, v24, v22
+	FMOVQ 256(R14), F24
+	WORD $0x4e36cf0d // fmla v13, v24, v22
+	FMOVQ 2128(R15), F24
+	FMOVQ 288(R14), F22
+	WORD $0x4eb8cedd // fmls v29, v22, v24
+	FMOVQ 272(R14), F22
+	WORD $0x4eb8ced1 // fmls v17, v22, v24
+	VMOV V6.B16, V22.B16
+	WORD $0x4e3fce36 // fmla v22, v17, v31
+	VMOV V13.B16, V24.B16
+	WORD $0x4ebfcfb8 // fmls v24, v29, v31
+	LSL $2, R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
+	WORD $0x4ebfce26 // fmls v6, v17, v31
+	WORD $0x4e3fcfad // fmla v13, v29, v31
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690d // str q13, [x8, x12]
+	VMOV V0.B16, V6.B16
+	WORD $0x4ea3cc86 // fmls v6, v4, v3
+	VMOV V1.B16, V13.B16
+	WORD $0x4ea3cced // fmls v13, v7, v3
+	WORD $0x4ebacd46 // fmls v6, v10, v26
+	WORD $0x4ebace8d // fmls v13, v20, v26
+	VMOV V27.B16, V17.B16
+	WORD $0x4eb9cd11 // fmls v17, v8, v25
+	VMOV V5.B16, V22.B16
+	WORD $0x4eb9cd76 // fmls v22, v11, v25
+	WORD $0x4e37cdc6 // fmla v6, v14, v23
+	WORD $0x4e37cead // fmla v13, v21, v23
+	WORD $0x4ebecd31 // fmls v17, v9, v30
+	WORD $0x4ebecdf6 // fmls v22, v15, v30
+	WORD $0x4e30ce46 // fmla v6, v18, v16
+	WORD $0x4e30cc4d // fmla v13, v2, v16
+	FMOVQ 2032(R15), F24
+	WORD $0x4e38cd91 // fmla v17, v12, v24
+	WORD $0x4e38ce76 // fmla v22, v19, v24
+	FMOVQ 368(R14), F29
+	WORD $0x4ebccfa6 // fmls v6, v29, v28
+	FMOVQ 336(R14), F24
+	WORD $0x4ebccf0d // fmls v13, v24, v28
+	FMOVQ 1808(R15), F25
+	FMOVQ 320(R14), F26
+	WORD $0x4e39cf51 // fmla v17, v26, v25
+	FMOVQ 304(R14), F30
+	WORD $0x4e39cfd6 // fmla v22, v30, v25
+	FMOVQ 1856(R15), F23
+	FMOVQ 240(R14), F30
+	WORD $0x4eb7cfc6 // fmls v6, v30, v23
+	FMOVQ 224(R14), F30
+	WORD $0x4eb7cfcd // fmls v13, v30, v23
+	FMOVQ 1872(R15), F30
+	FMOVQ 16(R14), F26
+	WORD $0x4ebecf51 // fmls v17, v26, v30
+	FMOVQ 0(R14), F26
+	WORD $0x4ebecf56 // fmls v22, v26, v30
+	FMOVQ 1696(R15), F26
+	FMOVQ 80(R14), F30
+	WORD $0x4e3acfc6 // fmla v6, v30, v26
+	FMOVQ 64(R14), F30
+	WORD $0x4e3acfcd // fmla v13, v30, v26
+	FMOVQ 2016(R15), F26
+	FMOVQ 48(R14), F30
+	WORD $0x4ebacfd1 // fmls v17, v30, v26
+	FMOVQ 32(R14), F30
+	WORD $0x4ebacfd6 // fmls v22, v30, v26
+	FMOVQ 1664(R15), F26
+	FMOVQ 144(R14), F30
+	WORD $0x4e3acfc6 // fmla v6, v30, v26
+	FMOVQ 128(R14), F30
+	WORD $0x4e3acfcd // fmla v13, v30, v26
+	FMOVQ 2128(R15), F30
+	FMOVQ 112(R14), F26
+	WORD $0x4e3ecf51 // fmla v17, v26, v30
+	FMOVQ 96(R14), F26
+	WORD $0x4e3ecf56 // fmla v22, v26, v30
+	FMOVQ 1824(R15), F26
+	FMOVQ 352(R14), F30
+	WORD $0x4ebacfc6 // fmls v6, v30, v26
+	FMOVQ 256(R14), F30
+	WORD $0x4ebacfcd // fmls v13, v30, v26
+	FMOVQ 1840(R15), F30
+	FMOVQ 288(R14), F24
+	WORD $0x4e3ecf11 // fmla v17, v24, v30
+	FMOVQ 272(R14), F24
+	WORD $0x4e3ecf16 // fmla v22, v24, v30
+	VMOV V6.B16, V30.B16
+	WORD $0x4e3fcede // fmla v30, v22, v31
+	VMOV V13.B16, V24.B16
+	WORD $0x4ebfce38 // fmls v24, v17, v31
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
+	WORD $0x4ebfcec6 // fmls v6, v22, v31
+	WORD $0x4e3fce2d // fmla v13, v17, v31
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690d // str q13, [x8, x12]
+	VMOV V0.B16, V6.B16
+	WORD $0x4ebccc86 // fmls v6, v4, v28
+	VMOV V1.B16, V13.B16
+	WORD $0x4ebccced // fmls v13, v7, v28
+	WORD $0x4ebacd46 // fmls v6, v10, v26
+	WORD $0x4ebace8d // fmls v13, v20, v26
+	FMOVQ 2096(R15), F17
+	VMOV V27.B16, V22.B16
+	WORD $0x4eb1cd16 // fmls v22, v8, v17
+	VMOV V5.B16, V24.B16
+	WORD $0x4eb1cd78 // fmls v24, v11, v17
+	WORD $0x4e30cdc6 // fmla v6, v14, v16
+	WORD $0x4e30cead // fmla v13, v21, v16
+	FMOVQ 2144(R15), F17
+	WORD $0x4eb1cd36 // fmls v22, v9, v17
+	WORD $0x4eb1cdf8 // fmls v24, v15, v17
+	WORD $0x4ea3ce46 // fmls v6, v18, v3
+	WORD $0x4ea3cc4d // fmls v13, v2, v3
+	VMOV V12.B16, V17.B16
+	WORD $0x4e39ced1 // fmla v17, v22, v25
+	VMOV V19.B16, V22.B16
+	WORD $0x4e39cf16 // fmla v22, v24, v25
+	WORD $0x4eb7cfa6 // fmls v6, v29, v23
+	FMOVQ 336(R14), F24
+	WORD $0x4eb7cf0d // fmls v13, v24, v23
+	FMOVQ 1872(R15), F30
+	FMOVQ 320(R14), F25
+	WORD $0x4ebecf31 // fmls v17, v25, v30
+	FMOVQ 304(R14), F28
+	WORD $0x4ebecf96 // fmls v22, v28, v30
+	FMOVQ 1664(R15), F16
+	FMOVQ 240(R14), F30
+	WORD $0x4e30cfc6 // fmla v6, v30, v16
+	FMOVQ 224(R14), F23
+	WORD $0x4e30ceed // fmla v13, v23, v16
+	FMOVQ 2128(R15), F23
+	FMOVQ 16(R14), F30
+	WORD $0x4eb7cfd1 // fmls v17, v30, v23
+	FMOVQ 0(R14), F30
+	WORD $0x4eb7cfd6 // fmls v22, v30, v23
+	FMOVQ 1728(R15), F30
+	FMOVQ 80(R14), F28
+	WORD $0x4e3ecf86 // fmla v6, v28, v30
+	FMOVQ 64(R14), F28
+	WORD $0x4e3ecf8d // fmla v13, v28, v30
+	FMOVQ 1776(R15), F28
+	FMOVQ 48(R14), F30
+	WORD $0x4e3ccfd1 // fmla v17, v30, v28
+	FMOVQ 32(R14), F30
+	WORD $0x4e3ccfd6 // fmla v22, v30, v28
+	FMOVQ 1888(R15), F30
+	FMOVQ 144(R14), F28
+	WORD $0x4ebecf86 // fmls v6, v28, v30
+	FMOVQ 128(R14), F28
+	WORD $0x4ebecf8d // fmls v13, v28, v30
+	FMOVQ 1904(R15), F28
+	FMOVQ 112(R14), F25
+	WORD $0x4ebccf31 // fmls v17, v25, v28
+	FMOVQ 96(R14), F25
+	WORD $0x4ebccf36 // fmls v22, v25, v28
+	FMOVQ 1696(R15), F25
+	FMOVQ 352(R14), F24
+	WORD $0x4e39cf06 // fmla v6, v24, v25
+	FMOVQ 256(R14), F24
+	WORD $0x4e39cf0d // fmla v13, v24, v25
+	FMOVQ 2016(R15), F24
+	FMOVQ 288(R14), F25
+	WORD $0x4eb8cf31 // fmls v17, v25, v24
+	FMOVQ 272(R14), F25
+	WORD $0x4eb8cf36 // fmls v22, v25, v24
+	VMOV V6.B16, V25.B16
+	WORD $0x4e3fced9 // fmla v25, v22, v31
+	VMOV V13.B16, V24.B16
+	WORD $0x4ebfce38 // fmls v24, v17, v31
+	SUB R3<<3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	WORD $0x3cac6918 // str q24, [x8, x12]
+	WORD $0x4ebfcec6 // fmls v6, v22, v31
+	WORD $0x4e3fce2d // fmla v13, v17, v31
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690d // str q13, [x8, x12]
+	VMOV V0.B16, V6.B16
+	WORD $0x4ebacc86 // fmls v6, v4, v26
+	VMOV V1.B16, V13.B16
+	WORD $0x4ebacced // fmls v13, v7, v26
+	WORD $0x4ea3cd46 // fmls v6, v10, v3
+	WORD $0x4ea3ce8d // fmls v13, v20, v3
+	FMOVQ 1840(R15), F17
+	VMOV V8.B16, V22.B16
+	WORD $0x4eb1cf76 // fmls v22, v27, v17
+	VMOV V11.B16, V24.B16
+	WORD $0x4eb1ccb8 // fmls v24, v5, v17
+	WORD $0x4e30cdc6 // fmla v6, v14, v16
+	WORD $0x4e30cead // fmla v13, v21, v16
+	WORD $0x4eb7cd36 // fmls v22, v9, v23
+	WORD $0x4eb7cdf8 // fmls v24, v15, v23
+	WORD $0x4ebece46 // fmls v6, v18, v30
+	WORD $0x4ebecc4d // fmls v13, v2, v30
+	WORD $0x4ebccd96 // fmls v22, v12, v28
+	WORD $0x4ebcce78 // fmls v24, v19, v28
+	FMOVQ 1696(R15), F25
+	WORD $0x4e39cfa6 // fmla v6, v29, v25
+	FMOVQ 336(R14), F17
+	WORD $0x4e39ce2d // fmla v13, v17, v25
+	FMOVQ 2016(R15), F26
+	FMOVQ 320(R14), F28
+	WORD $0x4e3acf96 // fmla v22, v28, v26
+	FMOVQ 304(R14), F30
+	WORD $0x4e3acfd8 // fmla v24, v30, v26
+	FMOVQ 1728(R15), F30
+	FMOVQ 240(R14), F23
+	WORD $0x4e3ecee6 // fmla v6, v23, v30
+	FMOVQ 224(R14), F23
+	WORD $0x4e3eceed // fmla v13, v23, v30
+	FMOVQ 1776(R15), F30
+	FMOVQ 16(R14), F23
+	WORD $0x4ebecef6 // fmls v22, v23, v30
+	FMOVQ 0(R14), F23
+	WORD $0x4ebecef8 // fmls v24, v23, v30
+	FMOVQ 1856(R15), F30
+	FMOVQ 80(R14), F23
+	WORD $0x4ebecee6 // fmls v6, v23, v30
+	FMOVQ 64(R14), F23
+	WORD $0x4ebeceed // fmls v13, v23, v30
+	FMOVQ 1872(R15), F23
+	FMOVQ 48(R14), F28
+	WORD $0x4e37cf96 // fmla v22, v28, v23
+	FMOVQ 32(R14), F28
+	WORD $0x4e37cf98 // fmla v24, v28, v23
+	FMOVQ 1648(R15), F23
+	FMOVQ 144(R14), F28
+	WORD $0x4e37cf86 // fmla v6, v28, v23
+	FMOVQ 128(R14), F28
+	WORD $0x4e37cf8d // fmla v13, v28, v23
+	FMOVQ 2032(R15), F28
+	FMOVQ 112(R14), F23
+	WORD $0x4e3ccef6 // fmla v22, v23, v28
+	FMOVQ 96(R14), F23
+	WORD $0x4e3ccef8 // fmla v24, v23, v28
+	FMOVQ 1792(R15), F23
+	FMOVQ 352(R14), F28
+	WORD $0x4eb7cf86 // fmls v6, v28, v23
+	FMOVQ 256(R14), F28
+	WORD $0x4eb7cf8d // fmls v13, v28, v23
+	FMOVQ 1808(R15), F28
+	FMOVQ 288(R14), F17
+	WORD $0x4ebcce36 // fmls v22, v17, v28
+	FMOVQ 272(R14), F17
+	WORD $0x4ebcce38 // fmls v24, v17, v28
+	VMOV V6.B16, V17.B16
+	WORD $0x4ebfcf11 // fmls v17, v24, v31
+	VMOV V13.B16, V16.B16
+	WORD $0x4e3fced0 // fmla v16, v22, v31
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x3cac6910 // str q16, [x8, x12]
+	WORD $0x4e3fcf06 // fmla v6, v24, v31
+	WORD $0x4ebfcecd // fmls v13, v22, v31
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690d // str q13, [x8, x12]
+	VMOV V0.B16, V6.B16
+	WORD $0x4ebecc86 // fmls v6, v4, v30
+	VMOV V1.B16, V13.B16
+	WORD $0x4ebecced // fmls v13, v7, v30
+	WORD $0x4e39cd46 // fmla v6, v10, v25
+	WORD $0x4e39ce8d // fmla v13, v20, v25
+	FMOVQ 2160(R15), F16
+	VMOV V8.B16, V17.B16
+	WORD $0x4eb0cf71 // fmls v17, v27, v16
+	VMOV V11.B16, V22.B16
+	WORD $0x4eb0ccb6 // fmls v22, v5, v16
+	WORD $0x4ea3cdc6 // fmls v6, v14, v3
+	WORD $0x4ea3cead // fmls v13, v21, v3
+	VMOV V9.B16, V16.B16
+	WORD $0x4ebace30 // fmls v16, v17, v26
+	VMOV V15.B16, V17.B16
+	WORD $0x4ebaced1 // fmls v17, v22, v26
+	WORD $0x4eb7ce46 // fmls v6, v18, v23
+	WORD $0x4eb7cc4d // fmls v13, v2, v23
+	WORD $0x4ebccd90 // fmls v16, v12, v28
+	WORD $0x4ebcce71 // fmls v17, v19, v28
+	FMOVQ 1664(R15), F22
+	WORD $0x4e36cfa6 // fmla v6, v29, v22
+	FMOVQ 336(R14), F24
+	WORD $0x4e36cf0d // fmla v13, v24, v22
+	FMOVQ 2128(R15), F26
+	FMOVQ 320(R14), F28
+	WORD $0x4e3acf90 // fmla v16, v28, v26
+	FMOVQ 304(R14), F3
+	WORD $0x4e3acc71 // fmla v17, v3, v26
+	FMOVQ 1888(R15), F26
+	FMOVQ 240(R14), F23
+	WORD $0x4ebacee6 // fmls v6, v23, v26
+	FMOVQ 224(R14), F23
+	WORD $0x4ebaceed // fmls v13, v23, v26
+	FMOVQ 1904(R15), F23
+	FMOVQ 16(R14), F25
+	WORD $0x4eb7cf30 // fmls v16, v25, v23
+	FMOVQ 0(R14), F25
+	WORD $0x4eb7cf31 // fmls v17, v25, v23
+	FMOVQ 1648(R15), F23
+	FMOVQ 80(R14), F25
+	WORD $0x4e37cf26 // fmla v6, v25, v23
+	FMOVQ 64(R14), F25
+	WORD $0x4e37cf2d // fmla v13, v25, v23
+	FMOVQ 2032(R15), F25
+	FMOVQ 48(R14), F3
+	WORD $0x4eb9cc70 // fmls v16, v3, v25
+	FMOVQ 32(R14), F3
+	WORD $0x4eb9cc71 // fmls v17, v3, v25
+	FMOVQ 1824(R15), F25
+	FMOVQ 144(R14), F3
+	WORD $0x4eb9cc66 // fmls v6, v3, v25
+	FMOVQ 128(R14), F3
+	WORD $0x4eb9cc6d // fmls v13, v3, v25
+	FMOVQ 1840(R15), F3
+	FMOVQ 112(R14), F28
+	WORD $0x4e23cf90 // fmla v16, v28, v3
+	FMOVQ 96(R14), F28
+	WORD $0x4e23cf91 // fmla v17, v28, v3
+	FMOVQ 1728(R15), F3
+	FMOVQ 352(R14), F28
+	WORD $0x4e23cf86 // fmla v6, v28, v3
+	FMOVQ 256(R14), F28
+	WORD $0x4e23cf8d // fmla v13, v28, v3
+	FMOVQ 1776(R15), F28
+	FMOVQ 288(R14), F3
+	WORD $0x4ebccc70 // fmls v16, v3, v28
+	FMOVQ 272(R14), F3
+	WORD $0x4ebccc71 // fmls v17, v3, v28
+	VMOV V6.B16, V3.B16
+	WORD $0x4e3fce23 // fmla v3, v17, v31
+	VMOV V13.B16, V28.B16
+	WORD $0x4ebfce1c // fmls v28, v16, v31
+	LSL $3, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac691c // str q28, [x8, x12]
+	WORD $0x4ebfce26 // fmls v6, v17, v31
+	WORD $0x4e3fce0d // fmla v13, v16, v31
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac690d // str q13, [x8, x12]
+	WORD $0x4ebacc80 // fmls v0, v4, v26
+	WORD $0x4ebacce1 // fmls v1, v7, v26
+	WORD $0x4e37cd40 // fmla v0, v10, v23
+	WORD $0x4e37ce81 // fmla v1, v20, v23
+	FMOVQ 2176(R15), F3
+	WORD $0x4ea3cf68 // fmls v8, v27, v3
+	WORD $0x4ea3ccab // fmls v11, v5, v3
+	WORD $0x4ebecdc0 // fmls v0, v14, v30
+	WORD $0x4ebecea1 // fmls v1, v21, v30
+	FMOVQ 2192(R15), F3
+	WORD $0x4ea3cd09 // fmls v9, v8, v3
+	WORD $0x4ea3cd6f // fmls v15, v11, v3
+	WORD $0x4e36ce40 // fmla v0, v18, v22
+	WORD $0x4e36cc41 // fmla v1, v2, v22
+	FMOVQ 2208(R15), F2
+	WORD $0x4ea2cd2c // fmls v12, v9, v2
+	WORD $0x4ea2cdf3 // fmls v19, v15, v2
+	WORD $0x4eb9cfa0 // fmls v0, v29, v25
+	WORD $0x4eb9cf01 // fmls v1, v24, v25
+	FMOVQ 320(R14), F2
+	FMOVQ 2224(R15), F3
+	WORD $0x4ea3cd82 // fmls v2, v12, v3
+	FMOVQ 304(R14), F4
+	WORD $0x4ea3ce64 // fmls v4, v19, v3
+	FMOVQ 1696(R15), F3
+	FMOVQ 240(R14), F5
+	WORD $0x4e23cca0 // fmla v0, v5, v3
+	FMOVQ 224(R14), F5
+	WORD $0x4e23cca1 // fmla v1, v5, v3
+	FMOVQ 16(R14), F3
+	FMOVQ 2240(R15), F5
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 0(R14), F2
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	FMOVQ 1792(R15), F4
+	FMOVQ 80(R14), F5
+	WORD $0x4ea4cca0 // fmls v0, v5, v4
+	FMOVQ 64(R14), F5
+	WORD $0x4ea4cca1 // fmls v1, v5, v4
+	FMOVQ 48(R14), F4
+	FMOVQ 2064(R15), F5
+	WORD $0x4ea5cc64 // fmls v4, v3, v5
+	FMOVQ 32(R14), F3
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 1728(R15), F2
+	FMOVQ 144(R14), F5
+	WORD $0x4e22cca0 // fmla v0, v5, v2
+	FMOVQ 128(R14), F5
+	WORD $0x4e22cca1 // fmla v1, v5, v2
+	FMOVQ 112(R14), F2
+	FMOVQ 1952(R15), F5
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	FMOVQ 96(R14), F4
+	WORD $0x4ea5cc64 // fmls v4, v3, v5
+	FMOVQ 1760(R15), F3
+	FMOVQ 352(R14), F5
+	WORD $0x4ea3cca0 // fmls v0, v5, v3
+	FMOVQ 256(R14), F5
+	WORD $0x4ea3cca1 // fmls v1, v5, v3
+	FMOVQ 288(R14), F3
+	FMOVQ 1776(R15), F5
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 272(R14), F2
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	VMOV V0.B16, V4.B16
+	WORD $0x4e3fcc44 // fmla v4, v2, v31
+	VMOV V1.B16, V5.B16
+	WORD $0x4ebfcc65 // fmls v5, v3, v31
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
+	WORD $0x4ebfcc40 // fmls v0, v2, v31
+	WORD $0x4e3fcc61 // fmla v1, v3, v31
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledDFT19NEON(SB), 0, $384-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x6e22dc64 // fmul v4, v3, v2
+	MOVD $12(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
+	WORD $0x4ea5ccc4 // fmls v4, v6, v5
+	WORD $0x6e22dcc2 // fmul v2, v6, v2
+	WORD $0x4e25cc62 // fmla v2, v3, v5
+	MOVD $144(R1), R13
+	VLD1R (R13), [V3.S4]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
+	WORD $0x6e23dca6 // fmul v6, v5, v3
+	MOVD $148(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e23dd03 // fmul v3, v8, v3
+	WORD $0x4e27cca3 // fmla v3, v5, v7
+	WORD $0x4e26d485 // fadd v5, v4, v6
+	WORD $0x4e23d447 // fadd v7, v2, v3
+	WORD $0x4ea6d486 // fsub v6, v4, v6
+	WORD $0x4ea3d443 // fsub v3, v2, v3
+	WORD $0x4e25d402 // fadd v2, v0, v5
+	WORD $0x4e27d424 // fadd v4, v1, v7
+	MOVD $16(R1), R13
+	VLD1R (R13), [V8.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x6e28dd2a // fmul v10, v9, v8
+	MOVD $20(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	WORD $0x4e2bcd28 // fmla v8, v9, v11
+	MOVD $136(R1), R13
+	VLD1R (R13), [V9.S4]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e29dd6c // fmul v12, v11, v9
+	MOVD $140(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e29ddc9 // fmul v9, v14, v9
+	WORD $0x4e2dcd69 // fmla v9, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e29d50d // fadd v13, v8, v9
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea9d509 // fsub v9, v8, v9
+	WORD $0x4e2bd442 // fadd v2, v2, v11
+	WORD $0x4e2dd484 // fadd v4, v4, v13
+	MOVD $24(R1), R13
+	VLD1R (R13), [V8.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e28dd4e // fmul v14, v10, v8
+	MOVD $28(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e28de08 // fmul v8, v16, v8
+	WORD $0x4e2fcd48 // fmla v8, v10, v15
+	MOVD $128(R1), R13
+	VLD1R (R13), [V10.S4]
+	LSL $4, R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
+	WORD $0x6e2addf0 // fmul v16, v15, v10
+	MOVD $132(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e31cdea // fmla v10, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2ad511 // fadd v17, v8, v10
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4e2fd442 // fadd v2, v2, v15
+	WORD $0x4e31d484 // fadd v4, v4, v17
+	MOVD $32(R1), R13
+	VLD1R (R13), [V8.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	WORD $0x6e28ddd2 // fmul v18, v14, v8
+	MOVD $36(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	WORD $0x4eb3ce92 // fmls v18, v20, v19
+	WORD $0x6e28de88 // fmul v8, v20, v8
+	WORD $0x4e33cdc8 // fmla v8, v14, v19
+	MOVD $120(R1), R13
+	VLD1R (R13), [V14.S4]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x6e2ede74 // fmul v20, v19, v14
+	MOVD $124(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	WORD $0x4eb5ced4 // fmls v20, v22, v21
+	WORD $0x6e2edece // fmul v14, v22, v14
+	WORD $0x4e35ce6e // fmla v14, v19, v21
+	WORD $0x4e34d653 // fadd v19, v18, v20
+	WORD $0x4e2ed515 // fadd v21, v8, v14
+	WORD $0x4eb4d654 // fsub v20, v18, v20
+	WORD $0x4eaed50e // fsub v14, v8, v14
+	WORD $0x4e33d442 // fadd v2, v2, v19
+	WORD $0x4e35d484 // fadd v4, v4, v21
+	MOVD $40(R1), R13
+	VLD1R (R13), [V8.S4]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
+	WORD $0x6e28de56 // fmul v22, v18, v8
+	MOVD $44(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4eb7cf16 // fmls v22, v24, v23
+	WORD $0x6e28df08 // fmul v8, v24, v8
+	WORD $0x4e37ce48 // fmla v8, v18, v23
+	MOVD $112(R1), R13
+	VLD1R (R13), [V18.S4]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e32def8 // fmul v24, v23, v18
+	MOVD $116(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4eb9cf58 // fmls v24, v26, v25
+	WORD $0x6e32df52 // fmul v18, v26, v18
+	WORD $0x4e39cef2 // fmla v18, v23, v25
+	WORD $0x4e38d6d7 // fadd v23, v22, v24
+	WORD $0x4e32d519 // fadd v25, v8, v18
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4eb2d512 // fsub v18, v8, v18
+	WORD $0x4e37d442 // fadd v2, v2, v23
+	WORD $0x4e39d484 // fadd v4, v4, v25
+	MOVD $48(R1), R13
+	VLD1R (R13), [V8.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	WORD $0x6e28deda // fmul v26, v22, v8
+	MOVD $52(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e28df88 // fmul v8, v28, v8
+	WORD $0x4e3bcec8 // fmla v8, v22, v27
+	MOVD $104(R1), R13
+	VLD1R (R13), [V22.S4]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e36df7c // fmul v28, v27, v22
+	MOVD $108(R1), R13
+	VLD1R (R13), [V29.S4]
+	WORD $0x3cec691e // ldr q30, [x8, x12]
+	WORD $0x4ebdcfdc // fmls v28, v30, v29
+	WORD $0x6e36dfd6 // fmul v22, v30, v22
+	WORD $0x4e3dcf76 // fmla v22, v27, v29
+	WORD $0x4e3cd75b // fadd v27, v26, v28
+	WORD $0x4e36d51d // fadd v29, v8, v22
+	WORD $0x4ebcd75c // fsub v28, v26, v28
+	WORD $0x4eb6d516 // fsub v22, v8, v22
+	WORD $0x4e3bd442 // fadd v2, v2, v27
+	WORD $0x4e3dd484 // fadd v4, v4, v29
+	MOVD $56(R1), R13
+	VLD1R (R13), [V8.S4]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e28df5e // fmul v30, v26, v8
+	MOVD $60(R1), R13
+	VLD1R (R13), [V31.S4]
+	FMOVQ F22, 0(R14)
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	WORD $0x4ebfcede // fmls v30, v22, v31
+	WORD $0x6e28dec8 // fmul v8, v22, v8
+	WORD $0x4e3fcf48 // fmla v8, v26, v31
+	MOVD $96(R1), R13
+	VLD1R (R13), [V22.S4]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e36df5f // fmul v31, v26, v22
+	FMOVQ F28, 16(R14)
+	MOVD $100(R1), R13
+	VLD1R (R13), [V28.S4]
+	FMOVQ F29, 32(R14)
+	WORD $0x3cec691d // ldr q29, [x8, x12]
+	WORD $0x4ebccfbf // fmls v31, v29, v28
+	WORD $0x6e36dfb6 // fmul v22, v29, v22
+	WORD $0x4e3ccf56 // fmla v22, v26, v28
+	WORD $0x4e3fd7da // fadd v26, v30, v31
+	WORD $0x4e36d51c // fadd v28, v8, v22
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eb6d516 // fsub v22, v8, v22
+	WORD $0x4e3ad442 // fadd v2, v2, v26
+	WORD $0x4e3cd484 // fadd v4, v4, v28
+	MOVD $64(R1), R13
+	VLD1R (R13), [V8.S4]
+	LSL $3, R3, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
+	WORD $0x6e28dfbe // fmul v30, v29, v8
+	FMOVQ F22, 48(R14)
+	MOVD $68(R1), R13
+	VLD1R (R13), [V22.S4]
+	FMOVQ F31, 64(R14)
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	WORD $0x4eb6cffe // fmls v30, v31, v22
+	WORD $0x6e28dfe8 // fmul v8, v31, v8
+	WORD $0x4e36cfa8 // fmla v8, v29, v22
+	MOVD $88(R1), R13
+	VLD1R (R13), [V22.S4]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
+	WORD $0x6e36dfbf // fmul v31, v29, v22
+	FMOVQ F28, 80(R14)
+	MOVD $92(R1), R13
+	VLD1R (R13), [V28.S4]
+	FMOVQ F26, 96(R14)
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4ebccf5f // fmls v31, v26, v28
+	WORD $0x6e36df56 // fmul v22, v26, v22
+	WORD $0x4e3ccfb6 // fmla v22, v29, v28
+	WORD $0x4e3fd7da // fadd v26, v30, v31
+	WORD $0x4e36d51c // fadd v28, v8, v22
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eb6d516 // fsub v22, v8, v22
+	WORD $0x4e3ad442 // fadd v2, v2, v26
+	WORD $0x4e3cd484 // fadd v4, v4, v28
+	MOVD $72(R1), R13
+	VLD1R (R13), [V8.S4]
+	SUB R3<<1, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
+	WORD $0x6e28dfbe // fmul v30, v29, v8
+	FMOVQ F22, 112(R14)
+	MOVD $76(R1), R13
+	VLD1R (R13), [V22.S4]
+	FMOVQ F31, 128(R14)
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	WORD $0x4eb6cffe // fmls v30, v31, v22
+	WORD $0x6e28dfe8 // fmul v8, v31, v8
+	WORD $0x4e36cfa8 // fmla v8, v29, v22
+	MOVD $80(R1), R13
+	VLD1R (R13), [V22.S4]
+	ADD R3<<0, R12
+	WORD $0x3cec68dd // ldr q29, [x6, x12]
+	WORD $0x6e36dfbf // fmul v31, v29, v22
+	FMOVQ F28, 144(R14)
+	MOVD $84(R1), R13
+	VLD1R (R13), [V28.S4]
+	FMOVQ F26, 160(R14)
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4ebccf5f // fmls v31, v26, v28
+	WORD $0x6e36df56 // fmul v22, v26, v22
+	WORD $0x4e3ccfb6 // fmla v22, v29, v28
+	WORD $0x4e3fd7da // fadd v26, v30, v31
+	WORD $0x4e36d51c // fadd v28, v8, v22
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eb6d516 // fsub v22, v8, v22
+	WORD $0x4e3ad442 // fadd v2, v2, v26
+	WORD $0x4e3cd484 // fadd v4, v4, v28
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 0(R8)
+	FMOVQ 1648(R15), F2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e22cca4 // fmla v4, v5, v2
+	VMOV V1.B16, V8.B16
+	WORD $0x4e22cce8 // fmla v8, v7, v2
+	FMOVQ 1664(R15), F29
+	WORD $0x4e3dcd64 // fmla v4, v11, v29
+	WORD $0x4e3dcda8 // fmla v8, v13, v29
+	FMOVQ 1680(R15), F30
+	VMOV V12.B16, V2.B16
+	WORD $0x4e3eccc2 // fmla v2, v6, v30
+	FMOVQ F6, 176(R14)
+	VMOV V9.B16, V6.B16
+	WORD $0x4e3ecc66 // fmla v6, v3, v30
+	FMOVQ 1696(R15), F30
+	WORD $0x4e3ecde4 // fmla v4, v15, v30
+	WORD $0x4e3ece28 // fmla v8, v17, v30
+	FMOVQ 1712(R15), F30
+	FMOVQ F17, 192(R14)
+	VMOV V16.B16, V17.B16
+	WORD $0x4e3ecc51 // fmla v17, v2, v30
+	VMOV V10.B16, V2.B16
+	WORD $0x4e3eccc2 // fmla v2, v6, v30
+	FMOVQ 1728(R15), F6
+	WORD $0x4e26ce64 // fmla v4, v19, v6
+	WORD $0x4e26cea8 // fmla v8, v21, v6
+	FMOVQ 1744(R15), F30
+	FMOVQ F21, 208(R14)
+	VMOV V20.B16, V21.B16
+	WORD $0x4e3ece35 // fmla v21, v17, v30
+	VMOV V14.B16, V17.B16
+	WORD $0x4e3ecc51 // fmla v17, v2, v30
+	FMOVQ 1760(R15), F2
+	WORD $0x4ea2cee4 // fmls v4, v23, v2
+	WORD $0x4ea2cf28 // fmls v8, v25, v2
+	FMOVQ 1776(R15), F30
+	VMOV V24.B16, V2.B16
+	WORD $0x4e3ecea2 // fmla v2, v21, v30
+	VMOV V18.B16, V21.B16
+	WORD $0x4e3ece35 // fmla v21, v17, v30
+	FMOVQ 1792(R15), F17
+	WORD $0x4eb1cf64 // fmls v4, v27, v17
+	FMOVQ 32(R14), F30
+	WORD $0x4eb1cfc8 // fmls v8, v30, v17
+	FMOVQ 1808(R15), F30
+	FMOVQ F27, 224(R14)
+	FMOVQ 16(R14), F27
+	WORD $0x4e3ecf62 // fmla v2, v27, v30
+	FMOVQ 0(R14), F27
+	WORD $0x4e3ecf75 // fmla v21, v27, v30
+	FMOVQ 1824(R15), F30
+	FMOVQ 96(R14), F27
+	WORD $0x4ebecf64 // fmls v4, v27, v30
+	FMOVQ 80(R14), F27
+	WORD $0x4ebecf68 // fmls v8, v27, v30
+	FMOVQ 1840(R15), F27
+	FMOVQ 64(R14), F30
+	WORD $0x4e3bcfc2 // fmla v2, v30, v27
+	FMOVQ 48(R14), F30
+	WORD $0x4e3bcfd5 // fmla v21, v30, v27
+	FMOVQ 1856(R15), F27
+	FMOVQ 160(R14), F30
+	WORD $0x4ebbcfc4 // fmls v4, v30, v27
+	FMOVQ 144(R14), F30
+	WORD $0x4ebbcfc8 // fmls v8, v30, v27
+	FMOVQ 1872(R15), F30
+	FMOVQ F18, 240(R14)
+	FMOVQ 128(R14), F18
+	WORD $0x4e3ece42 // fmla v2, v18, v30
+	FMOVQ 112(R14), F18
+	WORD $0x4e3ece55 // fmla v21, v18, v30
+	FMOVQ 1888(R15), F30
+	WORD $0x4ebecf44 // fmls v4, v26, v30
+	WORD $0x4ebecf88 // fmls v8, v28, v30
+	FMOVQ F28, 256(R14)
+	FMOVQ 1904(R15), F28
+	WORD $0x4e3ccfe2 // fmla v2, v31, v28
+	WORD $0x4e3cced5 // fmla v21, v22, v28
+	FMOVQ 2048(R15), F28
+	FMOVQ F22, 272(R14)
+	VMOV V4.B16, V22.B16
+	WORD $0x4e3cceb6 // fmla v22, v21, v28
+	FMOVQ F31, 288(R14)
+	VMOV V8.B16, V31.B16
+	WORD $0x4ebccc5f // fmls v31, v2, v28
+	WORD $0x3ca368d6 // str q22, [x6, x3]
+	WORD $0x3ca3691f // str q31, [x8, x3]
+	WORD $0x4ebccea4 // fmls v4, v21, v28
+	WORD $0x4e3ccc48 // fmla v8, v2, v28
+	ADD R3<<3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6908 // str q8, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4e3dcca2 // fmla v2, v5, v29
+	VMOV V1.B16, V4.B16
+	WORD $0x4e3dcce4 // fmla v4, v7, v29
+	WORD $0x4e26cd62 // fmla v2, v11, v6
+	WORD $0x4e26cda4 // fmla v4, v13, v6
+	FMOVQ 1936(R15), F8
+	FMOVQ 176(R14), F21
+	VMOV V12.B16, V22.B16
+	WORD $0x4e28ceb6 // fmla v22, v21, v8
+	VMOV V9.B16, V31.B16
+	WORD $0x4e28cc7f // fmla v31, v3, v8
+	WORD $0x4eb1cde2 // fmls v2, v15, v17
+	FMOVQ 192(R14), F8
+	WORD $0x4eb1cd04 // fmls v4, v8, v17
+	FMOVQ 1952(R15), F29
+	WORD $0x4e3dce16 // fmla v22, v16, v29
+	WORD $0x4e3dcd5f // fmla v31, v10, v29
+	WORD $0x4ebbce62 // fmls v2, v19, v27
+	FMOVQ 208(R14), F29
+	WORD $0x4ebbcfa4 // fmls v4, v29, v27
+	FMOVQ 1968(R15), F27
+	WORD $0x4e3bce96 // fmla v22, v20, v27
+	WORD $0x4e3bcddf // fmla v31, v14, v27
+	WORD $0x4ebecee2 // fmls v2, v23, v30
+	WORD $0x4ebecf24 // fmls v4, v25, v30
+	FMOVQ 1984(R15), F27
+	WORD $0x4ebbcf16 // fmls v22, v24, v27
+	FMOVQ F24, 304(R14)
+	FMOVQ 240(R14), F24
+	WORD $0x4ebbcf1f // fmls v31, v24, v27
+	FMOVQ 1824(R15), F27
+	FMOVQ 224(R14), F24
+	WORD $0x4ebbcf02 // fmls v2, v24, v27
+	FMOVQ 32(R14), F24
+	WORD $0x4ebbcf04 // fmls v4, v24, v27
+	FMOVQ 2000(R15), F24
+	FMOVQ F25, 320(R14)
+	FMOVQ 16(R14), F25
+	WORD $0x4eb8cf36 // fmls v22, v25, v24
+	FMOVQ 0(R14), F25
+	WORD $0x4eb8cf3f // fmls v31, v25, v24
+	FMOVQ 1760(R15), F24
+	FMOVQ 96(R14), F25
+	WORD $0x4eb8cf22 // fmls v2, v25, v24
+	FMOVQ 80(R14), F25
+	WORD $0x4eb8cf24 // fmls v4, v25, v24
+	FMOVQ 64(R14), F24
+	FMOVQ 1776(R15), F25
+	VMOV V24.B16, V6.B16
+	WORD $0x4eb9cec6 // fmls v6, v22, v25
+	FMOVQ 48(R14), F22
+	VMOV V22.B16, V24.B16
+	WORD $0x4eb9cff8 // fmls v24, v31, v25
+	FMOVQ 1696(R15), F31
+	FMOVQ 160(R14), F25
+	WORD $0x4e3fcf22 // fmla v2, v25, v31
+	FMOVQ 144(R14), F25
+	WORD $0x4e3fcf24 // fmla v4, v25, v31
+	FMOVQ 2016(R15), F25
+	FMOVQ 128(R14), F22
+	WORD $0x4e39cec6 // fmla v6, v22, v25
+	WORD $0x4e39ce58 // fmla v24, v18, v25
+	FMOVQ 1648(R15), F25
+	WORD $0x4e39cf42 // fmla v2, v26, v25
+	FMOVQ F26, 336(R14)
+	FMOVQ 256(R14), F26
+	WORD $0x4e39cf44 // fmla v4, v26, v25
+	FMOVQ 2032(R15), F26
+	FMOVQ 288(R14), F18
+	WORD $0x4e3ace46 // fmla v6, v18, v26
+	FMOVQ 272(R14), F18
+	WORD $0x4e3ace58 // fmla v24, v18, v26
+	VMOV V2.B16, V26.B16
+	WORD $0x4ebccf1a // fmls v26, v24, v28
+	VMOV V4.B16, V18.B16
+	WORD $0x4e3cccd2 // fmla v18, v6, v28
+	LSL $1, R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x3cac6912 // str q18, [x8, x12]
+	WORD $0x4e3ccf02 // fmla v2, v24, v28
+	WORD $0x4ebcccc4 // fmls v4, v6, v28
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4e3fcca2 // fmla v2, v5, v31
+	VMOV V1.B16, V4.B16
+	WORD $0x4e3fcce4 // fmla v4, v7, v31
+	WORD $0x4eb1cd62 // fmls v2, v11, v17
+	WORD $0x4eb1cda4 // fmls v4, v13, v17
+	FMOVQ 2064(R15), F6
+	VMOV V12.B16, V18.B16
+	WORD $0x4e26ceb2 // fmla v18, v21, v6
+	VMOV V9.B16, V24.B16
+	WORD $0x4e26cc78 // fmla v24, v3, v6
+	WORD $0x4ebecde2 // fmls v2, v15, v30
+	WORD $0x4ebecd04 // fmls v4, v8, v30
+	FMOVQ 2080(R15), F26
+	WORD $0x4e3ace12 // fmla v18, v16, v26
+	WORD $0x4e3acd58 // fmla v24, v10, v26
+	WORD $0x4ebbce62 // fmls v2, v19, v27
+	WORD $0x4ebbcfa4 // fmls v4, v29, v27
+	FMOVQ 2096(R15), F26
+	WORD $0x4ebace92 // fmls v18, v20, v26
+	WORD $0x4ebacdd8 // fmls v24, v14, v26
+	FMOVQ 1728(R15), F6
+	WORD $0x4e26cee2 // fmla v2, v23, v6
+	FMOVQ 320(R14), F26
+	WORD $0x4e26cf44 // fmla v4, v26, v6
+	FMOVQ 304(R14), F17
+	FMOVQ 1952(R15), F30
+	VMOV V17.B16, V26.B16
+	WORD $0x4ebece5a // fmls v26, v18, v30
+	FMOVQ 240(R14), F18
+	VMOV V18.B16, V17.B16
+	WORD $0x4ebecf11 // fmls v17, v24, v30
+	FMOVQ 224(R14), F24
+	WORD $0x4e39cf02 // fmla v2, v24, v25
+	FMOVQ 32(R14), F30
+	WORD $0x4e39cfc4 // fmla v4, v30, v25
+	FMOVQ 2112(R15), F30
+	FMOVQ 16(R14), F24
+	WORD $0x4e3ecf1a // fmla v26, v24, v30
+	FMOVQ 0(R14), F24
+	WORD $0x4e3ecf11 // fmla v17, v24, v30
+	FMOVQ 1664(R15), F24
+	FMOVQ 96(R14), F18
+	WORD $0x4e38ce42 // fmla v2, v18, v24
+	FMOVQ 80(R14), F18
+	WORD $0x4e38ce44 // fmla v4, v18, v24
+	FMOVQ 1936(R15), F24
+	FMOVQ 64(R14), F18
+	WORD $0x4eb8ce5a // fmls v26, v18, v24
+	FMOVQ 48(R14), F18
+	WORD $0x4eb8ce51 // fmls v17, v18, v24
+	FMOVQ 1760(R15), F24
+	FMOVQ 160(R14), F18
+	WORD $0x4eb8ce42 // fmls v2, v18, v24
+	FMOVQ 144(R14), F18
+	WORD $0x4eb8ce44 // fmls v4, v18, v24
+	FMOVQ 1776(R15), F18
+	VMOV V22.B16, V24.B16
+	WORD $0x4eb2cf58 // fmls v24, v26, v18
+	FMOVQ 112(R14), F26
+	VMOV V26.B16, V22.B16
+	WORD $0x4eb2ce36 // fmls v22, v17, v18
+	FMOVQ 1856(R15), F17
+	FMOVQ 336(R14), F26
+	WORD $0x4eb1cf42 // fmls v2, v26, v17
+	FMOVQ 256(R14), F26
+	WORD $0x4eb1cf44 // fmls v4, v26, v17
+	FMOVQ 1872(R15), F26
+	FMOVQ 288(R14), F18
+	WORD $0x4e3ace58 // fmla v24, v18, v26
+	FMOVQ 272(R14), F18
+	WORD $0x4e3ace56 // fmla v22, v18, v26
+	VMOV V2.B16, V26.B16
+	WORD $0x4e3cceda // fmla v26, v22, v28
+	VMOV V4.B16, V18.B16
+	WORD $0x4ebccf12 // fmls v18, v24, v28
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x3cac6912 // str q18, [x8, x12]
+	WORD $0x4ebccec2 // fmls v2, v22, v28
+	WORD $0x4e3ccf04 // fmla v4, v24, v28
+	LSL $4, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4e26cca2 // fmla v2, v5, v6
+	VMOV V1.B16, V4.B16
+	WORD $0x4e26cce4 // fmla v4, v7, v6
+	WORD $0x4eb1cd62 // fmls v2, v11, v17
+	WORD $0x4eb1cda4 // fmls v4, v13, v17
+	FMOVQ 1968(R15), F18
+	VMOV V21.B16, V22.B16
+	WORD $0x4e32cd96 // fmla v22, v12, v18
+	VMOV V3.B16, V24.B16
+	WORD $0x4e32cd38 // fmla v24, v9, v18
+	WORD $0x4ebbcde2 // fmls v2, v15, v27
+	WORD $0x4ebbcd04 // fmls v4, v8, v27
+	FMOVQ 2000(R15), F18
+	WORD $0x4eb2ce16 // fmls v22, v16, v18
+	WORD $0x4eb2cd58 // fmls v24, v10, v18
+	WORD $0x4e3fce62 // fmla v2, v19, v31
+	WORD $0x4e3fcfa4 // fmla v4, v29, v31
+	FMOVQ 1744(R15), F18
+	WORD $0x4eb2ce96 // fmls v22, v20, v18
+	WORD $0x4eb2cdd8 // fmls v24, v14, v18
+	WORD $0x4e39cee2 // fmla v2, v23, v25
+	FMOVQ 320(R14), F18
+	WORD $0x4e39ce44 // fmla v4, v18, v25
+	FMOVQ 304(R14), F26
+	WORD $0x4e3ecf56 // fmla v22, v26, v30
+	FMOVQ 240(R14), F27
+	WORD $0x4e3ecf78 // fmla v24, v27, v30
+	FMOVQ 1760(R15), F30
+	FMOVQ 224(R14), F31
+	WORD $0x4ebecfe2 // fmls v2, v31, v30
+	FMOVQ 32(R14), F17
+	WORD $0x4ebece24 // fmls v4, v17, v30
+	FMOVQ 16(R14), F17
+	FMOVQ 1776(R15), F31
+	VMOV V17.B16, V27.B16
+	WORD $0x4e3fcedb // fmla v27, v22, v31
+	FMOVQ 0(R14), F22
+	VMOV V22.B16, V17.B16
+	WORD $0x4e3fcf11 // fmla v17, v24, v31
+	FMOVQ 1888(R15), F24
+	FMOVQ 96(R14), F22
+	WORD $0x4eb8cec2 // fmls v2, v22, v24
+	FMOVQ 80(R14), F22
+	WORD $0x4eb8cec4 // fmls v4, v22, v24
+	FMOVQ 1904(R15), F22
+	FMOVQ 64(R14), F26
+	WORD $0x4e36cf5b // fmla v27, v26, v22
+	FMOVQ 48(R14), F26
+	WORD $0x4e36cf51 // fmla v17, v26, v22
+	FMOVQ 1792(R15), F26
+	FMOVQ 160(R14), F18
+	WORD $0x4ebace42 // fmls v2, v18, v26
+	FMOVQ 144(R14), F18
+	WORD $0x4ebace44 // fmls v4, v18, v26
+	FMOVQ 1808(R15), F18
+	FMOVQ F23, 352(R14)
+	FMOVQ 128(R14), F23
+	WORD $0x4eb2cefb // fmls v27, v23, v18
+	FMOVQ 112(R14), F23
+	WORD $0x4eb2cef1 // fmls v17, v23, v18
+	FMOVQ 1664(R15), F23
+	FMOVQ 336(R14), F18
+	WORD $0x4e37ce42 // fmla v2, v18, v23
+	FMOVQ 256(R14), F18
+	WORD $0x4e37ce44 // fmla v4, v18, v23
+	FMOVQ 2128(R15), F18
+	FMOVQ 288(R14), F23
+	WORD $0x4eb2cefb // fmls v27, v23, v18
+	FMOVQ 272(R14), F23
+	WORD $0x4eb2cef1 // fmls v17, v23, v18
+	VMOV V2.B16, V23.B16
+	WORD $0x4e3cce37 // fmla v23, v17, v28
+	VMOV V4.B16, V18.B16
+	WORD $0x4ebccf72 // fmls v18, v27, v28
+	LSL $2, R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x3cac6912 // str q18, [x8, x12]
+	WORD $0x4ebcce22 // fmls v2, v17, v28
+	WORD $0x4e3ccf64 // fmla v4, v27, v28
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4ebecca2 // fmls v2, v5, v30
+	VMOV V1.B16, V4.B16
+	WORD $0x4ebecce4 // fmls v4, v7, v30
+	WORD $0x4eb8cd62 // fmls v2, v11, v24
+	WORD $0x4eb8cda4 // fmls v4, v13, v24
+	VMOV V21.B16, V17.B16
+	WORD $0x4eb6cd91 // fmls v17, v12, v22
+	VMOV V3.B16, V18.B16
+	WORD $0x4eb6cd32 // fmls v18, v9, v22
+	WORD $0x4e26cde2 // fmla v2, v15, v6
+	WORD $0x4e26cd04 // fmla v4, v8, v6
+	WORD $0x4ebfce11 // fmls v17, v16, v31
+	WORD $0x4ebfcd52 // fmls v18, v10, v31
+	WORD $0x4e39ce62 // fmla v2, v19, v25
+	WORD $0x4e39cfa4 // fmla v4, v29, v25
+	FMOVQ 2032(R15), F23
+	WORD $0x4e37ce91 // fmla v17, v20, v23
+	WORD $0x4e37cdd2 // fmla v18, v14, v23
+	FMOVQ 352(R14), F27
+	WORD $0x4ebacf62 // fmls v2, v27, v26
+	FMOVQ 320(R14), F23
+	WORD $0x4ebacee4 // fmls v4, v23, v26
+	FMOVQ 1808(R15), F22
+	FMOVQ 304(R14), F24
+	WORD $0x4e36cf11 // fmla v17, v24, v22
+	FMOVQ 240(R14), F31
+	WORD $0x4e36cff2 // fmla v18, v31, v22
+	FMOVQ 1856(R15), F6
+	FMOVQ 224(R14), F31
+	WORD $0x4ea6cfe2 // fmls v2, v31, v6
+	FMOVQ 32(R14), F31
+	WORD $0x4ea6cfe4 // fmls v4, v31, v6
+	FMOVQ 1872(R15), F31
+	FMOVQ 16(R14), F24
+	WORD $0x4ebfcf11 // fmls v17, v24, v31
+	FMOVQ 0(R14), F24
+	WORD $0x4ebfcf12 // fmls v18, v24, v31
+	FMOVQ 1696(R15), F24
+	FMOVQ 96(R14), F31
+	WORD $0x4e38cfe2 // fmla v2, v31, v24
+	FMOVQ 80(R14), F31
+	WORD $0x4e38cfe4 // fmla v4, v31, v24
+	FMOVQ 2016(R15), F24
+	FMOVQ 64(R14), F31
+	WORD $0x4eb8cff1 // fmls v17, v31, v24
+	FMOVQ 48(R14), F31
+	WORD $0x4eb8cff2 // fmls v18, v31, v24
+	FMOVQ 1664(R15), F24
+	FMOVQ 160(R14), F31
+	WORD $0x4e38cfe2 // fmla v2, v31, v24
+	FMOVQ 144(R14), F31
+	WORD $0x4e38cfe4 // fmla v4, v31, v24
+	FMOVQ 2128(R15), F31
+	FMOVQ 128(R14), F24
+	WORD $0x4e3fcf11 // fmla v17, v24, v31
+	FMOVQ 112(R14), F24
+	WORD $0x4e3fcf12 // fmla v18, v24, v31
+	FMOVQ 1824(R15), F24
+	FMOVQ 336(R14), F31
+	WORD $0x4eb8cfe2 // fmls v2, v31, v24
+	FMOVQ 256(R14), F31
+	WORD $0x4eb8cfe4 // fmls v4, v31, v24
+	FMOVQ 1840(R15), F31
+	FMOVQ 288(R14), F23
+	WORD $0x4e3fcef1 // fmla v17, v23, v31
+	FMOVQ 272(R14), F23
+	WORD $0x4e3fcef2 // fmla v18, v23, v31
+	VMOV V2.B16, V31.B16
+	WORD $0x4e3cce5f // fmla v31, v18, v28
+	VMOV V4.B16, V23.B16
+	WORD $0x4ebcce37 // fmls v23, v17, v28
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68df // str q31, [x6, x12]
+	WORD $0x3cac6917 // str q23, [x8, x12]
+	WORD $0x4ebcce42 // fmls v2, v18, v28
+	WORD $0x4e3cce24 // fmla v4, v17, v28
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4ebacca2 // fmls v2, v5, v26
+	VMOV V1.B16, V4.B16
+	WORD $0x4ebacce4 // fmls v4, v7, v26
+	WORD $0x4eb8cd62 // fmls v2, v11, v24
+	WORD $0x4eb8cda4 // fmls v4, v13, v24
+	FMOVQ 2096(R15), F17
+	VMOV V21.B16, V18.B16
+	WORD $0x4eb1cd92 // fmls v18, v12, v17
+	VMOV V3.B16, V23.B16
+	WORD $0x4eb1cd37 // fmls v23, v9, v17
+	WORD $0x4e39cde2 // fmla v2, v15, v25
+	WORD $0x4e39cd04 // fmla v4, v8, v25
+	FMOVQ 2144(R15), F17
+	WORD $0x4eb1ce12 // fmls v18, v16, v17
+	WORD $0x4eb1cd57 // fmls v23, v10, v17
+	WORD $0x4ebece62 // fmls v2, v19, v30
+	WORD $0x4ebecfa4 // fmls v4, v29, v30
+	VMOV V20.B16, V17.B16
+	WORD $0x4e36ce51 // fmla v17, v18, v22
+	VMOV V14.B16, V18.B16
+	WORD $0x4e36cef2 // fmla v18, v23, v22
+	WORD $0x4ea6cf62 // fmls v2, v27, v6
+	FMOVQ 320(R14), F23
+	WORD $0x4ea6cee4 // fmls v4, v23, v6
+	FMOVQ 1872(R15), F31
+	FMOVQ 304(R14), F22
+	WORD $0x4ebfced1 // fmls v17, v22, v31
+	FMOVQ 240(R14), F26
+	WORD $0x4ebfcf52 // fmls v18, v26, v31
+	FMOVQ 1664(R15), F25
+	FMOVQ 224(R14), F31
+	WORD $0x4e39cfe2 // fmla v2, v31, v25
+	FMOVQ 32(R14), F6
+	WORD $0x4e39ccc4 // fmla v4, v6, v25
+	FMOVQ 2128(R15), F6
+	FMOVQ 16(R14), F31
+	WORD $0x4ea6cff1 // fmls v17, v31, v6
+	FMOVQ 0(R14), F31
+	WORD $0x4ea6cff2 // fmls v18, v31, v6
+	FMOVQ 1728(R15), F31
+	FMOVQ 96(R14), F26
+	WORD $0x4e3fcf42 // fmla v2, v26, v31
+	FMOVQ 80(R14), F26
+	WORD $0x4e3fcf44 // fmla v4, v26, v31
+	FMOVQ 1776(R15), F26
+	FMOVQ 64(R14), F31
+	WORD $0x4e3acff1 // fmla v17, v31, v26
+	FMOVQ 48(R14), F31
+	WORD $0x4e3acff2 // fmla v18, v31, v26
+	FMOVQ 1888(R15), F31
+	FMOVQ 160(R14), F26
+	WORD $0x4ebfcf42 // fmls v2, v26, v31
+	FMOVQ 144(R14), F26
+	WORD $0x4ebfcf44 // fmls v4, v26, v31
+	FMOVQ 1904(R15), F26
+	FMOVQ 128(R14), F22
+	WORD $0x4ebaced1 // fmls v17, v22, v26
+	FMOVQ 112(R14), F22
+	WORD $0x4ebaced2 // fmls v18, v22, v26
+	FMOVQ 1696(R15), F22
+	FMOVQ 336(R14), F23
+	WORD $0x4e36cee2 // fmla v2, v23, v22
+	FMOVQ 256(R14), F23
+	WORD $0x4e36cee4 // fmla v4, v23, v22
+	FMOVQ 2016(R15), F23
+	FMOVQ 288(R14), F22
+	WORD $0x4eb7ced1 // fmls v17, v22, v23
+	FMOVQ 272(R14), F22
+	WORD $0x4eb7ced2 // fmls v18, v22, v23
+	VMOV V2.B16, V22.B16
+	WORD $0x4e3cce56 // fmla v22, v18, v28
+	VMOV V4.B16, V23.B16
+	WORD $0x4ebcce37 // fmls v23, v17, v28
+	SUB R3<<3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x3cac6917 // str q23, [x8, x12]
+	WORD $0x4ebcce42 // fmls v2, v18, v28
+	WORD $0x4e3cce24 // fmla v4, v17, v28
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4eb8cca2 // fmls v2, v5, v24
+	VMOV V1.B16, V4.B16
+	WORD $0x4eb8cce4 // fmls v4, v7, v24
+	WORD $0x4ebecd62 // fmls v2, v11, v30
+	WORD $0x4ebecda4 // fmls v4, v13, v30
+	FMOVQ 1840(R15), F17
+	VMOV V12.B16, V18.B16
+	WORD $0x4eb1ceb2 // fmls v18, v21, v17
+	VMOV V9.B16, V22.B16
+	WORD $0x4eb1cc76 // fmls v22, v3, v17
+	WORD $0x4e39cde2 // fmla v2, v15, v25
+	WORD $0x4e39cd04 // fmla v4, v8, v25
+	WORD $0x4ea6ce12 // fmls v18, v16, v6
+	WORD $0x4ea6cd56 // fmls v22, v10, v6
+	WORD $0x4ebfce62 // fmls v2, v19, v31
+	WORD $0x4ebfcfa4 // fmls v4, v29, v31
+	WORD $0x4ebace92 // fmls v18, v20, v26
+	WORD $0x4ebacdd6 // fmls v22, v14, v26
+	FMOVQ 1696(R15), F23
+	WORD $0x4e37cf62 // fmla v2, v27, v23
+	FMOVQ 320(R14), F17
+	WORD $0x4e37ce24 // fmla v4, v17, v23
+	FMOVQ 2016(R15), F24
+	FMOVQ 304(R14), F26
+	WORD $0x4e38cf52 // fmla v18, v26, v24
+	FMOVQ 240(R14), F31
+	WORD $0x4e38cff6 // fmla v22, v31, v24
+	FMOVQ 1728(R15), F31
+	FMOVQ 224(R14), F6
+	WORD $0x4e3fccc2 // fmla v2, v6, v31
+	FMOVQ 32(R14), F6
+	WORD $0x4e3fccc4 // fmla v4, v6, v31
+	FMOVQ 1776(R15), F31
+	FMOVQ 16(R14), F6
+	WORD $0x4ebfccd2 // fmls v18, v6, v31
+	FMOVQ 0(R14), F6
+	WORD $0x4ebfccd6 // fmls v22, v6, v31
+	FMOVQ 1856(R15), F31
+	FMOVQ 96(R14), F6
+	WORD $0x4ebfccc2 // fmls v2, v6, v31
+	FMOVQ 80(R14), F6
+	WORD $0x4ebfccc4 // fmls v4, v6, v31
+	FMOVQ 1872(R15), F6
+	FMOVQ 64(R14), F26
+	WORD $0x4e26cf52 // fmla v18, v26, v6
+	FMOVQ 48(R14), F26
+	WORD $0x4e26cf56 // fmla v22, v26, v6
+	FMOVQ 1648(R15), F6
+	FMOVQ 160(R14), F26
+	WORD $0x4e26cf42 // fmla v2, v26, v6
+	FMOVQ 144(R14), F26
+	WORD $0x4e26cf44 // fmla v4, v26, v6
+	FMOVQ 2032(R15), F26
+	FMOVQ 128(R14), F6
+	WORD $0x4e3accd2 // fmla v18, v6, v26
+	FMOVQ 112(R14), F6
+	WORD $0x4e3accd6 // fmla v22, v6, v26
+	FMOVQ 1792(R15), F6
+	FMOVQ 336(R14), F26
+	WORD $0x4ea6cf42 // fmls v2, v26, v6
+	FMOVQ 256(R14), F26
+	WORD $0x4ea6cf44 // fmls v4, v26, v6
+	FMOVQ 1808(R15), F26
+	FMOVQ 288(R14), F17
+	WORD $0x4ebace32 // fmls v18, v17, v26
+	FMOVQ 272(R14), F17
+	WORD $0x4ebace36 // fmls v22, v17, v26
+	VMOV V2.B16, V17.B16
+	WORD $0x4ebcced1 // fmls v17, v22, v28
+	VMOV V4.B16, V25.B16
+	WORD $0x4e3cce59 // fmla v25, v18, v28
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x3cac6919 // str q25, [x8, x12]
+	WORD $0x4e3ccec2 // fmla v2, v22, v28
+	WORD $0x4ebcce44 // fmls v4, v18, v28
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
+	VMOV V0.B16, V2.B16
+	WORD $0x4ebfcca2 // fmls v2, v5, v31
+	VMOV V1.B16, V4.B16
+	WORD $0x4ebfcce4 // fmls v4, v7, v31
+	WORD $0x4e37cd62 // fmla v2, v11, v23
+	WORD $0x4e37cda4 // fmla v4, v13, v23
+	FMOVQ 2160(R15), F17
+	VMOV V12.B16, V18.B16
+	WORD $0x4eb1ceb2 // fmls v18, v21, v17
+	VMOV V9.B16, V22.B16
+	WORD $0x4eb1cc76 // fmls v22, v3, v17
+	WORD $0x4ebecde2 // fmls v2, v15, v30
+	WORD $0x4ebecd04 // fmls v4, v8, v30
+	VMOV V16.B16, V17.B16
+	WORD $0x4eb8ce51 // fmls v17, v18, v24
+	VMOV V10.B16, V18.B16
+	WORD $0x4eb8ced2 // fmls v18, v22, v24
+	WORD $0x4ea6ce62 // fmls v2, v19, v6
+	WORD $0x4ea6cfa4 // fmls v4, v29, v6
+	WORD $0x4ebace91 // fmls v17, v20, v26
+	WORD $0x4ebacdd2 // fmls v18, v14, v26
+	FMOVQ 1664(R15), F22
+	WORD $0x4e36cf62 // fmla v2, v27, v22
+	FMOVQ 320(R14), F24
+	WORD $0x4e36cf04 // fmla v4, v24, v22
+	FMOVQ 2128(R15), F25
+	FMOVQ 304(R14), F26
+	WORD $0x4e39cf51 // fmla v17, v26, v25
+	FMOVQ 240(R14), F30
+	WORD $0x4e39cfd2 // fmla v18, v30, v25
+	FMOVQ 1888(R15), F25
+	FMOVQ 224(R14), F6
+	WORD $0x4eb9ccc2 // fmls v2, v6, v25
+	FMOVQ 32(R14), F6
+	WORD $0x4eb9ccc4 // fmls v4, v6, v25
+	FMOVQ 1904(R15), F6
+	FMOVQ 16(R14), F23
+	WORD $0x4ea6cef1 // fmls v17, v23, v6
+	FMOVQ 0(R14), F23
+	WORD $0x4ea6cef2 // fmls v18, v23, v6
+	FMOVQ 1648(R15), F6
+	FMOVQ 96(R14), F23
+	WORD $0x4e26cee2 // fmla v2, v23, v6
+	FMOVQ 80(R14), F23
+	WORD $0x4e26cee4 // fmla v4, v23, v6
+	FMOVQ 2032(R15), F23
+	FMOVQ 64(R14), F30
+	WORD $0x4eb7cfd1 // fmls v17, v30, v23
+	FMOVQ 48(R14), F30
+	WORD $0x4eb7cfd2 // fmls v18, v30, v23
+	FMOVQ 1824(R15), F23
+	FMOVQ 160(R14), F30
+	WORD $0x4eb7cfc2 // fmls v2, v30, v23
+	FMOVQ 144(R14), F30
+	WORD $0x4eb7cfc4 // fmls v4, v30, v23
+	FMOVQ 1840(R15), F30
+	FMOVQ 128(R14), F26
+	WORD $0x4e3ecf51 // fmla v17, v26, v30
+	FMOVQ 112(R14), F26
+	WORD $0x4e3ecf52 // fmla v18, v26, v30
+	FMOVQ 1728(R15), F30
+	FMOVQ 336(R14), F26
+	WORD $0x4e3ecf42 // fmla v2, v26, v30
+	FMOVQ 256(R14), F26
+	WORD $0x4e3ecf44 // fmla v4, v26, v30
+	FMOVQ 1776(R15), F26
+	FMOVQ 288(R14), F30
+	WORD $0x4ebacfd1 // fmls v17, v30, v26
+	FMOVQ 272(R14), F30
+	WORD $0x4ebacfd2 // fmls v18, v30, v26
+	VMOV V2.B16, V30.B16
+	WORD $0x4e3cce5e // fmla v30, v18, v28
+	VMOV V4.B16, V26.B16
+	WORD $0x4ebcce3a // fmls v26, v17, v28
+	LSL $3, R3, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	WORD $0x3cac691a // str q26, [x8, x12]
+	WORD $0x4ebcce42 // fmls v2, v18, v28
+	WORD $0x4e3cce24 // fmla v4, v17, v28
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac6904 // str q4, [x8, x12]
+	WORD $0x4eb9cca0 // fmls v0, v5, v25
+	WORD $0x4eb9cce1 // fmls v1, v7, v25
+	WORD $0x4e26cd60 // fmla v0, v11, v6
+	WORD $0x4e26cda1 // fmla v1, v13, v6
+	FMOVQ 2176(R15), F2
+	WORD $0x4ea2ceac // fmls v12, v21, v2
+	WORD $0x4ea2cc69 // fmls v9, v3, v2
+	WORD $0x4ebfcde0 // fmls v0, v15, v31
+	WORD $0x4ebfcd01 // fmls v1, v8, v31
+	FMOVQ 2192(R15), F2
+	WORD $0x4ea2cd90 // fmls v16, v12, v2
+	WORD $0x4ea2cd2a // fmls v10, v9, v2
+	WORD $0x4e36ce60 // fmla v0, v19, v22
+	WORD $0x4e36cfa1 // fmla v1, v29, v22
+	FMOVQ 2208(R15), F2
+	WORD $0x4ea2ce14 // fmls v20, v16, v2
+	WORD $0x4ea2cd4e // fmls v14, v10, v2
+	WORD $0x4eb7cf60 // fmls v0, v27, v23
+	WORD $0x4eb7cf01 // fmls v1, v24, v23
+	FMOVQ 304(R14), F2
+	FMOVQ 2224(R15), F3
+	WORD $0x4ea3ce82 // fmls v2, v20, v3
+	FMOVQ 240(R14), F4
+	WORD $0x4ea3cdc4 // fmls v4, v14, v3
+	FMOVQ 1696(R15), F3
+	FMOVQ 224(R14), F5
+	WORD $0x4e23cca0 // fmla v0, v5, v3
+	FMOVQ 32(R14), F5
+	WORD $0x4e23cca1 // fmla v1, v5, v3
+	FMOVQ 16(R14), F3
+	FMOVQ 2240(R15), F5
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 0(R14), F2
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	FMOVQ 1792(R15), F4
+	FMOVQ 96(R14), F5
+	WORD $0x4ea4cca0 // fmls v0, v5, v4
+	FMOVQ 80(R14), F5
+	WORD $0x4ea4cca1 // fmls v1, v5, v4
+	FMOVQ 64(R14), F4
+	FMOVQ 2064(R15), F5
+	WORD $0x4ea5cc64 // fmls v4, v3, v5
+	FMOVQ 48(R14), F3
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 1728(R15), F2
+	FMOVQ 160(R14), F5
+	WORD $0x4e22cca0 // fmla v0, v5, v2
+	FMOVQ 144(R14), F5
+	WORD $0x4e22cca1 // fmla v1, v5, v2
+	FMOVQ 128(R14), F2
+	FMOVQ 1952(R15), F5
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	FMOVQ 112(R14), F4
+	WORD $0x4ea5cc64 // fmls v4, v3, v5
+	FMOVQ 1760(R15), F3
+	FMOVQ 336(R14), F5
+	WORD $0x4ea3cca0 // fmls v0, v5, v3
+	FMOVQ 256(R14), F5
+	WORD $0x4ea3cca1 // fmls v1, v5, v3
+	FMOVQ 288(R14), F3
+	FMOVQ 1776(R15), F5
+	WORD $0x4ea5cc43 // fmls v3, v2, v5
+	FMOVQ 272(R14), F2
+	WORD $0x4ea5cc82 // fmls v2, v4, v5
+	VMOV V0.B16, V4.B16
+	WORD $0x4e3ccc44 // fmla v4, v2, v28
+	VMOV V1.B16, V5.B16
+	WORD $0x4ebccc65 // fmls v5, v3, v28
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac6905 // str q5, [x8, x12]
+	WORD $0x4ebccc40 // fmls v0, v2, v28
+	WORD $0x4e3ccc61 // fmla v1, v3, v28
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac6901 // str q1, [x8, x12]
+	ADD $152, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·powerDFT1NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R8), F0
 	WORD $0x6e20dc00 // fmul v0, v0, v0
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e21cc20 // fmla v0, v1, v1
-	MOVWU 0(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $12, R1
+	FMOVQ F0, 0(R6)
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·powerDFT4NEON(SB), NOSPLIT, $0-24
+TEXT ·powerDFT4NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 16(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $1, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 20(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 24(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 28(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	WORD $0x3ce36908 // ldr q8, [x8, x3]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
@@ -12812,80 +16862,80 @@ loop1:
 	WORD $0x4e29d4a8 // fadd v8, v5, v9
 	WORD $0x6e28dd08 // fmul v8, v8, v8
 	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVWU 0(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	FMOVQ F8, 0(R6)
 	WORD $0x4ea6d446 // fsub v6, v2, v6
 	WORD $0x4ea9d4a9 // fsub v9, v5, v9
 	WORD $0x6e29dd29 // fmul v9, v9, v9
 	WORD $0x4e26ccc9 // fmla v9, v6, v6
-	MOVWU 16(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	WORD $0x4e27d402 // fadd v2, v0, v7
 	WORD $0x4ea1d464 // fsub v4, v3, v1
 	WORD $0x6e24dc84 // fmul v4, v4, v4
 	WORD $0x4e22cc44 // fmla v4, v2, v2
-	MOVWU 8(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	WORD $0x3ca368c4 // str q4, [x6, x3]
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x4e27cce1 // fmla v1, v7, v7
-	MOVWU 24(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $36, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledPowerDFT4NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledPowerDFT4NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $40(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $16(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $44(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $32(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $36(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3ce36908 // ldr q8, [x8, x3]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $48(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $52(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -12897,67 +16947,68 @@ loop1:
 	WORD $0x4e29d4a6 // fadd v6, v5, v9
 	WORD $0x6e26dcc6 // fmul v6, v6, v6
 	WORD $0x4e21cc26 // fmla v6, v1, v1
-	MOVWU 0(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	FMOVQ F6, 0(R6)
 	WORD $0x4ea7d467 // fsub v7, v3, v7
 	WORD $0x4ea9d4a9 // fsub v9, v5, v9
 	WORD $0x6e29dd29 // fmul v9, v9, v9
 	WORD $0x4e27cce9 // fmla v9, v7, v7
-	MOVWU 16(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	WORD $0x4e24d441 // fadd v1, v2, v4
 	WORD $0x4ea8d403 // fsub v3, v0, v8
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e21cc23 // fmla v3, v1, v1
-	MOVWU 8(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	WORD $0x3ca368c3 // str q3, [x6, x3]
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	WORD $0x6e28dd08 // fmul v8, v8, v8
 	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVWU 24(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
-	ADD $60, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	ADD $32, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·powerDFT5NEON(SB), NOSPLIT, $0-24
+TEXT ·powerDFT5NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	LSL $2, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e22d464 // fadd v4, v3, v2
-	MOVWU 36(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea2d462 // fsub v2, v3, v2
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e27d426 // fadd v6, v1, v7
-	MOVWU 24(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x4e28d52a // fadd v10, v9, v8
-	MOVWU 28(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd58b // fsub v11, v12, v11
@@ -12965,8 +17016,7 @@ loop1:
 	WORD $0x4e2dd4c6 // fadd v6, v6, v13
 	WORD $0x6e26dcc6 // fmul v6, v6, v6
 	WORD $0x4e23cc66 // fmla v6, v3, v3
-	MOVWU 0(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	FMOVQ F6, 0(R6)
 	FMOVQ 48(R15), F3
 	VMOV V0.B16, V6.B16
 	WORD $0x4e23cc86 // fmla v6, v4, v3
@@ -12987,14 +17037,13 @@ loop1:
 	WORD $0x4eb1cdf3 // fmls v19, v15, v17
 	WORD $0x6e33de73 // fmul v19, v19, v19
 	WORD $0x4e32ce53 // fmla v19, v18, v18
-	MOVWU 8(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	WORD $0x3ca368d3 // str q19, [x6, x3]
 	WORD $0x4eb1ce06 // fmls v6, v16, v17
 	WORD $0x4e31cde9 // fmla v9, v15, v17
 	WORD $0x6e29dd29 // fmul v9, v9, v9
 	WORD $0x4e26ccc9 // fmla v9, v6, v6
-	MOVWU 32(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	WORD $0x4eaccc80 // fmls v0, v4, v12
 	WORD $0x4eaccce1 // fmls v1, v7, v12
 	WORD $0x4e23cd40 // fmla v0, v10, v3
@@ -13007,53 +17056,56 @@ loop1:
 	WORD $0x4e31cd03 // fmla v3, v8, v17
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e22cc43 // fmla v3, v2, v2
-	MOVWU 16(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4e31cd60 // fmla v0, v11, v17
 	WORD $0x4eb1cd01 // fmls v1, v8, v17
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVWU 24(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $44, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledPowerDFT5NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledPowerDFT5NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $40(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $44(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $64(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e23dd03 // fmul v3, v8, v3
 	WORD $0x4e27cca3 // fmla v3, v5, v7
@@ -13063,27 +17115,25 @@ loop1:
 	WORD $0x4ea3d443 // fsub v3, v2, v3
 	WORD $0x4e25d402 // fadd v2, v0, v5
 	WORD $0x4e27d424 // fadd v4, v1, v7
-	MOVD $48(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd2a // fmul v10, v9, v8
-	MOVD $52(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	WORD $0x4e2bcd28 // fmla v8, v9, v11
-	MOVD $56(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e29dd6c // fmul v12, v11, v9
-	MOVD $60(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e29ddc9 // fmul v9, v14, v9
 	WORD $0x4e2dcd69 // fmla v9, v11, v13
@@ -13095,8 +17145,7 @@ loop1:
 	WORD $0x4e2dd484 // fadd v4, v4, v13
 	WORD $0x6e24dc84 // fmul v4, v4, v4
 	WORD $0x4e22cc44 // fmla v4, v2, v2
-	MOVWU 0(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F4, 0(R6)
 	FMOVQ 48(R15), F2
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cca4 // fmla v4, v5, v2
@@ -13117,14 +17166,13 @@ loop1:
 	WORD $0x4eb1cdf3 // fmls v19, v15, v17
 	WORD $0x6e33de73 // fmul v19, v19, v19
 	WORD $0x4e32ce53 // fmla v19, v18, v18
-	MOVWU 8(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	WORD $0x3ca368d3 // str q19, [x6, x3]
 	WORD $0x4eb1ce04 // fmls v4, v16, v17
 	WORD $0x4e31cde8 // fmla v8, v15, v17
 	WORD $0x6e28dd08 // fmul v8, v8, v8
 	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVWU 32(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	WORD $0x4eaacca0 // fmls v0, v5, v10
 	WORD $0x4eaacce1 // fmls v1, v7, v10
 	WORD $0x4e22cd60 // fmla v0, v11, v2
@@ -13137,69 +17185,74 @@ loop1:
 	WORD $0x4e31cd83 // fmla v3, v12, v17
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e22cc43 // fmla v3, v2, v2
-	MOVWU 16(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4e31cd20 // fmla v0, v9, v17
 	WORD $0x4eb1cd81 // fmls v1, v12, v17
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVWU 24(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $76, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $40, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·powerDFT7NEON(SB), NOSPLIT, $0-24
+TEXT ·powerDFT7NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e22d464 // fadd v4, v3, v2
-	MOVWU 52(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea2d462 // fsub v2, v3, v2
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e27d426 // fadd v6, v1, v7
-	MOVWU 40(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x4e28d52a // fadd v10, v9, v8
-	MOVWU 44(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd58b // fsub v11, v12, v11
 	WORD $0x4e2ad463 // fadd v3, v3, v10
 	WORD $0x4e2dd4c6 // fadd v6, v6, v13
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e29d58e // fadd v14, v12, v9
-	MOVWU 36(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea9d589 // fsub v9, v12, v9
 	WORD $0x4eafd60f // fsub v15, v16, v15
@@ -13207,8 +17260,7 @@ loop1:
 	WORD $0x4e31d4c6 // fadd v6, v6, v17
 	WORD $0x6e26dcc6 // fmul v6, v6, v6
 	WORD $0x4e23cc66 // fmla v6, v3, v3
-	MOVWU 0(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	FMOVQ F6, 0(R6)
 	FMOVQ 144(R15), F3
 	VMOV V0.B16, V6.B16
 	WORD $0x4e23cc86 // fmla v6, v4, v3
@@ -13235,14 +17287,14 @@ loop1:
 	WORD $0x4eb7ce79 // fmls v25, v19, v23
 	WORD $0x6e39df39 // fmul v25, v25, v25
 	WORD $0x4e38cf19 // fmla v25, v24, v24
-	MOVWU 8(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	WORD $0x3ca368d9 // str q25, [x6, x3]
 	WORD $0x4eb7ce86 // fmls v6, v20, v23
 	WORD $0x4e37ce6c // fmla v12, v19, v23
 	WORD $0x6e2cdd8c // fmul v12, v12, v12
 	WORD $0x4e26cccc // fmla v12, v6, v6
-	MOVWU 48(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4eb0cc86 // fmls v6, v4, v16
 	VMOV V1.B16, V12.B16
@@ -13263,14 +17315,15 @@ loop1:
 	WORD $0x4eb7ce78 // fmls v24, v19, v23
 	WORD $0x6e38df18 // fmul v24, v24, v24
 	WORD $0x4e36ced8 // fmla v24, v22, v22
-	MOVWU 16(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	WORD $0x4eb7ce86 // fmls v6, v20, v23
 	WORD $0x4e37ce6c // fmla v12, v19, v23
 	WORD $0x6e2cdd8c // fmul v12, v12, v12
 	WORD $0x4e26cccc // fmla v12, v6, v6
-	MOVWU 40(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	WORD $0x4eb5cc80 // fmls v0, v4, v21
 	WORD $0x4eb5cce1 // fmls v1, v7, v21
 	WORD $0x4e23cd40 // fmla v0, v10, v3
@@ -13288,53 +17341,57 @@ loop1:
 	WORD $0x4eb7cd23 // fmls v3, v9, v23
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e22cc43 // fmla v3, v2, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4eb7cde0 // fmls v0, v15, v23
 	WORD $0x4e37cd21 // fmla v1, v9, v23
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVWU 32(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $60, R1
+	LSL $2, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledPowerDFT7NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledPowerDFT7NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $56(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $60(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $96(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e23dd03 // fmul v3, v8, v3
 	WORD $0x4e27cca3 // fmla v3, v5, v7
@@ -13344,27 +17401,26 @@ loop1:
 	WORD $0x4ea3d443 // fsub v3, v2, v3
 	WORD $0x4e25d402 // fadd v2, v0, v5
 	WORD $0x4e27d424 // fadd v4, v1, v7
-	MOVD $64(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd2a // fmul v10, v9, v8
-	MOVD $68(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	WORD $0x4e2bcd28 // fmla v8, v9, v11
-	MOVD $88(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e29dd6c // fmul v12, v11, v9
-	MOVD $92(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e29ddc9 // fmul v9, v14, v9
 	WORD $0x4e2dcd69 // fmla v9, v11, v13
@@ -13374,27 +17430,25 @@ loop1:
 	WORD $0x4ea9d509 // fsub v9, v8, v9
 	WORD $0x4e2bd442 // fadd v2, v2, v11
 	WORD $0x4e2dd484 // fadd v4, v4, v13
-	MOVD $72(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e28dd4e // fmul v14, v10, v8
-	MOVD $76(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e28de08 // fmul v8, v16, v8
 	WORD $0x4e2fcd48 // fmla v8, v10, v15
-	MOVD $80(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $84(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -13406,8 +17460,7 @@ loop1:
 	WORD $0x4e31d484 // fadd v4, v4, v17
 	WORD $0x6e24dc84 // fmul v4, v4, v4
 	WORD $0x4e22cc44 // fmla v4, v2, v2
-	MOVWU 0(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	FMOVQ F4, 0(R6)
 	FMOVQ 144(R15), F2
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cca4 // fmla v4, v5, v2
@@ -13434,14 +17487,13 @@ loop1:
 	WORD $0x4eb7ce79 // fmls v25, v19, v23
 	WORD $0x6e39df39 // fmul v25, v25, v25
 	WORD $0x4e38cf19 // fmla v25, v24, v24
-	MOVWU 8(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	WORD $0x3ca368d9 // str q25, [x6, x3]
 	WORD $0x4eb7ce84 // fmls v4, v20, v23
 	WORD $0x4e37ce68 // fmla v8, v19, v23
 	WORD $0x6e28dd08 // fmul v8, v8, v8
 	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVWU 48(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4eaecca4 // fmls v4, v5, v14
 	VMOV V1.B16, V8.B16
@@ -13462,14 +17514,15 @@ loop1:
 	WORD $0x4eb7ce78 // fmls v24, v19, v23
 	WORD $0x6e38df18 // fmul v24, v24, v24
 	WORD $0x4e36ced8 // fmla v24, v22, v22
-	MOVWU 16(R1), R13
-	WORD $0x3cad6818 // str q24, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	WORD $0x4eb7ce84 // fmls v4, v20, v23
 	WORD $0x4e37ce68 // fmla v8, v19, v23
 	WORD $0x6e28dd08 // fmul v8, v8, v8
 	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVWU 40(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	WORD $0x4eb5cca0 // fmls v0, v5, v21
 	WORD $0x4eb5cce1 // fmls v1, v7, v21
 	WORD $0x4e22cd60 // fmla v0, v11, v2
@@ -13487,49 +17540,54 @@ loop1:
 	WORD $0x4eb7ce03 // fmls v3, v16, v23
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e22cc43 // fmla v3, v2, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4eb7cd40 // fmls v0, v10, v23
 	WORD $0x4e37ce01 // fmla v1, v16, v23
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVWU 32(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $108, R1
+	LSL $2, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $56, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·powerDFT8NEON(SB), NOSPLIT, $0-24
+TEXT ·powerDFT8NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 32(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $2, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 36(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 48(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 52(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
@@ -13541,27 +17599,25 @@ loop1:
 	WORD $0x4ea1d465 // fsub v5, v3, v1
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVWU 40(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e20d46a // fadd v10, v3, v0
-	MOVWU 44(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea0d460 // fsub v0, v3, v0
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 56(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<2, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e23d58e // fadd v14, v12, v3
-	MOVWU 60(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<2, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea3d583 // fsub v3, v12, v3
 	WORD $0x4eafd60f // fsub v15, v16, v15
@@ -13577,14 +17633,13 @@ loop1:
 	WORD $0x4e30d50b // fadd v11, v8, v16
 	WORD $0x6e2bdd6b // fmul v11, v11, v11
 	WORD $0x4e20cc0b // fmla v11, v0, v0
-	MOVWU 0(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	FMOVQ F11, 0(R6)
 	WORD $0x4eacd48c // fsub v12, v4, v12
 	WORD $0x4eb0d510 // fsub v16, v8, v16
 	WORD $0x6e30de10 // fmul v16, v16, v16
 	WORD $0x4e2ccd90 // fmla v16, v12, v12
-	MOVWU 32(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
 	WORD $0x4e2dd540 // fadd v0, v10, v13
 	WORD $0x4eaad5aa // fsub v10, v13, v10
 	FMOVQ 256(R15), F4
@@ -13594,26 +17649,25 @@ loop1:
 	WORD $0x4e24cd4b // fmla v11, v10, v4
 	WORD $0x6e2bdd6b // fmul v11, v11, v11
 	WORD $0x4e28cd0b // fmla v11, v8, v8
-	MOVWU 8(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	WORD $0x3ca368cb // str q11, [x6, x3]
 	WORD $0x4ea4cc02 // fmls v2, v0, v4
 	WORD $0x4ea4cd45 // fmls v5, v10, v4
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e22cc45 // fmla v5, v2, v2
-	MOVWU 40(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4e31d4c0 // fadd v0, v6, v17
 	WORD $0x4eaed522 // fsub v2, v9, v14
 	WORD $0x6e22dc42 // fmul v2, v2, v2
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVWU 16(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4eb1d4d1 // fsub v17, v6, v17
 	WORD $0x4e2ed52e // fadd v14, v9, v14
 	WORD $0x6e2eddce // fmul v14, v14, v14
 	WORD $0x4e31ce2e // fmla v14, v17, v17
-	MOVWU 48(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
 	WORD $0x4eafd460 // fsub v0, v3, v15
 	WORD $0x4e23d5e3 // fadd v3, v15, v3
 	VMOV V7.B16, V2.B16
@@ -13622,69 +17676,73 @@ loop1:
 	WORD $0x4ea4cc65 // fmls v5, v3, v4
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e22cc45 // fmla v5, v2, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4ea4cc07 // fmls v7, v0, v4
 	WORD $0x4e24cc61 // fmla v1, v3, v4
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x4e27cce1 // fmla v1, v7, v7
-	MOVWU 56(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $68, R1
+	ADD R3<<2, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledPowerDFT8NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledPowerDFT8NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $88(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $32(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $92(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $72(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $76(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $104(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $108(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -13700,27 +17758,24 @@ loop1:
 	WORD $0x4ea8d405 // fsub v5, v0, v8
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $64(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $68(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e20dd80 // fmul v0, v12, v0
 	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $96(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $100(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e22ddc2 // fmul v2, v14, v2
 	WORD $0x4e2dcd62 // fmla v2, v11, v13
@@ -13728,27 +17783,25 @@ loop1:
 	WORD $0x4e22d40d // fadd v13, v0, v2
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $80(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $84(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e20de00 // fmul v0, v16, v0
 	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $112(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -13768,14 +17821,13 @@ loop1:
 	WORD $0x4e2ed4cc // fadd v12, v6, v14
 	WORD $0x6e2cdd8c // fmul v12, v12, v12
 	WORD $0x4e22cc4c // fmla v12, v2, v2
-	MOVWU 0(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	FMOVQ F12, 0(R6)
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4eaed4ce // fsub v14, v6, v14
 	WORD $0x6e2eddce // fmul v14, v14, v14
 	WORD $0x4e20cc0e // fmla v14, v0, v0
-	MOVWU 32(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
 	WORD $0x4e2dd560 // fadd v0, v11, v13
 	WORD $0x4eabd5ab // fsub v11, v13, v11
 	FMOVQ 256(R15), F1
@@ -13785,26 +17837,25 @@ loop1:
 	WORD $0x4e21cd66 // fmla v6, v11, v1
 	WORD $0x6e26dcc6 // fmul v6, v6, v6
 	WORD $0x4e22cc46 // fmla v6, v2, v2
-	MOVWU 8(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	WORD $0x3ca368c6 // str q6, [x6, x3]
 	WORD $0x4ea1cc03 // fmls v3, v0, v1
 	WORD $0x4ea1cd65 // fmls v5, v11, v1
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e23cc65 // fmla v5, v3, v3
-	MOVWU 40(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4e31d4e0 // fadd v0, v7, v17
 	WORD $0x4eafd522 // fsub v2, v9, v15
 	WORD $0x6e22dc42 // fmul v2, v2, v2
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVWU 16(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4eb1d4f1 // fsub v17, v7, v17
 	WORD $0x4e2fd52f // fadd v15, v9, v15
 	WORD $0x6e2fddef // fmul v15, v15, v15
 	WORD $0x4e31ce2f // fmla v15, v17, v17
-	MOVWU 48(R1), R13
-	WORD $0x3cad680f // str q15, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
 	WORD $0x4eaad600 // fsub v0, v16, v10
 	WORD $0x4e30d550 // fadd v16, v10, v16
 	VMOV V4.B16, V2.B16
@@ -13813,85 +17864,94 @@ loop1:
 	WORD $0x4ea1ce03 // fmls v3, v16, v1
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e22cc43 // fmla v3, v2, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4ea1cc04 // fmls v4, v0, v1
 	WORD $0x4e21ce08 // fmla v8, v16, v1
 	WORD $0x6e28dd08 // fmul v8, v8, v8
 	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVWU 56(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
-	ADD $124, R1
+	ADD R3<<2, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	ADD $64, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·powerDFT10NEON(SB), NOSPLIT, $0-24
+TEXT ·powerDFT10NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 40(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 44(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 56(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 60(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
-	MOVWU 72(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x4e24d50a // fadd v10, v8, v4
-	MOVWU 76(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea4d504 // fsub v4, v8, v4
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 8(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce368c8 // ldr q8, [x6, x3]
+	ADD R3<<1, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e28d58e // fadd v14, v12, v8
-	MOVWU 12(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3ce3690f // ldr q15, [x8, x3]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea8d588 // fsub v8, v12, v8
 	WORD $0x4eafd60f // fsub v15, v16, v15
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x4e2cd612 // fadd v18, v16, v12
-	MOVWU 28(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4eacd60c // fsub v12, v16, v12
 	WORD $0x4eb3d693 // fsub v19, v20, v19
@@ -13909,8 +17969,7 @@ loop1:
 	WORD $0x4e37d529 // fadd v9, v9, v23
 	WORD $0x6e29dd29 // fmul v9, v9, v9
 	WORD $0x4e26ccc9 // fmla v9, v6, v6
-	MOVWU 0(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	FMOVQ F9, 0(R6)
 	FMOVQ 48(R15), F6
 	VMOV V2.B16, V9.B16
 	WORD $0x4e26ce09 // fmla v9, v16, v6
@@ -13931,14 +17990,14 @@ loop1:
 	WORD $0x4ebbcf3d // fmls v29, v25, v27
 	WORD $0x6e3ddfbd // fmul v29, v29, v29
 	WORD $0x4e3ccf9d // fmla v29, v28, v28
-	MOVWU 48(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
 	WORD $0x4ebbcf49 // fmls v9, v26, v27
 	WORD $0x4e3bcf2a // fmla v10, v25, v27
 	WORD $0x6e2add4a // fmul v10, v10, v10
 	WORD $0x4e29cd2a // fmla v10, v9, v9
-	MOVWU 32(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
 	WORD $0x4eadce02 // fmls v2, v16, v13
 	WORD $0x4eadce85 // fmls v5, v20, v13
 	WORD $0x4e26cec2 // fmla v2, v22, v6
@@ -13951,14 +18010,14 @@ loop1:
 	WORD $0x4e3bcdca // fmla v10, v14, v27
 	WORD $0x6e2add4a // fmul v10, v10, v10
 	WORD $0x4e29cd2a // fmla v10, v9, v9
-	MOVWU 16(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
 	WORD $0x4e3bce22 // fmla v2, v17, v27
 	WORD $0x4ebbcdc5 // fmls v5, v14, v27
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e22cc45 // fmla v5, v2, v2
-	MOVWU 64(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4e2cd422 // fadd v2, v1, v12
 	WORD $0x4e33d4e5 // fadd v5, v7, v19
 	WORD $0x4eacd42c // fsub v12, v1, v12
@@ -13973,8 +18032,9 @@ loop1:
 	WORD $0x4e2ad4e7 // fadd v7, v7, v10
 	WORD $0x6e27dce7 // fmul v7, v7, v7
 	WORD $0x4e21cc27 // fmla v7, v1, v1
-	MOVWU 40(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
 	VMOV V0.B16, V1.B16
 	WORD $0x4e26cc41 // fmla v1, v2, v6
 	VMOV V3.B16, V4.B16
@@ -13991,14 +18051,13 @@ loop1:
 	WORD $0x4ebbccf0 // fmls v16, v7, v27
 	WORD $0x6e30de10 // fmul v16, v16, v16
 	WORD $0x4e2ecdd0 // fmla v16, v14, v14
-	MOVWU 8(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	WORD $0x3ca368d0 // str q16, [x6, x3]
 	WORD $0x4ebbcd61 // fmls v1, v11, v27
 	WORD $0x4e3bcce4 // fmla v4, v7, v27
 	WORD $0x6e24dc84 // fmul v4, v4, v4
 	WORD $0x4e21cc24 // fmla v4, v1, v1
-	MOVWU 72(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4eadcc40 // fmls v0, v2, v13
 	WORD $0x4eadcca3 // fmls v3, v5, v13
 	WORD $0x4e26cd20 // fmla v0, v9, v6
@@ -14011,69 +18070,74 @@ loop1:
 	WORD $0x4e3bcd02 // fmla v2, v8, v27
 	WORD $0x6e22dc42 // fmul v2, v2, v2
 	WORD $0x4e21cc22 // fmla v2, v1, v1
-	MOVWU 56(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4e3bcde0 // fmla v0, v15, v27
 	WORD $0x4ebbcd03 // fmls v3, v8, v27
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e20cc03 // fmla v3, v0, v0
-	MOVWU 24(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	ADD $84, R1
+	SUB R3<<2, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledPowerDFT10NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledPowerDFT10NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $112(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $40(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $116(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $88(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $92(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $128(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $132(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -14081,27 +18145,26 @@ loop1:
 	WORD $0x4e24d429 // fadd v9, v1, v4
 	WORD $0x4ea8d4c8 // fsub v8, v6, v8
 	WORD $0x4ea4d424 // fsub v4, v1, v4
-	MOVD $104(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e21dcca // fmul v10, v6, v1
-	MOVD $108(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e21dd81 // fmul v1, v12, v1
 	WORD $0x4e2bccc1 // fmla v1, v6, v11
-	MOVD $144(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e26dd6c // fmul v12, v11, v6
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 76(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e26ddc6 // fmul v6, v14, v6
 	WORD $0x4e2dcd66 // fmla v6, v11, v13
@@ -14109,27 +18172,25 @@ loop1:
 	WORD $0x4e26d42d // fadd v13, v1, v6
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea6d426 // fsub v6, v1, v6
-	MOVD $120(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e21dd4e // fmul v14, v10, v1
-	MOVD $124(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e21de01 // fmul v1, v16, v1
 	WORD $0x4e2fcd41 // fmla v1, v10, v15
-	MOVD $80(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	WORD $0x3ce368cf // ldr q15, [x6, x3]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $84(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3ce36912 // ldr q18, [x8, x3]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -14137,27 +18198,26 @@ loop1:
 	WORD $0x4e2ad431 // fadd v17, v1, v10
 	WORD $0x4eb0d5d0 // fsub v16, v14, v16
 	WORD $0x4eaad42a // fsub v10, v1, v10
-	MOVD $136(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e21ddd2 // fmul v18, v14, v1
-	MOVD $140(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e21de81 // fmul v1, v20, v1
 	WORD $0x4e33cdc1 // fmla v1, v14, v19
-	MOVD $96(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2ede74 // fmul v20, v19, v14
-	MOVD $100(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e2edece // fmul v14, v22, v14
 	WORD $0x4e35ce6e // fmla v14, v19, v21
@@ -14179,8 +18239,7 @@ loop1:
 	WORD $0x4e37d529 // fadd v9, v9, v23
 	WORD $0x6e29dd29 // fmul v9, v9, v9
 	WORD $0x4e27cce9 // fmla v9, v7, v7
-	MOVWU 0(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	FMOVQ F9, 0(R6)
 	FMOVQ 48(R15), F7
 	VMOV V3.B16, V9.B16
 	WORD $0x4e27cc29 // fmla v9, v1, v7
@@ -14201,14 +18260,15 @@ loop1:
 	WORD $0x4ebbcf3d // fmls v29, v25, v27
 	WORD $0x6e3ddfbd // fmul v29, v29, v29
 	WORD $0x4e3ccf9d // fmla v29, v28, v28
-	MOVWU 48(R1), R13
-	WORD $0x3cad681d // str q29, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
 	WORD $0x4ebbcf49 // fmls v9, v26, v27
 	WORD $0x4e3bcf2b // fmla v11, v25, v27
 	WORD $0x6e2bdd6b // fmul v11, v11, v11
 	WORD $0x4e29cd2b // fmla v11, v9, v9
-	MOVWU 32(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
 	WORD $0x4eadcc23 // fmls v3, v1, v13
 	WORD $0x4eadce45 // fmls v5, v18, v13
 	WORD $0x4e27cec3 // fmla v3, v22, v7
@@ -14221,14 +18281,14 @@ loop1:
 	WORD $0x4e3bcde9 // fmla v9, v15, v27
 	WORD $0x6e29dd29 // fmul v9, v9, v9
 	WORD $0x4e21cc29 // fmla v9, v1, v1
-	MOVWU 16(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	WORD $0x4e3bce23 // fmla v3, v17, v27
 	WORD $0x4ebbcde5 // fmls v5, v15, v27
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e23cc65 // fmla v5, v3, v3
-	MOVWU 64(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4e34d501 // fadd v1, v8, v20
 	WORD $0x4e2ed483 // fadd v3, v4, v14
 	WORD $0x4eb4d514 // fsub v20, v8, v20
@@ -14243,8 +18303,9 @@ loop1:
 	WORD $0x4e29d4a5 // fadd v5, v5, v9
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e24cc85 // fmla v5, v4, v4
-	MOVWU 40(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	VMOV V2.B16, V4.B16
 	WORD $0x4e27cc24 // fmla v4, v1, v7
 	VMOV V0.B16, V5.B16
@@ -14261,14 +18322,13 @@ loop1:
 	WORD $0x4ebbcccf // fmls v15, v6, v27
 	WORD $0x6e2fddef // fmul v15, v15, v15
 	WORD $0x4e2ccd8f // fmla v15, v12, v12
-	MOVWU 8(R1), R13
-	WORD $0x3cad680f // str q15, [x0, x13]
+	WORD $0x3ca368cf // str q15, [x6, x3]
 	WORD $0x4ebbcd64 // fmls v4, v11, v27
 	WORD $0x4e3bccc5 // fmla v5, v6, v27
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e24cc85 // fmla v5, v4, v4
-	MOVWU 72(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4eadcc22 // fmls v2, v1, v13
 	WORD $0x4eadcc60 // fmls v0, v3, v13
 	WORD $0x4e27cd02 // fmla v2, v8, v7
@@ -14281,50 +18341,55 @@ loop1:
 	WORD $0x4e3bce03 // fmla v3, v16, v27
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e21cc23 // fmla v3, v1, v1
-	MOVWU 56(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4e3bcd42 // fmla v2, v10, v27
 	WORD $0x4ebbce00 // fmls v0, v16, v27
 	WORD $0x6e20dc00 // fmul v0, v0, v0
 	WORD $0x4e22cc40 // fmla v0, v2, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $156, R1
+	SUB R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD $80, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·powerDFT16NEON(SB), 0, $48-24
+TEXT ·powerDFT16NEON(SB), 0, $48-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 64(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $3, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 68(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 96(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 100(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
@@ -14336,27 +18401,25 @@ loop1:
 	WORD $0x4ea1d465 // fsub v5, v3, v1
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVWU 72(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e20d46a // fadd v10, v3, v0
-	MOVWU 76(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea0d460 // fsub v0, v3, v0
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 104(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e23d58e // fadd v14, v12, v3
-	MOVWU 108(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea3d583 // fsub v3, v12, v3
 	WORD $0x4eafd60f // fsub v15, v16, v15
@@ -14368,27 +18431,29 @@ loop1:
 	WORD $0x4ea3d56d // fsub v13, v11, v3
 	WORD $0x4eafd40f // fsub v15, v0, v15
 	WORD $0x4e23d563 // fadd v3, v11, v3
-	MOVWU 80(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x4e20d572 // fadd v18, v11, v0
-	MOVWU 84(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4ea0d560 // fsub v0, v11, v0
 	WORD $0x4eb3d693 // fsub v19, v20, v19
-	MOVWU 112(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x4e2bd696 // fadd v22, v20, v11
-	MOVWU 116(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4e37d719 // fadd v25, v24, v23
 	WORD $0x4eabd68b // fsub v11, v20, v11
 	WORD $0x4eb7d717 // fsub v23, v24, v23
@@ -14400,28 +18465,30 @@ loop1:
 	WORD $0x4eabd675 // fsub v21, v19, v11
 	WORD $0x4eb7d417 // fsub v23, v0, v23
 	WORD $0x4e2bd66b // fadd v11, v19, v11
-	MOVWU 88(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x4e20d67a // fadd v26, v19, v0
-	MOVWU 92(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
 	WORD $0x4e3bd79d // fadd v29, v28, v27
 	WORD $0x4ea0d660 // fsub v0, v19, v0
 	WORD $0x4ebbd79b // fsub v27, v28, v27
-	MOVWU 120(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 56(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
 	WORD $0x4e33d79e // fadd v30, v28, v19
-	MOVWU 124(R1), R13
-	WORD $0x3ced681f // ldr q31, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec691f // ldr q31, [x8, x12]
 	FMOVQ F3, 0(R14)
-	MOVWU 60(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
 	FMOVQ F15, 16(R14)
 	WORD $0x4e3fd46f // fadd v15, v3, v31
 	WORD $0x4eb3d793 // fsub v19, v28, v19
@@ -14446,26 +18513,25 @@ loop1:
 	WORD $0x4e28d770 // fadd v16, v27, v8
 	WORD $0x6e30de10 // fmul v16, v16, v16
 	WORD $0x4e2ccd90 // fmla v16, v12, v12
-	MOVWU 0(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	FMOVQ F16, 0(R6)
 	WORD $0x4ea4d404 // fsub v4, v0, v4
 	WORD $0x4ea8d768 // fsub v8, v27, v8
 	WORD $0x6e28dd08 // fmul v8, v8, v8
 	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVWU 64(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	WORD $0x4e3cd680 // fadd v0, v20, v28
 	WORD $0x4ea3d704 // fsub v4, v24, v3
 	WORD $0x6e24dc84 // fmul v4, v4, v4
 	WORD $0x4e20cc04 // fmla v4, v0, v0
-	MOVWU 32(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4ebcd69c // fsub v28, v20, v28
 	WORD $0x4e23d703 // fadd v3, v24, v3
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e3ccf83 // fmla v3, v28, v28
-	MOVWU 96(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4e35d640 // fadd v0, v18, v21
 	WORD $0x4eb2d6b2 // fsub v18, v21, v18
 	FMOVQ 256(R15), F3
@@ -14493,28 +18559,28 @@ loop1:
 	WORD $0x4e2cce54 // fmla v20, v18, v12
 	WORD $0x6e34de94 // fmul v20, v20, v20
 	WORD $0x4e2dcdb4 // fmla v20, v13, v13
-	MOVWU 8(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	WORD $0x3ca368d4 // str q20, [x6, x3]
 	WORD $0x4eacce04 // fmls v4, v16, v12
 	WORD $0x4eacce48 // fmls v8, v18, v12
 	WORD $0x6e28dd08 // fmul v8, v8, v8
 	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVWU 72(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	VMOV V2.B16, V4.B16
 	WORD $0x4e2ccf44 // fmla v4, v26, v12
 	VMOV V5.B16, V8.B16
 	WORD $0x4eaccd48 // fmls v8, v10, v12
 	WORD $0x6e28dd08 // fmul v8, v8, v8
 	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVWU 40(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	WORD $0x4eaccf42 // fmls v2, v26, v12
 	WORD $0x4e2ccd45 // fmla v5, v10, v12
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e22cc45 // fmla v5, v2, v2
-	MOVWU 104(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4e39d4c2 // fadd v2, v6, v25
 	WORD $0x4eb6d524 // fsub v4, v9, v22
 	WORD $0x4eb9d4d9 // fsub v25, v6, v25
@@ -14533,28 +18599,28 @@ loop1:
 	WORD $0x4e23cd2a // fmla v10, v9, v3
 	WORD $0x6e2add4a // fmul v10, v10, v10
 	WORD $0x4e25ccaa // fmla v10, v5, v5
-	MOVWU 16(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
 	WORD $0x4ea3cd02 // fmls v2, v8, v3
 	WORD $0x4ea3cd24 // fmls v4, v9, v3
 	WORD $0x6e24dc84 // fmul v4, v4, v4
 	WORD $0x4e22cc44 // fmla v4, v2, v2
-	MOVWU 80(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	VMOV V25.B16, V2.B16
 	WORD $0x4e23cde2 // fmla v2, v15, v3
 	VMOV V22.B16, V4.B16
 	WORD $0x4ea3ccc4 // fmls v4, v6, v3
 	WORD $0x6e24dc84 // fmul v4, v4, v4
 	WORD $0x4e22cc44 // fmla v4, v2, v2
-	MOVWU 48(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4ea3cdf9 // fmls v25, v15, v3
 	WORD $0x4e23ccd6 // fmla v22, v6, v3
 	WORD $0x6e36ded6 // fmul v22, v22, v22
 	WORD $0x4e39cf36 // fmla v22, v25, v25
-	MOVWU 112(R1), R13
-	WORD $0x3cad6816 // str q22, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
 	WORD $0x4eb7d562 // fsub v2, v11, v23
 	WORD $0x4e2bd6eb // fadd v11, v23, v11
 	VMOV V7.B16, V4.B16
@@ -14581,84 +18647,88 @@ loop1:
 	WORD $0x4eaccd09 // fmls v9, v8, v12
 	WORD $0x6e29dd29 // fmul v9, v9, v9
 	WORD $0x4e22cc49 // fmla v9, v2, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	WORD $0x4e2ccc04 // fmla v4, v0, v12
 	WORD $0x4e2ccd05 // fmla v5, v8, v12
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e24cc85 // fmla v5, v4, v4
-	MOVWU 88(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	VMOV V7.B16, V0.B16
 	WORD $0x4e2ccc60 // fmla v0, v3, v12
 	VMOV V1.B16, V2.B16
 	WORD $0x4eacccc2 // fmls v2, v6, v12
 	WORD $0x6e22dc42 // fmul v2, v2, v2
 	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVWU 56(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4eaccc67 // fmls v7, v3, v12
 	WORD $0x4e2cccc1 // fmla v1, v6, v12
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x4e27cce1 // fmla v1, v7, v7
-	MOVWU 120(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $132, R1
+	ADD R3<<3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledPowerDFT16NEON(SB), 0, $64-24
+TEXT ·twiddledPowerDFT16NEON(SB), 0, $64-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $184(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $64(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $188(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $152(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $156(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $216(R1), R13
+	MOVD $96(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $220(R1), R13
+	MOVD $100(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 100(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -14674,27 +18744,25 @@ loop1:
 	WORD $0x4ea8d405 // fsub v5, v0, v8
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $128(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $132(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e20dd80 // fmul v0, v12, v0
 	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $192(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $196(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 76(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e22ddc2 // fmul v2, v14, v2
 	WORD $0x4e2dcd62 // fmla v2, v11, v13
@@ -14702,27 +18770,25 @@ loop1:
 	WORD $0x4e22d40d // fadd v13, v0, v2
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $160(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $164(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e20de00 // fmul v0, v16, v0
 	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $224(R1), R13
+	MOVD $104(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $228(R1), R13
+	MOVD $108(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 108(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -14738,27 +18804,25 @@ loop1:
 	WORD $0x4eb0d44d // fsub v13, v2, v16
 	WORD $0x4eaad58a // fsub v10, v12, v10
 	WORD $0x4e30d450 // fadd v16, v2, v16
-	MOVD $136(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e22dd92 // fmul v18, v12, v2
-	MOVD $140(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e22de82 // fmul v2, v20, v2
 	WORD $0x4e33cd82 // fmla v2, v12, v19
-	MOVD $200(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2cde74 // fmul v20, v19, v12
-	MOVD $204(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 84(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e2cdecc // fmul v12, v22, v12
 	WORD $0x4e35ce6c // fmla v12, v19, v21
@@ -14766,27 +18830,25 @@ loop1:
 	WORD $0x4e2cd455 // fadd v21, v2, v12
 	WORD $0x4eb4d654 // fsub v20, v18, v20
 	WORD $0x4eacd44c // fsub v12, v2, v12
-	MOVD $168(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e22de56 // fmul v22, v18, v2
-	MOVD $172(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4eb7cf16 // fmls v22, v24, v23
 	WORD $0x6e22df02 // fmul v2, v24, v2
 	WORD $0x4e37ce42 // fmla v2, v18, v23
-	MOVD $232(R1), R13
+	MOVD $112(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e32def8 // fmul v24, v23, v18
-	MOVD $236(R1), R13
+	MOVD $116(R1), R13
 	VLD1R (R13), [V25.S4]
-	MOVWU 116(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
 	WORD $0x4eb9cf58 // fmls v24, v26, v25
 	WORD $0x6e32df52 // fmul v18, v26, v18
 	WORD $0x4e39cef2 // fmla v18, v23, v25
@@ -14802,27 +18864,26 @@ loop1:
 	WORD $0x4eb8d595 // fsub v21, v12, v24
 	WORD $0x4eb2d692 // fsub v18, v20, v18
 	WORD $0x4e38d598 // fadd v24, v12, v24
-	MOVD $144(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e2cde9a // fmul v26, v20, v12
-	MOVD $148(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V27.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
 	WORD $0x4ebbcf9a // fmls v26, v28, v27
 	WORD $0x6e2cdf8c // fmul v12, v28, v12
 	WORD $0x4e3bce8c // fmla v12, v20, v27
-	MOVD $208(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V20.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
 	WORD $0x6e34df7c // fmul v28, v27, v20
-	MOVD $212(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V29.S4]
-	MOVWU 92(R1), R13
-	WORD $0x3ced681e // ldr q30, [x0, x13]
+	WORD $0x3cec691e // ldr q30, [x8, x12]
 	WORD $0x4ebdcfdc // fmls v28, v30, v29
 	WORD $0x6e34dfd4 // fmul v20, v30, v20
 	WORD $0x4e3dcf74 // fmla v20, v27, v29
@@ -14830,30 +18891,28 @@ loop1:
 	WORD $0x4e34d59d // fadd v29, v12, v20
 	WORD $0x4ebcd75c // fsub v28, v26, v28
 	WORD $0x4eb4d594 // fsub v20, v12, v20
-	MOVD $176(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e2cdf5e // fmul v30, v26, v12
-	MOVD $180(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V31.S4]
 	FMOVQ F10, 0(R14)
-	MOVWU 60(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ebfcd5e // fmls v30, v10, v31
 	WORD $0x6e2cdd4c // fmul v12, v10, v12
 	WORD $0x4e3fcf4c // fmla v12, v26, v31
-	MOVD $240(R1), R13
+	MOVD $120(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e2adf5f // fmul v31, v26, v10
 	FMOVQ F16, 16(R14)
-	MOVD $244(R1), R13
+	MOVD $124(R1), R13
 	VLD1R (R13), [V16.S4]
 	FMOVQ F8, 32(R14)
-	MOVWU 124(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4eb0cd1f // fmls v31, v8, v16
 	WORD $0x6e2add0a // fmul v10, v8, v10
 	WORD $0x4e30cf4a // fmla v10, v26, v16
@@ -14881,26 +18940,25 @@ loop1:
 	WORD $0x4e26d78e // fadd v14, v28, v6
 	WORD $0x6e2eddce // fmul v14, v14, v14
 	WORD $0x4e20cc0e // fmla v14, v0, v0
-	MOVWU 0(R1), R13
-	WORD $0x3cad680e // str q14, [x0, x13]
+	FMOVQ F14, 0(R6)
 	WORD $0x4ea1d681 // fsub v1, v20, v1
 	WORD $0x4ea6d786 // fsub v6, v28, v6
 	WORD $0x6e26dcc6 // fmul v6, v6, v6
 	WORD $0x4e21cc26 // fmla v6, v1, v1
-	MOVWU 64(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4e3ad440 // fadd v0, v2, v26
 	WORD $0x4eacd6c1 // fsub v1, v22, v12
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVWU 32(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4ebad45a // fsub v26, v2, v26
 	WORD $0x4e2cd6cc // fadd v12, v22, v12
 	WORD $0x6e2cdd8c // fmul v12, v12, v12
 	WORD $0x4e3acf4c // fmla v12, v26, v26
-	MOVWU 96(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	WORD $0x4e35d660 // fadd v0, v19, v21
 	WORD $0x4eb3d6b3 // fsub v19, v21, v19
 	FMOVQ 256(R15), F1
@@ -14928,28 +18986,28 @@ loop1:
 	WORD $0x4e2cce74 // fmla v20, v19, v12
 	WORD $0x6e34de94 // fmul v20, v20, v20
 	WORD $0x4e2dcdb4 // fmla v20, v13, v13
-	MOVWU 8(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	WORD $0x3ca368d4 // str q20, [x6, x3]
 	WORD $0x4eaccdc2 // fmls v2, v14, v12
 	WORD $0x4eacce66 // fmls v6, v19, v12
 	WORD $0x6e26dcc6 // fmul v6, v6, v6
 	WORD $0x4e22cc46 // fmla v6, v2, v2
-	MOVWU 72(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	VMOV V3.B16, V2.B16
 	WORD $0x4e2ccf62 // fmla v2, v27, v12
 	VMOV V5.B16, V6.B16
 	WORD $0x4eaccd66 // fmls v6, v11, v12
 	WORD $0x6e26dcc6 // fmul v6, v6, v6
 	WORD $0x4e22cc46 // fmla v6, v2, v2
-	MOVWU 40(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4eaccf63 // fmls v3, v27, v12
 	WORD $0x4e2ccd65 // fmla v5, v11, v12
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e23cc65 // fmla v5, v3, v3
-	MOVWU 104(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4e39d4e2 // fadd v2, v7, v25
 	WORD $0x4eb7d523 // fsub v3, v9, v23
 	WORD $0x4eb9d4f9 // fsub v25, v7, v25
@@ -14968,28 +19026,28 @@ loop1:
 	WORD $0x4e21cd09 // fmla v9, v8, v1
 	WORD $0x6e29dd29 // fmul v9, v9, v9
 	WORD $0x4e25cca9 // fmla v9, v5, v5
-	MOVWU 16(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	WORD $0x4ea1cce2 // fmls v2, v7, v1
 	WORD $0x4ea1cd03 // fmls v3, v8, v1
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e22cc43 // fmla v3, v2, v2
-	MOVWU 80(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	VMOV V25.B16, V2.B16
 	WORD $0x4e21ce02 // fmla v2, v16, v1
 	VMOV V23.B16, V3.B16
 	WORD $0x4ea1ccc3 // fmls v3, v6, v1
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x4e22cc43 // fmla v3, v2, v2
-	MOVWU 48(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4ea1ce19 // fmls v25, v16, v1
 	WORD $0x4e21ccd7 // fmla v23, v6, v1
 	WORD $0x6e37def7 // fmul v23, v23, v23
 	WORD $0x4e39cf37 // fmla v23, v25, v25
-	MOVWU 112(R1), R13
-	WORD $0x3cad6817 // str q23, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
 	WORD $0x4eb2d702 // fsub v2, v24, v18
 	WORD $0x4e38d658 // fadd v24, v18, v24
 	VMOV V4.B16, V3.B16
@@ -15017,179 +19075,2767 @@ loop1:
 	WORD $0x4eaccd09 // fmls v9, v8, v12
 	WORD $0x6e29dd29 // fmul v9, v9, v9
 	WORD $0x4e21cc29 // fmla v9, v1, v1
-	MOVWU 24(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	WORD $0x4e2ccc03 // fmla v3, v0, v12
 	WORD $0x4e2ccd06 // fmla v6, v8, v12
 	WORD $0x6e26dcc6 // fmul v6, v6, v6
 	WORD $0x4e23cc66 // fmla v6, v3, v3
-	MOVWU 88(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	VMOV V4.B16, V0.B16
 	WORD $0x4e2ccc40 // fmla v0, v2, v12
 	VMOV V5.B16, V1.B16
 	WORD $0x4eaccce1 // fmls v1, v7, v12
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVWU 56(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4eaccc44 // fmls v4, v2, v12
 	WORD $0x4e2ccce5 // fmla v5, v7, v12
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x4e24cc85 // fmla v5, v4, v4
-	MOVWU 120(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
-	ADD $252, R1
+	ADD R3<<3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	ADD $128, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·magnitudeDFT1NEON(SB), NOSPLIT, $0-24
+TEXT ·powerDFT25NEON(SB), 0, $496-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $8(R1), R13
-	VLD1R (R13), [V0.S4]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 0(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $12, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·magnitudeDFT4NEON(SB), NOSPLIT, $0-24
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 16(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 20(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 24(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d424 // fadd v4, v1, v2
+	FMOVQ 0(R8), F6
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x4e28d52a // fadd v10, v9, v8
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	WORD $0x4e2ad484 // fadd v4, v4, v10
+	WORD $0x4e2dd4e7 // fadd v7, v7, v13
+	FMOVQ 48(R15), F9
+	VMOV V1.B16, V12.B16
+	WORD $0x4e29cc4c // fmla v12, v2, v9
+	VMOV V6.B16, V14.B16
+	WORD $0x4e29ccae // fmla v14, v5, v9
+	FMOVQ 64(R15), F15
+	WORD $0x4eafcd4c // fmls v12, v10, v15
+	WORD $0x4eafcdae // fmls v14, v13, v15
+	FMOVQ 80(R15), F16
+	VMOV V0.B16, V17.B16
+	WORD $0x4e30cd11 // fmla v17, v8, v16
+	VMOV V3.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18, v11, v16
+	FMOVQ 112(R15), F19
+	VMOV V12.B16, V20.B16
+	WORD $0x4e33ce54 // fmla v20, v18, v19
+	VMOV V14.B16, V21.B16
+	WORD $0x4eb3ce35 // fmls v21, v17, v19
+	WORD $0x4eb3ce4c // fmls v12, v18, v19
+	WORD $0x4e33ce2e // fmla v14, v17, v19
+	WORD $0x4eafcc41 // fmls v1, v2, v15
+	WORD $0x4eafcca6 // fmls v6, v5, v15
+	WORD $0x4e29cd41 // fmla v1, v10, v9
+	WORD $0x4e29cda6 // fmla v6, v13, v9
+	WORD $0x4eb0cc08 // fmls v8, v0, v16
+	WORD $0x4eb0cc6b // fmls v11, v3, v16
+	VMOV V1.B16, V0.B16
+	WORD $0x4eb3cd60 // fmls v0, v11, v19
+	VMOV V6.B16, V2.B16
+	WORD $0x4e33cd02 // fmla v2, v8, v19
+	WORD $0x4e33cd61 // fmla v1, v11, v19
+	WORD $0x4eb3cd06 // fmls v6, v8, v19
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
+	WORD $0x4e23d4a8 // fadd v8, v5, v3
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x4e2ad56d // fadd v13, v11, v10
+	WORD $0x4ea3d4a3 // fsub v3, v5, v3
+	WORD $0x4eaad56a // fsub v10, v11, v10
+	WORD $0x3ce368c5 // ldr q5, [x6, x3]
+	WORD $0x4e28d4ab // fadd v11, v5, v8
+	WORD $0x3ce36911 // ldr q17, [x8, x3]
+	WORD $0x4e2dd632 // fadd v18, v17, v13
+	LSL $4, R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x4e36d6f8 // fadd v24, v23, v22
+	LSL $4, R3, R12
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4e39d75b // fadd v27, v26, v25
+	WORD $0x4eb6d6f6 // fsub v22, v23, v22
+	WORD $0x4eb9d759 // fsub v25, v26, v25
+	WORD $0x4e38d56b // fadd v11, v11, v24
+	WORD $0x4e3bd652 // fadd v18, v18, v27
+	VMOV V5.B16, V23.B16
+	WORD $0x4e29cd17 // fmla v23, v8, v9
+	VMOV V17.B16, V26.B16
+	WORD $0x4e29cdba // fmla v26, v13, v9
+	WORD $0x4eafcf17 // fmls v23, v24, v15
+	WORD $0x4eafcf7a // fmls v26, v27, v15
+	VMOV V3.B16, V28.B16
+	WORD $0x4e30cedc // fmla v28, v22, v16
+	VMOV V10.B16, V29.B16
+	WORD $0x4e30cf3d // fmla v29, v25, v16
+	VMOV V23.B16, V30.B16
+	WORD $0x4e33cfbe // fmla v30, v29, v19
+	VMOV V26.B16, V31.B16
+	WORD $0x4eb3cf9f // fmls v31, v28, v19
+	WORD $0x4eb3cfb7 // fmls v23, v29, v19
+	WORD $0x4e33cf9a // fmla v26, v28, v19
+	WORD $0x4eafcd05 // fmls v5, v8, v15
+	WORD $0x4eafcdb1 // fmls v17, v13, v15
+	WORD $0x4e29cf05 // fmla v5, v24, v9
+	WORD $0x4e29cf71 // fmla v17, v27, v9
+	WORD $0x4eb0cc76 // fmls v22, v3, v16
+	WORD $0x4eb0cd59 // fmls v25, v10, v16
+	VMOV V5.B16, V3.B16
+	WORD $0x4eb3cf23 // fmls v3, v25, v19
+	VMOV V17.B16, V8.B16
+	WORD $0x4e33cec8 // fmla v8, v22, v19
+	WORD $0x4e33cf25 // fmla v5, v25, v19
+	WORD $0x4eb3ced1 // fmls v17, v22, v19
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
+	WORD $0x4e2ad5b6 // fadd v22, v13, v10
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	WORD $0x4e38d73b // fadd v27, v25, v24
+	WORD $0x4eaad5aa // fsub v10, v13, v10
+	WORD $0x4eb8d738 // fsub v24, v25, v24
+	LSL $1, R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
+	WORD $0x4e36d5b9 // fadd v25, v13, v22
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4e3bd79d // fadd v29, v28, v27
+	FMOVQ F14, 0(R14)
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	FMOVQ F12, 16(R14)
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	FMOVQ F23, 32(R14)
+	WORD $0x4e2ed597 // fadd v23, v12, v14
+	FMOVQ F26, 48(R14)
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	FMOVQ F6, 64(R14)
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec6906 // ldr q6, [x8, x12]
+	FMOVQ F1, 80(R14)
+	WORD $0x4e3ad4c1 // fadd v1, v6, v26
+	WORD $0x4eaed58e // fsub v14, v12, v14
+	WORD $0x4ebad4da // fsub v26, v6, v26
+	WORD $0x4e37d739 // fadd v25, v25, v23
+	WORD $0x4e21d7bd // fadd v29, v29, v1
+	VMOV V13.B16, V6.B16
+	WORD $0x4e29cec6 // fmla v6, v22, v9
+	VMOV V28.B16, V12.B16
+	WORD $0x4e29cf6c // fmla v12, v27, v9
+	WORD $0x4eafcee6 // fmls v6, v23, v15
+	WORD $0x4eafcc2c // fmls v12, v1, v15
+	FMOVQ F5, 96(R14)
+	VMOV V10.B16, V5.B16
+	WORD $0x4e30cdc5 // fmla v5, v14, v16
+	FMOVQ F17, 112(R14)
+	VMOV V24.B16, V17.B16
+	WORD $0x4e30cf51 // fmla v17, v26, v16
+	FMOVQ F2, 128(R14)
+	VMOV V6.B16, V2.B16
+	WORD $0x4e33ce22 // fmla v2, v17, v19
+	FMOVQ F0, 144(R14)
+	VMOV V12.B16, V0.B16
+	WORD $0x4eb3cca0 // fmls v0, v5, v19
+	WORD $0x4eb3ce26 // fmls v6, v17, v19
+	WORD $0x4e33ccac // fmla v12, v5, v19
+	WORD $0x4eafcecd // fmls v13, v22, v15
+	WORD $0x4eafcf7c // fmls v28, v27, v15
+	WORD $0x4e29ceed // fmla v13, v23, v9
+	WORD $0x4e29cc3c // fmla v28, v1, v9
+	WORD $0x4eb0cd4e // fmls v14, v10, v16
+	WORD $0x4eb0cf1a // fmls v26, v24, v16
+	VMOV V13.B16, V1.B16
+	WORD $0x4eb3cf41 // fmls v1, v26, v19
+	VMOV V28.B16, V5.B16
+	WORD $0x4e33cdc5 // fmla v5, v14, v19
+	WORD $0x4e33cf4d // fmla v13, v26, v19
+	WORD $0x4eb3cddc // fmls v28, v14, v19
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	WORD $0x4e2ad5d1 // fadd v17, v14, v10
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	WORD $0x4e36d6f8 // fadd v24, v23, v22
+	WORD $0x4eaad5ca // fsub v10, v14, v10
+	WORD $0x4eb6d6f6 // fsub v22, v23, v22
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	WORD $0x4e31d5d7 // fadd v23, v14, v17
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4e38d75b // fadd v27, v26, v24
+	FMOVQ F6, 160(R14)
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	FMOVQ F12, 176(R14)
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	FMOVQ F13, 192(R14)
+	WORD $0x4e26d58d // fadd v13, v12, v6
+	FMOVQ F28, 208(R14)
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	FMOVQ F1, 224(R14)
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec6901 // ldr q1, [x8, x12]
+	FMOVQ F5, 240(R14)
+	WORD $0x4e3cd425 // fadd v5, v1, v28
+	WORD $0x4ea6d586 // fsub v6, v12, v6
+	WORD $0x4ebcd43c // fsub v28, v1, v28
+	WORD $0x4e2dd6f7 // fadd v23, v23, v13
+	WORD $0x4e25d77b // fadd v27, v27, v5
+	VMOV V14.B16, V1.B16
+	WORD $0x4e29ce21 // fmla v1, v17, v9
+	VMOV V26.B16, V12.B16
+	WORD $0x4e29cf0c // fmla v12, v24, v9
+	WORD $0x4eafcda1 // fmls v1, v13, v15
+	WORD $0x4eafccac // fmls v12, v5, v15
+	FMOVQ F3, 256(R14)
+	VMOV V10.B16, V3.B16
+	WORD $0x4e30ccc3 // fmla v3, v6, v16
+	FMOVQ F8, 272(R14)
+	VMOV V22.B16, V8.B16
+	WORD $0x4e30cf88 // fmla v8, v28, v16
+	FMOVQ F0, 288(R14)
+	VMOV V1.B16, V0.B16
+	WORD $0x4e33cd00 // fmla v0, v8, v19
+	FMOVQ F0, 304(R14)
+	VMOV V12.B16, V0.B16
+	WORD $0x4eb3cc60 // fmls v0, v3, v19
+	WORD $0x4eb3cd01 // fmls v1, v8, v19
+	WORD $0x4e33cc6c // fmla v12, v3, v19
+	WORD $0x4eafce2e // fmls v14, v17, v15
+	WORD $0x4eafcf1a // fmls v26, v24, v15
+	WORD $0x4e29cdae // fmla v14, v13, v9
+	WORD $0x4e29ccba // fmla v26, v5, v9
+	WORD $0x4eb0cd46 // fmls v6, v10, v16
+	WORD $0x4eb0cedc // fmls v28, v22, v16
+	VMOV V14.B16, V3.B16
+	WORD $0x4eb3cf83 // fmls v3, v28, v19
+	VMOV V26.B16, V5.B16
+	WORD $0x4e33ccc5 // fmla v5, v6, v19
+	WORD $0x4e33cf8e // fmla v14, v28, v19
+	WORD $0x4eb3ccda // fmls v26, v6, v19
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	WORD $0x4e26d50a // fadd v10, v8, v6
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cec690d // ldr q13, [x8, x12]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	WORD $0x4e2dd636 // fadd v22, v17, v13
+	WORD $0x4ea6d506 // fsub v6, v8, v6
+	WORD $0x4eadd62d // fsub v13, v17, v13
+	LSL $2, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	WORD $0x4e2ad511 // fadd v17, v8, v10
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4e36d71c // fadd v28, v24, v22
+	FMOVQ F1, 320(R14)
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	FMOVQ F12, 336(R14)
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	FMOVQ F14, 352(R14)
+	WORD $0x4e21d58e // fadd v14, v12, v1
+	FMOVQ F26, 368(R14)
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	FMOVQ F3, 384(R14)
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ F5, 400(R14)
+	WORD $0x4e3ad465 // fadd v5, v3, v26
+	WORD $0x4ea1d581 // fsub v1, v12, v1
+	WORD $0x4ebad47a // fsub v26, v3, v26
+	WORD $0x4e2ed631 // fadd v17, v17, v14
+	WORD $0x4e25d79c // fadd v28, v28, v5
+	VMOV V8.B16, V3.B16
+	WORD $0x4e29cd43 // fmla v3, v10, v9
+	VMOV V24.B16, V12.B16
+	WORD $0x4e29cecc // fmla v12, v22, v9
+	WORD $0x4eafcdc3 // fmls v3, v14, v15
+	WORD $0x4eafccac // fmls v12, v5, v15
+	FMOVQ F0, 416(R14)
+	VMOV V6.B16, V0.B16
+	WORD $0x4e30cc20 // fmla v0, v1, v16
+	FMOVQ F2, 432(R14)
+	VMOV V13.B16, V2.B16
+	WORD $0x4e30cf42 // fmla v2, v26, v16
+	FMOVQ F21, 448(R14)
+	VMOV V3.B16, V21.B16
+	WORD $0x4e33cc55 // fmla v21, v2, v19
+	FMOVQ F20, 464(R14)
+	VMOV V12.B16, V20.B16
+	WORD $0x4eb3cc14 // fmls v20, v0, v19
+	WORD $0x4eb3cc43 // fmls v3, v2, v19
+	WORD $0x4e33cc0c // fmla v12, v0, v19
+	WORD $0x4eafcd48 // fmls v8, v10, v15
+	WORD $0x4eafced8 // fmls v24, v22, v15
+	WORD $0x4e29cdc8 // fmla v8, v14, v9
+	WORD $0x4e29ccb8 // fmla v24, v5, v9
+	WORD $0x4eb0ccc1 // fmls v1, v6, v16
+	WORD $0x4eb0cdba // fmls v26, v13, v16
+	VMOV V8.B16, V0.B16
+	WORD $0x4eb3cf40 // fmls v0, v26, v19
+	VMOV V24.B16, V2.B16
+	WORD $0x4e33cc22 // fmla v2, v1, v19
+	WORD $0x4e33cf48 // fmla v8, v26, v19
+	WORD $0x4eb3cc38 // fmls v24, v1, v19
+	WORD $0x4e31d561 // fadd v1, v11, v17
+	WORD $0x4e3cd645 // fadd v5, v18, v28
+	WORD $0x4eb1d571 // fsub v17, v11, v17
+	WORD $0x4ebcd65c // fsub v28, v18, v28
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 28(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x4e25d4ea // fadd v10, v7, v5
+	WORD $0x4e37d72b // fadd v11, v25, v23
+	WORD $0x4e3bd7ad // fadd v13, v29, v27
+	WORD $0x4eb7d737 // fsub v23, v25, v23
+	WORD $0x4ebbd7bb // fsub v27, v29, v27
+	WORD $0x4e2bd4c6 // fadd v6, v6, v11
+	WORD $0x4e2dd54a // fadd v10, v10, v13
+	WORD $0x6e2add4a // fmul v10, v10, v10
+	WORD $0x4e26ccca // fmla v10, v6, v6
+	FMOVQ F10, 0(R6)
+	VMOV V4.B16, V6.B16
+	WORD $0x4e29cc26 // fmla v6, v1, v9
+	VMOV V7.B16, V10.B16
+	WORD $0x4e29ccaa // fmla v10, v5, v9
+	WORD $0x4eafcd66 // fmls v6, v11, v15
+	WORD $0x4eafcdaa // fmls v10, v13, v15
+	VMOV V17.B16, V14.B16
+	WORD $0x4e30ceee // fmla v14, v23, v16
+	VMOV V28.B16, V18.B16
+	WORD $0x4e30cf72 // fmla v18, v27, v16
+	VMOV V6.B16, V22.B16
+	WORD $0x4e33ce56 // fmla v22, v18, v19
+	VMOV V10.B16, V25.B16
+	WORD $0x4eb3cdd9 // fmls v25, v14, v19
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x4e36ced9 // fmla v25, v22, v22
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	WORD $0x4eb3ce46 // fmls v6, v18, v19
+	WORD $0x4e33cdca // fmla v10, v14, v19
+	WORD $0x6e2add4a // fmul v10, v10, v10
+	WORD $0x4e26ccca // fmla v10, v6, v6
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4eafcc24 // fmls v4, v1, v15
+	WORD $0x4eafcca7 // fmls v7, v5, v15
+	WORD $0x4e29cd64 // fmla v4, v11, v9
+	WORD $0x4e29cda7 // fmla v7, v13, v9
+	WORD $0x4eb0ce37 // fmls v23, v17, v16
+	WORD $0x4eb0cf9b // fmls v27, v28, v16
+	VMOV V4.B16, V1.B16
+	WORD $0x4eb3cf61 // fmls v1, v27, v19
+	VMOV V7.B16, V5.B16
+	WORD $0x4e33cee5 // fmla v5, v23, v19
+	WORD $0x6e25dca5 // fmul v5, v5, v5
+	WORD $0x4e21cc25 // fmla v5, v1, v1
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4e33cf64 // fmla v4, v27, v19
+	WORD $0x4eb3cee7 // fmls v7, v23, v19
+	WORD $0x6e27dce7 // fmul v7, v7, v7
+	WORD $0x4e24cc87 // fmla v7, v4, v4
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	FMOVQ 6528(R15), F1
+	VMOV V30.B16, V4.B16
+	WORD $0x4e21cfe4 // fmla v4, v31, v1
+	WORD $0x4ea1cfdf // fmls v31, v30, v1
+	FMOVQ 6544(R15), F1
+	VMOV V20.B16, V5.B16
+	WORD $0x4e21cea5 // fmla v5, v21, v1
+	WORD $0x4ea1ce95 // fmls v21, v20, v1
+	FMOVQ 6560(R15), F6
+	VMOV V4.B16, V7.B16
+	WORD $0x4e26cca7 // fmla v7, v5, v6
+	VMOV V31.B16, V9.B16
+	WORD $0x4ea6cea9 // fmls v9, v21, v6
+	WORD $0x4ea6cca4 // fmls v4, v5, v6
+	WORD $0x4e26cebf // fmla v31, v21, v6
+	FMOVQ 464(R14), F5
+	FMOVQ 3200(R15), F6
+	VMOV V5.B16, V10.B16
+	WORD $0x4e26ccea // fmla v10, v7, v6
+	FMOVQ 448(R14), F11
+	VMOV V11.B16, V13.B16
+	WORD $0x4e26cd2d // fmla v13, v9, v6
+	FMOVQ 432(R14), F6
+	FMOVQ 6576(R15), F14
+	FMOVQ 288(R14), F15
+	VMOV V6.B16, V16.B16
+	WORD $0x4e2ecdf0 // fmla v16, v15, v14
+	WORD $0x4eaecccf // fmls v15, v6, v14
+	FMOVQ 304(R14), F6
+	FMOVQ 6592(R15), F17
+	FMOVQ 416(R14), F18
+	VMOV V6.B16, V19.B16
+	WORD $0x4e31ce53 // fmla v19, v18, v17
+	WORD $0x4eb1ccd2 // fmls v18, v6, v17
+	FMOVQ 3280(R15), F6
+	VMOV V16.B16, V20.B16
+	WORD $0x4e26ce74 // fmla v20, v19, v6
+	VMOV V15.B16, V21.B16
+	WORD $0x4e26ce55 // fmla v21, v18, v6
+	WORD $0x4ea6ce70 // fmls v16, v19, v6
+	WORD $0x4ea6ce4f // fmls v15, v18, v6
+	FMOVQ 3296(R15), F6
+	WORD $0x4e26ce8a // fmla v10, v20, v6
+	WORD $0x4e26cead // fmla v13, v21, v6
+	WORD $0x6e2dddad // fmul v13, v13, v13
+	WORD $0x4e2acd4d // fmla v13, v10, v10
+	WORD $0x3ca368cd // str q13, [x6, x3]
+	FMOVQ 3312(R15), F6
+	VMOV V5.B16, V10.B16
+	WORD $0x4e26ccea // fmla v10, v7, v6
+	VMOV V11.B16, V13.B16
+	WORD $0x4e26cd2d // fmla v13, v9, v6
+	FMOVQ 3328(R15), F6
+	WORD $0x4ea6ce8a // fmls v10, v20, v6
+	WORD $0x4ea6cead // fmls v13, v21, v6
+	FMOVQ 3344(R15), F6
+	VMOV V4.B16, V18.B16
+	WORD $0x4e26ce12 // fmla v18, v16, v6
+	VMOV V31.B16, V19.B16
+	WORD $0x4e26cdf3 // fmla v19, v15, v6
+	FMOVQ 6608(R15), F6
+	VMOV V10.B16, V22.B16
+	WORD $0x4e26ce76 // fmla v22, v19, v6
+	VMOV V13.B16, V23.B16
+	WORD $0x4ea6ce57 // fmls v23, v18, v6
+	WORD $0x6e37def7 // fmul v23, v23, v23
+	WORD $0x4e36ced7 // fmla v23, v22, v22
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x4ea6ce6a // fmls v10, v19, v6
+	WORD $0x4e26ce4d // fmla v13, v18, v6
+	WORD $0x6e2dddad // fmul v13, v13, v13
+	WORD $0x4e2acd4d // fmla v13, v10, v10
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	FMOVQ 3376(R15), F6
+	WORD $0x4ea6cce5 // fmls v5, v7, v6
+	WORD $0x4ea6cd2b // fmls v11, v9, v6
+	FMOVQ 3392(R15), F6
+	WORD $0x4e26ce85 // fmla v5, v20, v6
+	WORD $0x4e26ceab // fmla v11, v21, v6
+	FMOVQ 3408(R15), F6
+	WORD $0x4ea6cc90 // fmls v16, v4, v6
+	WORD $0x4ea6cfef // fmls v15, v31, v6
+	FMOVQ 6624(R15), F4
+	VMOV V5.B16, V6.B16
+	WORD $0x4ea4cde6 // fmls v6, v15, v4
+	VMOV V11.B16, V7.B16
+	WORD $0x4e24ce07 // fmla v7, v16, v4
+	WORD $0x6e27dce7 // fmul v7, v7, v7
+	WORD $0x4e26ccc7 // fmla v7, v6, v6
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x4e24cde5 // fmla v5, v15, v4
+	WORD $0x4ea4ce0b // fmls v11, v16, v4
+	WORD $0x6e2bdd6b // fmul v11, v11, v11
+	WORD $0x4e25ccab // fmla v11, v5, v5
+	LSL $4, R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	FMOVQ 256(R14), F4
+	FMOVQ 272(R14), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e2ecca6 // fmla v6, v5, v14
+	WORD $0x4eaecc85 // fmls v5, v4, v14
+	FMOVQ 6640(R15), F4
+	VMOV V2.B16, V7.B16
+	WORD $0x4ea4cc07 // fmls v7, v0, v4
+	WORD $0x4e24cc40 // fmla v0, v2, v4
+	FMOVQ 6656(R15), F2
+	VMOV V7.B16, V9.B16
+	WORD $0x4e22ccc9 // fmla v9, v6, v2
+	VMOV V0.B16, V10.B16
+	WORD $0x4ea2ccaa // fmls v10, v5, v2
+	WORD $0x4ea2ccc7 // fmls v7, v6, v2
+	WORD $0x4e22cca0 // fmla v0, v5, v2
+	FMOVQ 144(R14), F2
+	FMOVQ 6672(R15), F5
+	VMOV V2.B16, V6.B16
+	WORD $0x4e25cd26 // fmla v6, v9, v5
+	FMOVQ 128(R14), F11
+	VMOV V11.B16, V13.B16
+	WORD $0x4ea5cd4d // fmls v13, v10, v5
+	FMOVQ 240(R14), F5
+	FMOVQ 224(R14), F14
+	VMOV V5.B16, V15.B16
+	WORD $0x4e21cdcf // fmla v15, v14, v1
+	WORD $0x4ea1ccae // fmls v14, v5, v1
+	FMOVQ 400(R14), F5
+	FMOVQ 6688(R15), F16
+	FMOVQ 384(R14), F18
+	VMOV V5.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	WORD $0x4eb0ccb2 // fmls v18, v5, v16
+	FMOVQ 3552(R15), F5
+	VMOV V19.B16, V20.B16
+	WORD $0x4e25cdf4 // fmla v20, v15, v5
+	VMOV V18.B16, V21.B16
+	WORD $0x4e25cdd5 // fmla v21, v14, v5
+	WORD $0x4ea5cdf3 // fmls v19, v15, v5
+	WORD $0x4ea5cdd2 // fmls v18, v14, v5
+	FMOVQ 6704(R15), F5
+	WORD $0x4e25ce86 // fmla v6, v20, v5
+	WORD $0x4ea5cead // fmls v13, v21, v5
+	WORD $0x6e2dddad // fmul v13, v13, v13
+	WORD $0x4e26cccd // fmla v13, v6, v6
+	LSL $1, R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	FMOVQ 6720(R15), F6
+	VMOV V2.B16, V13.B16
+	WORD $0x4e26cd2d // fmla v13, v9, v6
+	VMOV V11.B16, V14.B16
+	WORD $0x4ea6cd4e // fmls v14, v10, v6
+	FMOVQ 6736(R15), F6
+	WORD $0x4ea6ce8d // fmls v13, v20, v6
+	WORD $0x4e26ceae // fmla v14, v21, v6
+	FMOVQ 3680(R15), F15
+	VMOV V7.B16, V22.B16
+	WORD $0x4e2fce76 // fmla v22, v19, v15
+	VMOV V0.B16, V23.B16
+	WORD $0x4e2fce57 // fmla v23, v18, v15
+	FMOVQ 3696(R15), F15
+	VMOV V13.B16, V25.B16
+	WORD $0x4e2fcef9 // fmla v25, v23, v15
+	VMOV V14.B16, V26.B16
+	WORD $0x4e2fceda // fmla v26, v22, v15
+	WORD $0x6e3adf5a // fmul v26, v26, v26
+	WORD $0x4e39cf3a // fmla v26, v25, v25
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4eafceed // fmls v13, v23, v15
+	WORD $0x4eafcece // fmls v14, v22, v15
+	WORD $0x6e2eddce // fmul v14, v14, v14
+	WORD $0x4e2dcdae // fmla v14, v13, v13
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	FMOVQ 6752(R15), F13
+	WORD $0x4eadcd22 // fmls v2, v9, v13
+	WORD $0x4e2dcd4b // fmla v11, v10, v13
+	FMOVQ 6768(R15), F9
+	WORD $0x4e29ce82 // fmla v2, v20, v9
+	WORD $0x4ea9ceab // fmls v11, v21, v9
+	FMOVQ 3776(R15), F10
+	WORD $0x4eaaccf3 // fmls v19, v7, v10
+	WORD $0x4eaacc12 // fmls v18, v0, v10
+	FMOVQ 3568(R15), F0
+	VMOV V2.B16, V7.B16
+	WORD $0x4ea0ce47 // fmls v7, v18, v0
+	VMOV V11.B16, V10.B16
+	WORD $0x4ea0ce6a // fmls v10, v19, v0
+	WORD $0x6e2add4a // fmul v10, v10, v10
+	WORD $0x4e27ccea // fmla v10, v7, v7
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4e20ce42 // fmla v2, v18, v0
+	WORD $0x4e20ce6b // fmla v11, v19, v0
+	WORD $0x6e2bdd6b // fmul v11, v11, v11
+	WORD $0x4e22cc4b // fmla v11, v2, v2
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	FMOVQ 96(R14), F2
+	FMOVQ 112(R14), F7
+	VMOV V2.B16, V10.B16
+	WORD $0x4e31ccea // fmla v10, v7, v17
+	WORD $0x4eb1cc47 // fmls v7, v2, v17
+	FMOVQ 6784(R15), F2
+	VMOV V8.B16, V11.B16
+	WORD $0x4ea2cf0b // fmls v11, v24, v2
+	WORD $0x4e22cd18 // fmla v24, v8, v2
+	FMOVQ 6800(R15), F8
+	VMOV V11.B16, V13.B16
+	WORD $0x4ea8cd4d // fmls v13, v10, v8
+	VMOV V24.B16, V14.B16
+	WORD $0x4ea8ccee // fmls v14, v7, v8
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e28ccf8 // fmla v24, v7, v8
+	FMOVQ 80(R14), F7
+	FMOVQ 6816(R15), F8
+	VMOV V7.B16, V10.B16
+	WORD $0x4ea8cdaa // fmls v10, v13, v8
+	FMOVQ 64(R14), F15
+	VMOV V15.B16, V17.B16
+	WORD $0x4ea8cdd1 // fmls v17, v14, v8
+	FMOVQ 208(R14), F18
+	FMOVQ 192(R14), F19
+	VMOV V18.B16, V20.B16
+	WORD $0x4e30ce74 // fmla v20, v19, v16
+	WORD $0x4eb0ce53 // fmls v19, v18, v16
+	FMOVQ 368(R14), F16
+	FMOVQ 6832(R15), F18
+	FMOVQ 352(R14), F21
+	VMOV V16.B16, V22.B16
+	WORD $0x4eb2ceb6 // fmls v22, v21, v18
+	WORD $0x4e32ce15 // fmla v21, v16, v18
+	FMOVQ 6848(R15), F16
+	VMOV V20.B16, V23.B16
+	WORD $0x4e30ced7 // fmla v23, v22, v16
+	VMOV V19.B16, V25.B16
+	WORD $0x4e30ceb9 // fmla v25, v21, v16
+	WORD $0x4eb0ced4 // fmls v20, v22, v16
+	WORD $0x4eb0ceb3 // fmls v19, v21, v16
+	WORD $0x4e25ceea // fmla v10, v23, v5
+	WORD $0x4ea5cf31 // fmls v17, v25, v5
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x4e2acd51 // fmla v17, v10, v10
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	FMOVQ 6864(R15), F5
+	VMOV V7.B16, V10.B16
+	WORD $0x4ea5cdaa // fmls v10, v13, v5
+	VMOV V15.B16, V16.B16
+	WORD $0x4ea5cdd0 // fmls v16, v14, v5
+	WORD $0x4ea6ceea // fmls v10, v23, v6
+	WORD $0x4e26cf30 // fmla v16, v25, v6
+	FMOVQ 6880(R15), F6
+	VMOV V11.B16, V17.B16
+	WORD $0x4e26ce91 // fmla v17, v20, v6
+	VMOV V24.B16, V21.B16
+	WORD $0x4ea6ce75 // fmls v21, v19, v6
+	FMOVQ 6896(R15), F6
+	VMOV V10.B16, V22.B16
+	WORD $0x4e26ceb6 // fmla v22, v21, v6
+	VMOV V16.B16, V26.B16
+	WORD $0x4ea6ce3a // fmls v26, v17, v6
+	WORD $0x6e3adf5a // fmul v26, v26, v26
+	WORD $0x4e36ceda // fmla v26, v22, v22
+	LSL $3, R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4ea6ceaa // fmls v10, v21, v6
+	WORD $0x4e26ce30 // fmla v16, v17, v6
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x4e2acd50 // fmla v16, v10, v10
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	FMOVQ 6912(R15), F10
+	WORD $0x4e2acda7 // fmla v7, v13, v10
+	WORD $0x4e2acdcf // fmla v15, v14, v10
+	WORD $0x4e29cee7 // fmla v7, v23, v9
+	WORD $0x4ea9cf2f // fmls v15, v25, v9
+	FMOVQ 6928(R15), F9
+	WORD $0x4ea9cd74 // fmls v20, v11, v9
+	WORD $0x4e29cf13 // fmla v19, v24, v9
+	VMOV V7.B16, V9.B16
+	WORD $0x4e20ce69 // fmla v9, v19, v0
+	VMOV V15.B16, V11.B16
+	WORD $0x4e20ce8b // fmla v11, v20, v0
+	WORD $0x6e2bdd6b // fmul v11, v11, v11
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4ea0ce67 // fmls v7, v19, v0
+	WORD $0x4ea0ce8f // fmls v15, v20, v0
+	WORD $0x6e2fddef // fmul v15, v15, v15
+	WORD $0x4e27ccef // fmla v15, v7, v7
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	FMOVQ 48(R14), F0
+	FMOVQ 32(R14), F7
+	VMOV V0.B16, V9.B16
+	WORD $0x4e21cce9 // fmla v9, v7, v1
+	WORD $0x4ea1cc07 // fmls v7, v0, v1
+	VMOV V12.B16, V0.B16
+	WORD $0x4e32cc60 // fmla v0, v3, v18
+	WORD $0x4eb2cd83 // fmls v3, v12, v18
+	FMOVQ 6944(R15), F1
+	VMOV V9.B16, V11.B16
+	WORD $0x4ea1cc0b // fmls v11, v0, v1
+	VMOV V7.B16, V12.B16
+	WORD $0x4ea1cc6c // fmls v12, v3, v1
+	WORD $0x4e21cc09 // fmla v9, v0, v1
+	WORD $0x4e21cc67 // fmla v7, v3, v1
+	FMOVQ 16(R14), F0
+	FMOVQ 6960(R15), F1
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3, v11, v1
+	FMOVQ 0(R14), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4ea1cd8e // fmls v14, v12, v1
+	FMOVQ 176(R14), F1
+	FMOVQ 160(R14), F15
+	VMOV V1.B16, V16.B16
+	WORD $0x4ea4cdf0 // fmls v16, v15, v4
+	WORD $0x4e24cc2f // fmla v15, v1, v4
+	FMOVQ 320(R14), F1
+	FMOVQ 336(R14), F4
+	VMOV V1.B16, V17.B16
+	WORD $0x4ea2cc91 // fmls v17, v4, v2
+	WORD $0x4e22cc24 // fmla v4, v1, v2
+	FMOVQ 6976(R15), F1
+	VMOV V17.B16, V2.B16
+	WORD $0x4ea1ce02 // fmls v2, v16, v1
+	VMOV V4.B16, V18.B16
+	WORD $0x4e21cdf2 // fmla v18, v15, v1
+	WORD $0x4e21ce11 // fmla v17, v16, v1
+	WORD $0x4ea1cde4 // fmls v4, v15, v1
+	WORD $0x4ea8cc43 // fmls v3, v2, v8
+	WORD $0x4ea8ce4e // fmls v14, v18, v8
+	WORD $0x6e2eddce // fmul v14, v14, v14
+	WORD $0x4e23cc6e // fmla v14, v3, v3
+	LSL $2, R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	FMOVQ 6992(R15), F1
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3, v11, v1
+	VMOV V13.B16, V8.B16
+	WORD $0x4ea1cd88 // fmls v8, v12, v1
+	WORD $0x4e2acc43 // fmla v3, v2, v10
+	WORD $0x4e2ace48 // fmla v8, v18, v10
+	FMOVQ 7008(R15), F1
+	VMOV V9.B16, V10.B16
+	WORD $0x4e21ce2a // fmla v10, v17, v1
+	VMOV V7.B16, V14.B16
+	WORD $0x4ea1cc8e // fmls v14, v4, v1
+	FMOVQ 7024(R15), F1
+	VMOV V3.B16, V15.B16
+	WORD $0x4ea1cdcf // fmls v15, v14, v1
+	VMOV V8.B16, V16.B16
+	WORD $0x4ea1cd50 // fmls v16, v10, v1
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x4e2fcdf0 // fmla v16, v15, v15
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4e21cdc3 // fmla v3, v14, v1
+	WORD $0x4e21cd48 // fmla v8, v10, v1
+	WORD $0x6e28dd08 // fmul v8, v8, v8
+	WORD $0x4e23cc68 // fmla v8, v3, v3
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	FMOVQ 7040(R15), F1
+	WORD $0x4ea1cd60 // fmls v0, v11, v1
+	WORD $0x4e21cd8d // fmla v13, v12, v1
+	WORD $0x4ea5cc40 // fmls v0, v2, v5
+	WORD $0x4ea5ce4d // fmls v13, v18, v5
+	FMOVQ 7056(R15), F1
+	WORD $0x4ea1cd31 // fmls v17, v9, v1
+	WORD $0x4e21cce4 // fmla v4, v7, v1
+	VMOV V0.B16, V1.B16
+	WORD $0x4ea6cc81 // fmls v1, v4, v6
+	VMOV V13.B16, V2.B16
+	WORD $0x4e26ce22 // fmla v2, v17, v6
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4e26cc80 // fmla v0, v4, v6
+	WORD $0x4ea6ce2d // fmls v13, v17, v6
+	WORD $0x6e2dddad // fmul v13, v13, v13
+	WORD $0x4e20cc0d // fmla v13, v0, v0
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledPowerDFT25NEON(SB), 0, $496-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $40(R1), R13
+	VLD1R (R13), [V0.S4]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $44(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	MOVD $160(R1), R13
+	VLD1R (R13), [V1.S4]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	WORD $0x6e21dc64 // fmul v4, v3, v1
+	MOVD $164(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x3cec6906 // ldr q6, [x8, x12]
+	WORD $0x4ea5ccc4 // fmls v4, v6, v5
+	WORD $0x6e21dcc1 // fmul v1, v6, v1
+	WORD $0x4e25cc61 // fmla v1, v3, v5
+	WORD $0x4e24d443 // fadd v3, v2, v4
+	WORD $0x4e21d405 // fadd v5, v0, v1
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4ea1d401 // fsub v1, v0, v1
+	FMOVQ 0(R6), F0
+	WORD $0x4e23d402 // fadd v2, v0, v3
+	FMOVQ 0(R8), F6
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
+	MOVD $80(R1), R13
+	VLD1R (R13), [V8.S4]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x6e28dd2a // fmul v10, v9, v8
+	MOVD $84(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	WORD $0x4e2bcd28 // fmla v8, v9, v11
+	MOVD $120(R1), R13
+	VLD1R (R13), [V9.S4]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e29dd6c // fmul v12, v11, v9
+	MOVD $124(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e29ddc9 // fmul v9, v14, v9
+	WORD $0x4e2dcd69 // fmla v9, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e29d50d // fadd v13, v8, v9
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea9d509 // fsub v9, v8, v9
+	WORD $0x4e2bd442 // fadd v2, v2, v11
+	WORD $0x4e2dd4e7 // fadd v7, v7, v13
+	FMOVQ 48(R15), F8
+	VMOV V0.B16, V10.B16
+	WORD $0x4e28cc6a // fmla v10, v3, v8
+	VMOV V6.B16, V14.B16
+	WORD $0x4e28ccae // fmla v14, v5, v8
+	FMOVQ 64(R15), F15
+	WORD $0x4eafcd6a // fmls v10, v11, v15
+	WORD $0x4eafcdae // fmls v14, v13, v15
+	FMOVQ 80(R15), F16
+	VMOV V4.B16, V17.B16
+	WORD $0x4e30cd91 // fmla v17, v12, v16
+	VMOV V1.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18, v9, v16
+	FMOVQ 112(R15), F19
+	VMOV V10.B16, V20.B16
+	WORD $0x4e33ce54 // fmla v20, v18, v19
+	VMOV V14.B16, V21.B16
+	WORD $0x4eb3ce35 // fmls v21, v17, v19
+	WORD $0x4eb3ce4a // fmls v10, v18, v19
+	WORD $0x4e33ce2e // fmla v14, v17, v19
+	WORD $0x4eafcc60 // fmls v0, v3, v15
+	WORD $0x4eafcca6 // fmls v6, v5, v15
+	WORD $0x4e28cd60 // fmla v0, v11, v8
+	WORD $0x4e28cda6 // fmla v6, v13, v8
+	WORD $0x4eb0cc8c // fmls v12, v4, v16
+	WORD $0x4eb0cc29 // fmls v9, v1, v16
+	VMOV V0.B16, V1.B16
+	WORD $0x4eb3cd21 // fmls v1, v9, v19
+	VMOV V6.B16, V3.B16
+	WORD $0x4e33cd83 // fmla v3, v12, v19
+	WORD $0x4e33cd20 // fmla v0, v9, v19
+	WORD $0x4eb3cd86 // fmls v6, v12, v19
+	MOVD $8(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x3ce368c5 // ldr q5, [x6, x3]
+	WORD $0x6e24dca9 // fmul v9, v5, v4
+	MOVD $12(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
+	WORD $0x4eabcd89 // fmls v9, v12, v11
+	WORD $0x6e24dd84 // fmul v4, v12, v4
+	WORD $0x4e2bcca4 // fmla v4, v5, v11
+	MOVD $48(R1), R13
+	VLD1R (R13), [V5.S4]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e25dd6c // fmul v12, v11, v5
+	MOVD $52(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	WORD $0x4eadce2c // fmls v12, v17, v13
+	WORD $0x6e25de25 // fmul v5, v17, v5
+	WORD $0x4e2dcd65 // fmla v5, v11, v13
+	MOVD $168(R1), R13
+	VLD1R (R13), [V11.S4]
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
+	WORD $0x6e2bddb1 // fmul v17, v13, v11
+	MOVD $172(R1), R13
+	VLD1R (R13), [V18.S4]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	WORD $0x4eb2ced1 // fmls v17, v22, v18
+	WORD $0x6e2bdecb // fmul v11, v22, v11
+	WORD $0x4e32cdab // fmla v11, v13, v18
+	WORD $0x4e31d58d // fadd v13, v12, v17
+	WORD $0x4e2bd4b2 // fadd v18, v5, v11
+	WORD $0x4eb1d591 // fsub v17, v12, v17
+	WORD $0x4eabd4ab // fsub v11, v5, v11
+	WORD $0x4e2dd525 // fadd v5, v9, v13
+	WORD $0x4e32d48c // fadd v12, v4, v18
+	MOVD $88(R1), R13
+	VLD1R (R13), [V22.S4]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e36def8 // fmul v24, v23, v22
+	MOVD $92(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4eb9cf58 // fmls v24, v26, v25
+	WORD $0x6e36df56 // fmul v22, v26, v22
+	WORD $0x4e39cef6 // fmla v22, v23, v25
+	MOVD $128(R1), R13
+	VLD1R (R13), [V23.S4]
+	LSL $4, R3, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	WORD $0x6e37df3a // fmul v26, v25, v23
+	MOVD $132(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e37df97 // fmul v23, v28, v23
+	WORD $0x4e3bcf37 // fmla v23, v25, v27
+	WORD $0x4e3ad719 // fadd v25, v24, v26
+	WORD $0x4e37d6db // fadd v27, v22, v23
+	WORD $0x4ebad71a // fsub v26, v24, v26
+	WORD $0x4eb7d6d7 // fsub v23, v22, v23
+	WORD $0x4e39d4a5 // fadd v5, v5, v25
+	WORD $0x4e3bd58c // fadd v12, v12, v27
+	VMOV V9.B16, V22.B16
+	WORD $0x4e28cdb6 // fmla v22, v13, v8
+	VMOV V4.B16, V24.B16
+	WORD $0x4e28ce58 // fmla v24, v18, v8
+	WORD $0x4eafcf36 // fmls v22, v25, v15
+	WORD $0x4eafcf78 // fmls v24, v27, v15
+	VMOV V17.B16, V28.B16
+	WORD $0x4e30cf5c // fmla v28, v26, v16
+	VMOV V11.B16, V29.B16
+	WORD $0x4e30cefd // fmla v29, v23, v16
+	VMOV V22.B16, V30.B16
+	WORD $0x4e33cfbe // fmla v30, v29, v19
+	VMOV V24.B16, V31.B16
+	WORD $0x4eb3cf9f // fmls v31, v28, v19
+	WORD $0x4eb3cfb6 // fmls v22, v29, v19
+	WORD $0x4e33cf98 // fmla v24, v28, v19
+	WORD $0x4eafcda9 // fmls v9, v13, v15
+	WORD $0x4eafce44 // fmls v4, v18, v15
+	WORD $0x4e28cf29 // fmla v9, v25, v8
+	WORD $0x4e28cf64 // fmla v4, v27, v8
+	WORD $0x4eb0ce3a // fmls v26, v17, v16
+	WORD $0x4eb0cd77 // fmls v23, v11, v16
+	VMOV V9.B16, V11.B16
+	WORD $0x4eb3ceeb // fmls v11, v23, v19
+	VMOV V4.B16, V13.B16
+	WORD $0x4e33cf4d // fmla v13, v26, v19
+	WORD $0x4e33cee9 // fmla v9, v23, v19
+	WORD $0x4eb3cf44 // fmls v4, v26, v19
+	MOVD $16(R1), R13
+	VLD1R (R13), [V17.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
+	WORD $0x6e31de57 // fmul v23, v18, v17
+	MOVD $20(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4eb9cf57 // fmls v23, v26, v25
+	WORD $0x6e31df51 // fmul v17, v26, v17
+	WORD $0x4e39ce51 // fmla v17, v18, v25
+	MOVD $56(R1), R13
+	VLD1R (R13), [V18.S4]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	WORD $0x6e32df3a // fmul v26, v25, v18
+	MOVD $60(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e32df92 // fmul v18, v28, v18
+	WORD $0x4e3bcf32 // fmla v18, v25, v27
+	MOVD $176(R1), R13
+	VLD1R (R13), [V25.S4]
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e39df7c // fmul v28, v27, v25
+	MOVD $180(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F14, 0(R14)
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	WORD $0x4ebdcddc // fmls v28, v14, v29
+	WORD $0x6e39ddd9 // fmul v25, v14, v25
+	WORD $0x4e3dcf79 // fmla v25, v27, v29
+	WORD $0x4e3cd74e // fadd v14, v26, v28
+	WORD $0x4e39d65b // fadd v27, v18, v25
+	WORD $0x4ebcd75c // fsub v28, v26, v28
+	WORD $0x4eb9d659 // fsub v25, v18, v25
+	WORD $0x4e2ed6f2 // fadd v18, v23, v14
+	WORD $0x4e3bd63a // fadd v26, v17, v27
+	MOVD $96(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F10, 16(R14)
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	FMOVQ F22, 32(R14)
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	FMOVQ F24, 48(R14)
+	MOVD $100(R1), R13
+	VLD1R (R13), [V24.S4]
+	FMOVQ F6, 64(R14)
+	WORD $0x3cec6906 // ldr q6, [x8, x12]
+	WORD $0x4eb8ccd6 // fmls v22, v6, v24
+	WORD $0x6e3ddcdd // fmul v29, v6, v29
+	WORD $0x4e38cd5d // fmla v29, v10, v24
+	MOVD $136(R1), R13
+	VLD1R (R13), [V6.S4]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e26dd58 // fmul v24, v10, v6
+	FMOVQ F0, 80(R14)
+	MOVD $140(R1), R13
+	VLD1R (R13), [V0.S4]
+	FMOVQ F4, 96(R14)
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
+	WORD $0x4ea0cc98 // fmls v24, v4, v0
+	WORD $0x6e26dc86 // fmul v6, v4, v6
+	WORD $0x4e20cd46 // fmla v6, v10, v0
+	WORD $0x4e38d6c0 // fadd v0, v22, v24
+	WORD $0x4e26d7a4 // fadd v4, v29, v6
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4ea6d7a6 // fsub v6, v29, v6
+	WORD $0x4e20d652 // fadd v18, v18, v0
+	WORD $0x4e24d75a // fadd v26, v26, v4
+	VMOV V23.B16, V10.B16
+	WORD $0x4e28cdca // fmla v10, v14, v8
+	VMOV V17.B16, V22.B16
+	WORD $0x4e28cf76 // fmla v22, v27, v8
+	WORD $0x4eafcc0a // fmls v10, v0, v15
+	WORD $0x4eafcc96 // fmls v22, v4, v15
+	VMOV V28.B16, V29.B16
+	WORD $0x4e30cf1d // fmla v29, v24, v16
+	FMOVQ F9, 112(R14)
+	VMOV V25.B16, V9.B16
+	WORD $0x4e30ccc9 // fmla v9, v6, v16
+	FMOVQ F3, 128(R14)
+	VMOV V10.B16, V3.B16
+	WORD $0x4e33cd23 // fmla v3, v9, v19
+	FMOVQ F1, 144(R14)
+	VMOV V22.B16, V1.B16
+	WORD $0x4eb3cfa1 // fmls v1, v29, v19
+	WORD $0x4eb3cd2a // fmls v10, v9, v19
+	WORD $0x4e33cfb6 // fmla v22, v29, v19
+	WORD $0x4eafcdd7 // fmls v23, v14, v15
+	WORD $0x4eafcf71 // fmls v17, v27, v15
+	WORD $0x4e28cc17 // fmla v23, v0, v8
+	WORD $0x4e28cc91 // fmla v17, v4, v8
+	WORD $0x4eb0cf98 // fmls v24, v28, v16
+	WORD $0x4eb0cf26 // fmls v6, v25, v16
+	VMOV V23.B16, V0.B16
+	WORD $0x4eb3ccc0 // fmls v0, v6, v19
+	VMOV V17.B16, V4.B16
+	WORD $0x4e33cf04 // fmla v4, v24, v19
+	WORD $0x4e33ccd7 // fmla v23, v6, v19
+	WORD $0x4eb3cf11 // fmls v17, v24, v19
+	MOVD $24(R1), R13
+	VLD1R (R13), [V6.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x6e26dd2e // fmul v14, v9, v6
+	MOVD $28(R1), R13
+	VLD1R (R13), [V24.S4]
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	WORD $0x4eb8cf2e // fmls v14, v25, v24
+	WORD $0x6e26df26 // fmul v6, v25, v6
+	WORD $0x4e38cd26 // fmla v6, v9, v24
+	MOVD $64(R1), R13
+	VLD1R (R13), [V9.S4]
+	LSL $3, R3, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
+	WORD $0x6e29df19 // fmul v25, v24, v9
+	MOVD $68(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf99 // fmls v25, v28, v27
+	WORD $0x6e29df89 // fmul v9, v28, v9
+	WORD $0x4e3bcf09 // fmla v9, v24, v27
+	MOVD $184(R1), R13
+	VLD1R (R13), [V24.S4]
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e38df7c // fmul v28, v27, v24
+	MOVD $188(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F10, 160(R14)
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	WORD $0x4ebdcd5c // fmls v28, v10, v29
+	WORD $0x6e38dd58 // fmul v24, v10, v24
+	WORD $0x4e3dcf78 // fmla v24, v27, v29
+	WORD $0x4e3cd72a // fadd v10, v25, v28
+	WORD $0x4e38d53b // fadd v27, v9, v24
+	WORD $0x4ebcd73c // fsub v28, v25, v28
+	WORD $0x4eb8d538 // fsub v24, v9, v24
+	WORD $0x4e2ad5c9 // fadd v9, v14, v10
+	WORD $0x4e3bd4d9 // fadd v25, v6, v27
+	MOVD $104(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F22, 176(R14)
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	FMOVQ F17, 192(R14)
+	WORD $0x6e3dded1 // fmul v17, v22, v29
+	FMOVQ F23, 208(R14)
+	MOVD $108(R1), R13
+	VLD1R (R13), [V23.S4]
+	FMOVQ F0, 224(R14)
+	WORD $0x3cec6900 // ldr q0, [x8, x12]
+	WORD $0x4eb7cc11 // fmls v17, v0, v23
+	WORD $0x6e3ddc1d // fmul v29, v0, v29
+	WORD $0x4e37cedd // fmla v29, v22, v23
+	MOVD $144(R1), R13
+	VLD1R (R13), [V0.S4]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	WORD $0x6e20ded7 // fmul v23, v22, v0
+	FMOVQ F4, 240(R14)
+	MOVD $148(R1), R13
+	VLD1R (R13), [V4.S4]
+	FMOVQ F11, 256(R14)
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x4ea4cd77 // fmls v23, v11, v4
+	WORD $0x6e20dd60 // fmul v0, v11, v0
+	WORD $0x4e24cec0 // fmla v0, v22, v4
+	WORD $0x4e37d624 // fadd v4, v17, v23
+	WORD $0x4e20d7ab // fadd v11, v29, v0
+	WORD $0x4eb7d637 // fsub v23, v17, v23
+	WORD $0x4ea0d7a0 // fsub v0, v29, v0
+	WORD $0x4e24d529 // fadd v9, v9, v4
+	WORD $0x4e2bd739 // fadd v25, v25, v11
+	VMOV V14.B16, V17.B16
+	WORD $0x4e28cd51 // fmla v17, v10, v8
+	VMOV V6.B16, V22.B16
+	WORD $0x4e28cf76 // fmla v22, v27, v8
+	WORD $0x4eafcc91 // fmls v17, v4, v15
+	WORD $0x4eafcd76 // fmls v22, v11, v15
+	VMOV V28.B16, V29.B16
+	WORD $0x4e30cefd // fmla v29, v23, v16
+	FMOVQ F13, 272(R14)
+	VMOV V24.B16, V13.B16
+	WORD $0x4e30cc0d // fmla v13, v0, v16
+	FMOVQ F1, 288(R14)
+	VMOV V17.B16, V1.B16
+	WORD $0x4e33cda1 // fmla v1, v13, v19
+	FMOVQ F1, 304(R14)
+	VMOV V22.B16, V1.B16
+	WORD $0x4eb3cfa1 // fmls v1, v29, v19
+	WORD $0x4eb3cdb1 // fmls v17, v13, v19
+	WORD $0x4e33cfb6 // fmla v22, v29, v19
+	WORD $0x4eafcd4e // fmls v14, v10, v15
+	WORD $0x4eafcf66 // fmls v6, v27, v15
+	WORD $0x4e28cc8e // fmla v14, v4, v8
+	WORD $0x4e28cd66 // fmla v6, v11, v8
+	WORD $0x4eb0cf97 // fmls v23, v28, v16
+	WORD $0x4eb0cf00 // fmls v0, v24, v16
+	VMOV V14.B16, V4.B16
+	WORD $0x4eb3cc04 // fmls v4, v0, v19
+	VMOV V6.B16, V10.B16
+	WORD $0x4e33ceea // fmla v10, v23, v19
+	WORD $0x4e33cc0e // fmla v14, v0, v19
+	WORD $0x4eb3cee6 // fmls v6, v23, v19
+	MOVD $32(R1), R13
+	VLD1R (R13), [V0.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e20dd6d // fmul v13, v11, v0
+	MOVD $36(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4eb7cf0d // fmls v13, v24, v23
+	WORD $0x6e20df00 // fmul v0, v24, v0
+	WORD $0x4e37cd60 // fmla v0, v11, v23
+	MOVD $72(R1), R13
+	VLD1R (R13), [V11.S4]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e2bdef8 // fmul v24, v23, v11
+	MOVD $76(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf98 // fmls v24, v28, v27
+	WORD $0x6e2bdf8b // fmul v11, v28, v11
+	WORD $0x4e3bceeb // fmla v11, v23, v27
+	MOVD $192(R1), R13
+	VLD1R (R13), [V23.S4]
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e37df7c // fmul v28, v27, v23
+	MOVD $196(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F17, 320(R14)
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	WORD $0x4ebdce3c // fmls v28, v17, v29
+	WORD $0x6e37de37 // fmul v23, v17, v23
+	WORD $0x4e3dcf77 // fmla v23, v27, v29
+	WORD $0x4e3cd711 // fadd v17, v24, v28
+	WORD $0x4e37d57b // fadd v27, v11, v23
+	WORD $0x4ebcd71c // fsub v28, v24, v28
+	WORD $0x4eb7d577 // fsub v23, v11, v23
+	WORD $0x4e31d5ab // fadd v11, v13, v17
+	WORD $0x4e3bd418 // fadd v24, v0, v27
+	MOVD $112(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F22, 336(R14)
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	FMOVQ F6, 352(R14)
+	WORD $0x6e3ddec6 // fmul v6, v22, v29
+	FMOVQ F14, 368(R14)
+	MOVD $116(R1), R13
+	VLD1R (R13), [V14.S4]
+	FMOVQ F4, 384(R14)
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
+	WORD $0x4eaecc86 // fmls v6, v4, v14
+	WORD $0x6e3ddc9d // fmul v29, v4, v29
+	WORD $0x4e2ecedd // fmla v29, v22, v14
+	MOVD $152(R1), R13
+	VLD1R (R13), [V4.S4]
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	WORD $0x6e24ddd6 // fmul v22, v14, v4
+	FMOVQ F10, 400(R14)
+	MOVD $156(R1), R13
+	VLD1R (R13), [V10.S4]
+	FMOVQ F1, 416(R14)
+	WORD $0x3cec6901 // ldr q1, [x8, x12]
+	WORD $0x4eaacc36 // fmls v22, v1, v10
+	WORD $0x6e24dc24 // fmul v4, v1, v4
+	WORD $0x4e2acdc4 // fmla v4, v14, v10
+	WORD $0x4e36d4c1 // fadd v1, v6, v22
+	WORD $0x4e24d7aa // fadd v10, v29, v4
+	WORD $0x4eb6d4d6 // fsub v22, v6, v22
+	WORD $0x4ea4d7a4 // fsub v4, v29, v4
+	WORD $0x4e21d56b // fadd v11, v11, v1
+	WORD $0x4e2ad718 // fadd v24, v24, v10
+	VMOV V13.B16, V6.B16
+	WORD $0x4e28ce26 // fmla v6, v17, v8
+	VMOV V0.B16, V14.B16
+	WORD $0x4e28cf6e // fmla v14, v27, v8
+	WORD $0x4eafcc26 // fmls v6, v1, v15
+	WORD $0x4eafcd4e // fmls v14, v10, v15
+	VMOV V28.B16, V29.B16
+	WORD $0x4e30cedd // fmla v29, v22, v16
+	FMOVQ F3, 432(R14)
+	VMOV V23.B16, V3.B16
+	WORD $0x4e30cc83 // fmla v3, v4, v16
+	FMOVQ F21, 448(R14)
+	VMOV V6.B16, V21.B16
+	WORD $0x4e33cc75 // fmla v21, v3, v19
+	FMOVQ F20, 464(R14)
+	VMOV V14.B16, V20.B16
+	WORD $0x4eb3cfb4 // fmls v20, v29, v19
+	WORD $0x4eb3cc66 // fmls v6, v3, v19
+	WORD $0x4e33cfae // fmla v14, v29, v19
+	WORD $0x4eafce2d // fmls v13, v17, v15
+	WORD $0x4eafcf60 // fmls v0, v27, v15
+	WORD $0x4e28cc2d // fmla v13, v1, v8
+	WORD $0x4e28cd40 // fmla v0, v10, v8
+	WORD $0x4eb0cf96 // fmls v22, v28, v16
+	WORD $0x4eb0cee4 // fmls v4, v23, v16
+	VMOV V13.B16, V1.B16
+	WORD $0x4eb3cc81 // fmls v1, v4, v19
+	VMOV V0.B16, V3.B16
+	WORD $0x4e33cec3 // fmla v3, v22, v19
+	WORD $0x4e33cc8d // fmla v13, v4, v19
+	WORD $0x4eb3cec0 // fmls v0, v22, v19
+	WORD $0x4e2bd4a4 // fadd v4, v5, v11
+	WORD $0x4e38d58a // fadd v10, v12, v24
+	WORD $0x4eabd4ab // fsub v11, v5, v11
+	WORD $0x4eb8d598 // fsub v24, v12, v24
+	WORD $0x4e24d445 // fadd v5, v2, v4
+	WORD $0x4e2ad4ec // fadd v12, v7, v10
+	WORD $0x4e29d651 // fadd v17, v18, v9
+	WORD $0x4e39d756 // fadd v22, v26, v25
+	WORD $0x4ea9d649 // fsub v9, v18, v9
+	WORD $0x4eb9d759 // fsub v25, v26, v25
+	WORD $0x4e31d4a5 // fadd v5, v5, v17
+	WORD $0x4e36d58c // fadd v12, v12, v22
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e25ccac // fmla v12, v5, v5
+	FMOVQ F12, 0(R6)
+	VMOV V2.B16, V5.B16
+	WORD $0x4e28cc85 // fmla v5, v4, v8
+	VMOV V7.B16, V12.B16
+	WORD $0x4e28cd4c // fmla v12, v10, v8
+	WORD $0x4eafce25 // fmls v5, v17, v15
+	WORD $0x4eafcecc // fmls v12, v22, v15
+	VMOV V11.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18, v9, v16
+	VMOV V24.B16, V23.B16
+	WORD $0x4e30cf37 // fmla v23, v25, v16
+	VMOV V5.B16, V26.B16
+	WORD $0x4e33cefa // fmla v26, v23, v19
+	VMOV V12.B16, V27.B16
+	WORD $0x4eb3ce5b // fmls v27, v18, v19
+	WORD $0x6e3bdf7b // fmul v27, v27, v27
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x4eb3cee5 // fmls v5, v23, v19
+	WORD $0x4e33ce4c // fmla v12, v18, v19
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e25ccac // fmla v12, v5, v5
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eafcc82 // fmls v2, v4, v15
+	WORD $0x4eafcd47 // fmls v7, v10, v15
+	WORD $0x4e28ce22 // fmla v2, v17, v8
+	WORD $0x4e28cec7 // fmla v7, v22, v8
+	WORD $0x4eb0cd69 // fmls v9, v11, v16
+	WORD $0x4eb0cf19 // fmls v25, v24, v16
+	VMOV V2.B16, V4.B16
+	WORD $0x4eb3cf24 // fmls v4, v25, v19
+	VMOV V7.B16, V5.B16
+	WORD $0x4e33cd25 // fmla v5, v9, v19
+	WORD $0x6e25dca5 // fmul v5, v5, v5
+	WORD $0x4e24cc85 // fmla v5, v4, v4
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4e33cf22 // fmla v2, v25, v19
+	WORD $0x4eb3cd27 // fmls v7, v9, v19
+	WORD $0x6e27dce7 // fmul v7, v7, v7
+	WORD $0x4e22cc47 // fmla v7, v2, v2
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	FMOVQ 6528(R15), F2
+	VMOV V30.B16, V4.B16
+	WORD $0x4e22cfe4 // fmla v4, v31, v2
+	WORD $0x4ea2cfdf // fmls v31, v30, v2
+	FMOVQ 6544(R15), F2
+	VMOV V20.B16, V5.B16
+	WORD $0x4e22cea5 // fmla v5, v21, v2
+	WORD $0x4ea2ce95 // fmls v21, v20, v2
+	FMOVQ 6560(R15), F7
+	VMOV V4.B16, V8.B16
+	WORD $0x4e27cca8 // fmla v8, v5, v7
+	VMOV V31.B16, V9.B16
+	WORD $0x4ea7cea9 // fmls v9, v21, v7
+	WORD $0x4ea7cca4 // fmls v4, v5, v7
+	WORD $0x4e27cebf // fmla v31, v21, v7
+	FMOVQ 464(R14), F5
+	FMOVQ 3200(R15), F7
+	VMOV V5.B16, V10.B16
+	WORD $0x4e27cd0a // fmla v10, v8, v7
+	FMOVQ 448(R14), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e27cd2c // fmla v12, v9, v7
+	FMOVQ 432(R14), F7
+	FMOVQ 6576(R15), F15
+	FMOVQ 288(R14), F16
+	VMOV V7.B16, V17.B16
+	WORD $0x4e2fce11 // fmla v17, v16, v15
+	WORD $0x4eafccf0 // fmls v16, v7, v15
+	FMOVQ 304(R14), F7
+	FMOVQ 6592(R15), F18
+	FMOVQ 416(R14), F19
+	VMOV V7.B16, V20.B16
+	WORD $0x4e32ce74 // fmla v20, v19, v18
+	WORD $0x4eb2ccf3 // fmls v19, v7, v18
+	FMOVQ 3280(R15), F7
+	VMOV V17.B16, V21.B16
+	WORD $0x4e27ce95 // fmla v21, v20, v7
+	VMOV V16.B16, V22.B16
+	WORD $0x4e27ce76 // fmla v22, v19, v7
+	WORD $0x4ea7ce91 // fmls v17, v20, v7
+	WORD $0x4ea7ce70 // fmls v16, v19, v7
+	FMOVQ 3296(R15), F7
+	WORD $0x4e27ceaa // fmla v10, v21, v7
+	WORD $0x4e27cecc // fmla v12, v22, v7
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e2acd4c // fmla v12, v10, v10
+	WORD $0x3ca368cc // str q12, [x6, x3]
+	FMOVQ 3312(R15), F7
+	VMOV V5.B16, V10.B16
+	WORD $0x4e27cd0a // fmla v10, v8, v7
+	VMOV V11.B16, V12.B16
+	WORD $0x4e27cd2c // fmla v12, v9, v7
+	FMOVQ 3328(R15), F7
+	WORD $0x4ea7ceaa // fmls v10, v21, v7
+	WORD $0x4ea7cecc // fmls v12, v22, v7
+	FMOVQ 3344(R15), F7
+	VMOV V4.B16, V19.B16
+	WORD $0x4e27ce33 // fmla v19, v17, v7
+	VMOV V31.B16, V20.B16
+	WORD $0x4e27ce14 // fmla v20, v16, v7
+	FMOVQ 6608(R15), F7
+	VMOV V10.B16, V23.B16
+	WORD $0x4e27ce97 // fmla v23, v20, v7
+	VMOV V12.B16, V24.B16
+	WORD $0x4ea7ce78 // fmls v24, v19, v7
+	WORD $0x6e38df18 // fmul v24, v24, v24
+	WORD $0x4e37cef8 // fmla v24, v23, v23
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x4ea7ce8a // fmls v10, v20, v7
+	WORD $0x4e27ce6c // fmla v12, v19, v7
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e2acd4c // fmla v12, v10, v10
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	FMOVQ 3376(R15), F7
+	WORD $0x4ea7cd05 // fmls v5, v8, v7
+	WORD $0x4ea7cd2b // fmls v11, v9, v7
+	FMOVQ 3392(R15), F7
+	WORD $0x4e27cea5 // fmla v5, v21, v7
+	WORD $0x4e27cecb // fmla v11, v22, v7
+	FMOVQ 3408(R15), F7
+	WORD $0x4ea7cc91 // fmls v17, v4, v7
+	WORD $0x4ea7cff0 // fmls v16, v31, v7
+	FMOVQ 6624(R15), F4
+	VMOV V5.B16, V7.B16
+	WORD $0x4ea4ce07 // fmls v7, v16, v4
+	VMOV V11.B16, V8.B16
+	WORD $0x4e24ce28 // fmla v8, v17, v4
+	WORD $0x6e28dd08 // fmul v8, v8, v8
+	WORD $0x4e27cce8 // fmla v8, v7, v7
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x4e24ce05 // fmla v5, v16, v4
+	WORD $0x4ea4ce2b // fmls v11, v17, v4
+	WORD $0x6e2bdd6b // fmul v11, v11, v11
+	WORD $0x4e25ccab // fmla v11, v5, v5
+	LSL $4, R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	FMOVQ 256(R14), F4
+	FMOVQ 272(R14), F5
+	VMOV V4.B16, V7.B16
+	WORD $0x4e2fcca7 // fmla v7, v5, v15
+	WORD $0x4eafcc85 // fmls v5, v4, v15
+	FMOVQ 6640(R15), F4
+	VMOV V3.B16, V8.B16
+	WORD $0x4ea4cc28 // fmls v8, v1, v4
+	WORD $0x4e24cc61 // fmla v1, v3, v4
+	FMOVQ 6656(R15), F3
+	VMOV V8.B16, V9.B16
+	WORD $0x4e23cce9 // fmla v9, v7, v3
+	VMOV V1.B16, V10.B16
+	WORD $0x4ea3ccaa // fmls v10, v5, v3
+	WORD $0x4ea3cce8 // fmls v8, v7, v3
+	WORD $0x4e23cca1 // fmla v1, v5, v3
+	FMOVQ 144(R14), F3
+	FMOVQ 6672(R15), F5
+	VMOV V3.B16, V7.B16
+	WORD $0x4e25cd27 // fmla v7, v9, v5
+	FMOVQ 128(R14), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4ea5cd4c // fmls v12, v10, v5
+	FMOVQ 240(R14), F5
+	FMOVQ 224(R14), F15
+	VMOV V5.B16, V16.B16
+	WORD $0x4e22cdf0 // fmla v16, v15, v2
+	WORD $0x4ea2ccaf // fmls v15, v5, v2
+	FMOVQ 400(R14), F5
+	FMOVQ 6688(R15), F17
+	FMOVQ 384(R14), F19
+	VMOV V5.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20, v19, v17
+	WORD $0x4eb1ccb3 // fmls v19, v5, v17
+	FMOVQ 3552(R15), F5
+	VMOV V20.B16, V21.B16
+	WORD $0x4e25ce15 // fmla v21, v16, v5
+	VMOV V19.B16, V22.B16
+	WORD $0x4e25cdf6 // fmla v22, v15, v5
+	WORD $0x4ea5ce14 // fmls v20, v16, v5
+	WORD $0x4ea5cdf3 // fmls v19, v15, v5
+	FMOVQ 6704(R15), F5
+	WORD $0x4e25cea7 // fmla v7, v21, v5
+	WORD $0x4ea5cecc // fmls v12, v22, v5
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e27ccec // fmla v12, v7, v7
+	LSL $1, R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	FMOVQ 6720(R15), F7
+	VMOV V3.B16, V12.B16
+	WORD $0x4e27cd2c // fmla v12, v9, v7
+	VMOV V11.B16, V15.B16
+	WORD $0x4ea7cd4f // fmls v15, v10, v7
+	FMOVQ 6736(R15), F7
+	WORD $0x4ea7ceac // fmls v12, v21, v7
+	WORD $0x4e27cecf // fmla v15, v22, v7
+	FMOVQ 3680(R15), F16
+	VMOV V8.B16, V23.B16
+	WORD $0x4e30ce97 // fmla v23, v20, v16
+	VMOV V1.B16, V24.B16
+	WORD $0x4e30ce78 // fmla v24, v19, v16
+	FMOVQ 3696(R15), F16
+	VMOV V12.B16, V25.B16
+	WORD $0x4e30cf19 // fmla v25, v24, v16
+	VMOV V15.B16, V26.B16
+	WORD $0x4e30cefa // fmla v26, v23, v16
+	WORD $0x6e3adf5a // fmul v26, v26, v26
+	WORD $0x4e39cf3a // fmla v26, v25, v25
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4eb0cf0c // fmls v12, v24, v16
+	WORD $0x4eb0ceef // fmls v15, v23, v16
+	WORD $0x6e2fddef // fmul v15, v15, v15
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	FMOVQ 6752(R15), F12
+	WORD $0x4eaccd23 // fmls v3, v9, v12
+	WORD $0x4e2ccd4b // fmla v11, v10, v12
+	FMOVQ 6768(R15), F9
+	WORD $0x4e29cea3 // fmla v3, v21, v9
+	WORD $0x4ea9cecb // fmls v11, v22, v9
+	FMOVQ 3776(R15), F10
+	WORD $0x4eaacd14 // fmls v20, v8, v10
+	WORD $0x4eaacc33 // fmls v19, v1, v10
+	FMOVQ 3568(R15), F1
+	VMOV V3.B16, V8.B16
+	WORD $0x4ea1ce68 // fmls v8, v19, v1
+	VMOV V11.B16, V10.B16
+	WORD $0x4ea1ce8a // fmls v10, v20, v1
+	WORD $0x6e2add4a // fmul v10, v10, v10
+	WORD $0x4e28cd0a // fmla v10, v8, v8
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4e21ce63 // fmla v3, v19, v1
+	WORD $0x4e21ce8b // fmla v11, v20, v1
+	WORD $0x6e2bdd6b // fmul v11, v11, v11
+	WORD $0x4e23cc6b // fmla v11, v3, v3
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	FMOVQ 112(R14), F3
+	FMOVQ 96(R14), F8
+	VMOV V3.B16, V10.B16
+	WORD $0x4e32cd0a // fmla v10, v8, v18
+	WORD $0x4eb2cc68 // fmls v8, v3, v18
+	FMOVQ 6784(R15), F3
+	VMOV V13.B16, V11.B16
+	WORD $0x4ea3cc0b // fmls v11, v0, v3
+	WORD $0x4e23cda0 // fmla v0, v13, v3
+	FMOVQ 6800(R15), F12
+	VMOV V11.B16, V13.B16
+	WORD $0x4eaccd4d // fmls v13, v10, v12
+	VMOV V0.B16, V15.B16
+	WORD $0x4eaccd0f // fmls v15, v8, v12
+	WORD $0x4e2ccd4b // fmla v11, v10, v12
+	WORD $0x4e2ccd00 // fmla v0, v8, v12
+	FMOVQ 80(R14), F8
+	FMOVQ 6816(R15), F10
+	VMOV V8.B16, V12.B16
+	WORD $0x4eaacdac // fmls v12, v13, v10
+	FMOVQ 64(R14), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4eaacdf2 // fmls v18, v15, v10
+	FMOVQ 192(R14), F19
+	FMOVQ 208(R14), F20
+	VMOV V19.B16, V21.B16
+	WORD $0x4e31ce95 // fmla v21, v20, v17
+	WORD $0x4eb1ce74 // fmls v20, v19, v17
+	FMOVQ 352(R14), F17
+	FMOVQ 6832(R15), F19
+	FMOVQ 368(R14), F22
+	VMOV V17.B16, V23.B16
+	WORD $0x4eb3ced7 // fmls v23, v22, v19
+	WORD $0x4e33ce36 // fmla v22, v17, v19
+	FMOVQ 6848(R15), F17
+	VMOV V21.B16, V24.B16
+	WORD $0x4e31cef8 // fmla v24, v23, v17
+	VMOV V20.B16, V25.B16
+	WORD $0x4e31ced9 // fmla v25, v22, v17
+	WORD $0x4eb1cef5 // fmls v21, v23, v17
+	WORD $0x4eb1ced4 // fmls v20, v22, v17
+	WORD $0x4e25cf0c // fmla v12, v24, v5
+	WORD $0x4ea5cf32 // fmls v18, v25, v5
+	WORD $0x6e32de52 // fmul v18, v18, v18
+	WORD $0x4e2ccd92 // fmla v18, v12, v12
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	FMOVQ 6864(R15), F5
+	VMOV V8.B16, V12.B16
+	WORD $0x4ea5cdac // fmls v12, v13, v5
+	VMOV V16.B16, V17.B16
+	WORD $0x4ea5cdf1 // fmls v17, v15, v5
+	WORD $0x4ea7cf0c // fmls v12, v24, v7
+	WORD $0x4e27cf31 // fmla v17, v25, v7
+	FMOVQ 6880(R15), F7
+	VMOV V11.B16, V18.B16
+	WORD $0x4e27ceb2 // fmla v18, v21, v7
+	VMOV V0.B16, V22.B16
+	WORD $0x4ea7ce96 // fmls v22, v20, v7
+	FMOVQ 6896(R15), F7
+	VMOV V12.B16, V23.B16
+	WORD $0x4e27ced7 // fmla v23, v22, v7
+	VMOV V17.B16, V26.B16
+	WORD $0x4ea7ce5a // fmls v26, v18, v7
+	WORD $0x6e3adf5a // fmul v26, v26, v26
+	WORD $0x4e37cefa // fmla v26, v23, v23
+	LSL $3, R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4ea7cecc // fmls v12, v22, v7
+	WORD $0x4e27ce51 // fmla v17, v18, v7
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x4e2ccd91 // fmla v17, v12, v12
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	FMOVQ 6912(R15), F12
+	WORD $0x4e2ccda8 // fmla v8, v13, v12
+	WORD $0x4e2ccdf0 // fmla v16, v15, v12
+	WORD $0x4e29cf08 // fmla v8, v24, v9
+	WORD $0x4ea9cf30 // fmls v16, v25, v9
+	FMOVQ 6928(R15), F9
+	WORD $0x4ea9cd75 // fmls v21, v11, v9
+	WORD $0x4e29cc14 // fmla v20, v0, v9
+	VMOV V8.B16, V0.B16
+	WORD $0x4e21ce80 // fmla v0, v20, v1
+	VMOV V16.B16, V9.B16
+	WORD $0x4e21cea9 // fmla v9, v21, v1
+	WORD $0x6e29dd29 // fmul v9, v9, v9
+	WORD $0x4e20cc09 // fmla v9, v0, v0
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4ea1ce88 // fmls v8, v20, v1
+	WORD $0x4ea1ceb0 // fmls v16, v21, v1
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x4e28cd10 // fmla v16, v8, v8
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	FMOVQ 48(R14), F0
+	FMOVQ 32(R14), F1
+	VMOV V0.B16, V8.B16
+	WORD $0x4e22cc28 // fmla v8, v1, v2
+	WORD $0x4ea2cc01 // fmls v1, v0, v2
+	VMOV V14.B16, V0.B16
+	WORD $0x4e33ccc0 // fmla v0, v6, v19
+	WORD $0x4eb3cdc6 // fmls v6, v14, v19
+	FMOVQ 6944(R15), F2
+	VMOV V8.B16, V9.B16
+	WORD $0x4ea2cc09 // fmls v9, v0, v2
+	VMOV V1.B16, V11.B16
+	WORD $0x4ea2cccb // fmls v11, v6, v2
+	WORD $0x4e22cc08 // fmla v8, v0, v2
+	WORD $0x4e22ccc1 // fmla v1, v6, v2
+	FMOVQ 16(R14), F0
+	FMOVQ 6960(R15), F2
+	VMOV V0.B16, V6.B16
+	WORD $0x4e22cd26 // fmla v6, v9, v2
+	FMOVQ 0(R14), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4ea2cd6e // fmls v14, v11, v2
+	FMOVQ 176(R14), F2
+	FMOVQ 160(R14), F15
+	VMOV V2.B16, V16.B16
+	WORD $0x4ea4cdf0 // fmls v16, v15, v4
+	WORD $0x4e24cc4f // fmla v15, v2, v4
+	FMOVQ 320(R14), F2
+	FMOVQ 336(R14), F4
+	VMOV V2.B16, V17.B16
+	WORD $0x4ea3cc91 // fmls v17, v4, v3
+	WORD $0x4e23cc44 // fmla v4, v2, v3
+	FMOVQ 6976(R15), F2
+	VMOV V17.B16, V3.B16
+	WORD $0x4ea2ce03 // fmls v3, v16, v2
+	VMOV V4.B16, V18.B16
+	WORD $0x4e22cdf2 // fmla v18, v15, v2
+	WORD $0x4e22ce11 // fmla v17, v16, v2
+	WORD $0x4ea2cde4 // fmls v4, v15, v2
+	WORD $0x4eaacc66 // fmls v6, v3, v10
+	WORD $0x4eaace4e // fmls v14, v18, v10
+	WORD $0x6e2eddce // fmul v14, v14, v14
+	WORD $0x4e26ccce // fmla v14, v6, v6
+	LSL $2, R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	FMOVQ 6992(R15), F2
+	VMOV V0.B16, V6.B16
+	WORD $0x4e22cd26 // fmla v6, v9, v2
+	VMOV V13.B16, V10.B16
+	WORD $0x4ea2cd6a // fmls v10, v11, v2
+	WORD $0x4e2ccc66 // fmla v6, v3, v12
+	WORD $0x4e2cce4a // fmla v10, v18, v12
+	FMOVQ 7008(R15), F2
+	VMOV V8.B16, V12.B16
+	WORD $0x4e22ce2c // fmla v12, v17, v2
+	VMOV V1.B16, V14.B16
+	WORD $0x4ea2cc8e // fmls v14, v4, v2
+	FMOVQ 7024(R15), F2
+	VMOV V6.B16, V15.B16
+	WORD $0x4ea2cdcf // fmls v15, v14, v2
+	VMOV V10.B16, V16.B16
+	WORD $0x4ea2cd90 // fmls v16, v12, v2
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x4e2fcdf0 // fmla v16, v15, v15
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4e22cdc6 // fmla v6, v14, v2
+	WORD $0x4e22cd8a // fmla v10, v12, v2
+	WORD $0x6e2add4a // fmul v10, v10, v10
+	WORD $0x4e26ccca // fmla v10, v6, v6
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	FMOVQ 7040(R15), F2
+	WORD $0x4ea2cd20 // fmls v0, v9, v2
+	WORD $0x4e22cd6d // fmla v13, v11, v2
+	WORD $0x4ea5cc60 // fmls v0, v3, v5
+	WORD $0x4ea5ce4d // fmls v13, v18, v5
+	FMOVQ 7056(R15), F2
+	WORD $0x4ea2cd11 // fmls v17, v8, v2
+	WORD $0x4e22cc24 // fmla v4, v1, v2
+	VMOV V0.B16, V1.B16
+	WORD $0x4ea7cc81 // fmls v1, v4, v7
+	VMOV V13.B16, V2.B16
+	WORD $0x4e27ce22 // fmla v2, v17, v7
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4e27cc80 // fmla v0, v4, v7
+	WORD $0x4ea7ce2d // fmls v13, v17, v7
+	WORD $0x6e2dddad // fmul v13, v13, v13
+	WORD $0x4e20cc0d // fmla v13, v0, v0
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	ADD $200, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·powerDFT32NEON(SB), 0, $560-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $4, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	ADD R3<<3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	ADD R3<<4, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
 	WORD $0x4e26d444 // fadd v4, v2, v6
 	WORD $0x4e29d4a8 // fadd v8, v5, v9
-	MOVD $32(R1), R13
-	VLD1R (R13), [V10.S4]
-	WORD $0x4e28cd0a // fmla v10, v8, v8
-	WORD $0x4e24cc8a // fmla v10, v4, v4
-	WORD $0x6ea1f94a // fsqrt v10, v10
-	MOVWU 0(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
 	WORD $0x4ea6d446 // fsub v6, v2, v6
 	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	MOVD $32(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x4e29cd22 // fmla v2, v9, v9
-	WORD $0x4e26ccc2 // fmla v2, v6, v6
-	WORD $0x6ea1f842 // fsqrt v2, v2
-	MOVWU 16(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
 	WORD $0x4e27d402 // fadd v2, v0, v7
-	WORD $0x4ea1d464 // fsub v4, v3, v1
-	MOVD $32(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e24cc85 // fmla v5, v4, v4
-	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	MOVWU 8(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	WORD $0x4ea1d465 // fsub v5, v3, v1
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVD $32(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x4e27cce0 // fmla v0, v7, v7
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 24(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $36, R1
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x4e20d46a // fadd v10, v3, v0
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea0d460 // fsub v0, v3, v0
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	ADD R3<<3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x4e23d58e // fadd v14, v12, v3
+	ADD R3<<4, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4ea3d583 // fsub v3, v12, v3
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	WORD $0x4e2ed54c // fadd v12, v10, v14
+	WORD $0x4e31d5b0 // fadd v16, v13, v17
+	WORD $0x4eaed54e // fsub v14, v10, v14
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2fd40a // fadd v10, v0, v15
+	WORD $0x4ea3d56d // fsub v13, v11, v3
+	WORD $0x4eafd40f // fsub v15, v0, v15
+	WORD $0x4e23d563 // fadd v3, v11, v3
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x4e20d572 // fadd v18, v11, v0
+	ADD R3<<4, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	WORD $0x4e33d695 // fadd v21, v20, v19
+	WORD $0x4ea0d560 // fsub v0, v11, v0
+	WORD $0x4eb3d693 // fsub v19, v20, v19
+	MOVD $26, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x4e2bd696 // fadd v22, v20, v11
+	ADD R3<<4, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4e37d719 // fadd v25, v24, v23
+	WORD $0x4eabd68b // fsub v11, v20, v11
+	WORD $0x4eb7d717 // fsub v23, v24, v23
+	WORD $0x4e36d654 // fadd v20, v18, v22
+	WORD $0x4e39d6b8 // fadd v24, v21, v25
+	WORD $0x4eb6d656 // fsub v22, v18, v22
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e37d412 // fadd v18, v0, v23
+	WORD $0x4eabd675 // fsub v21, v19, v11
+	WORD $0x4eb7d417 // fsub v23, v0, v23
+	WORD $0x4e2bd66b // fadd v11, v19, v11
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x4e20d67a // fadd v26, v19, v0
+	ADD R3<<4, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4e3bd79d // fadd v29, v28, v27
+	WORD $0x4ea0d660 // fsub v0, v19, v0
+	WORD $0x4ebbd79b // fsub v27, v28, v27
+	MOVD $27, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x4e33d79e // fadd v30, v28, v19
+	ADD R3<<4, R12
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	FMOVQ F3, 0(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ F15, 16(R14)
+	WORD $0x4e3fd46f // fadd v15, v3, v31
+	WORD $0x4eb3d793 // fsub v19, v28, v19
+	WORD $0x4ebfd47f // fsub v31, v3, v31
+	WORD $0x4e3ed743 // fadd v3, v26, v30
+	WORD $0x4e2fd7bc // fadd v28, v29, v15
+	WORD $0x4ebed75e // fsub v30, v26, v30
+	WORD $0x4eafd7af // fsub v15, v29, v15
+	WORD $0x4e3fd41a // fadd v26, v0, v31
+	WORD $0x4eb3d77d // fsub v29, v27, v19
+	WORD $0x4ebfd41f // fsub v31, v0, v31
+	WORD $0x4e33d773 // fadd v19, v27, v19
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	FMOVQ F19, 32(R14)
+	WORD $0x4e20d773 // fadd v19, v27, v0
+	FMOVQ F31, 48(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	FMOVQ F11, 64(R14)
+	LSL $2, R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	FMOVQ F23, 80(R14)
+	WORD $0x4e3fd577 // fadd v23, v11, v31
+	WORD $0x4ea0d760 // fsub v0, v27, v0
+	WORD $0x4ebfd57f // fsub v31, v11, v31
+	MOVD $28, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	FMOVQ F1, 96(R14)
+	WORD $0x4e2bd761 // fadd v1, v27, v11
+	FMOVQ F7, 112(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	FMOVQ F15, 128(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	FMOVQ F30, 144(R14)
+	WORD $0x4e27d5fe // fadd v30, v15, v7
+	WORD $0x4eabd76b // fsub v11, v27, v11
+	WORD $0x4ea7d5e7 // fsub v7, v15, v7
+	WORD $0x4e21d66f // fadd v15, v19, v1
+	WORD $0x4e3ed6fb // fadd v27, v23, v30
+	WORD $0x4ea1d661 // fsub v1, v19, v1
+	WORD $0x4ebed6fe // fsub v30, v23, v30
+	WORD $0x4e27d413 // fadd v19, v0, v7
+	WORD $0x4eabd7f7 // fsub v23, v31, v11
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e2bd7eb // fadd v11, v31, v11
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68df // ldr q31, [x6, x12]
+	FMOVQ F7, 160(R14)
+	WORD $0x4e20d7e7 // fadd v7, v31, v0
+	FMOVQ F11, 176(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	FMOVQ F14, 192(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	FMOVQ F17, 208(R14)
+	WORD $0x4e2bd5d1 // fadd v17, v14, v11
+	WORD $0x4ea0d7e0 // fsub v0, v31, v0
+	WORD $0x4eabd5cb // fsub v11, v14, v11
+	MOVD $29, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68df // ldr q31, [x6, x12]
+	FMOVQ F22, 224(R14)
+	WORD $0x4e2ed7f6 // fadd v22, v31, v14
+	FMOVQ F25, 240(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	FMOVQ F1, 256(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec6901 // ldr q1, [x8, x12]
+	FMOVQ F9, 272(R14)
+	WORD $0x4e39d429 // fadd v9, v1, v25
+	WORD $0x4eaed7ee // fsub v14, v31, v14
+	WORD $0x4eb9d439 // fsub v25, v1, v25
+	WORD $0x4e36d4e1 // fadd v1, v7, v22
+	WORD $0x4e29d63f // fadd v31, v17, v9
+	WORD $0x4eb6d4f6 // fsub v22, v7, v22
+	WORD $0x4ea9d629 // fsub v9, v17, v9
+	WORD $0x4e39d407 // fadd v7, v0, v25
+	WORD $0x4eaed571 // fsub v17, v11, v14
+	WORD $0x4eb9d419 // fsub v25, v0, v25
+	WORD $0x4e2ed56e // fadd v14, v11, v14
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	FMOVQ F14, 288(R14)
+	WORD $0x4e20d56e // fadd v14, v11, v0
+	FMOVQ F25, 304(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	FMOVQ F9, 320(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec6909 // ldr q9, [x8, x12]
+	FMOVQ F22, 336(R14)
+	WORD $0x4e39d536 // fadd v22, v9, v25
+	WORD $0x4ea0d560 // fsub v0, v11, v0
+	WORD $0x4eb9d539 // fsub v25, v9, v25
+	MOVD $30, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	FMOVQ F6, 352(R14)
+	WORD $0x4e29d566 // fadd v6, v11, v9
+	FMOVQ F30, 368(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec691e // ldr q30, [x8, x12]
+	FMOVQ F26, 384(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	FMOVQ F29, 400(R14)
+	WORD $0x4e3ed75d // fadd v29, v26, v30
+	WORD $0x4ea9d569 // fsub v9, v11, v9
+	WORD $0x4ebed75e // fsub v30, v26, v30
+	WORD $0x4e26d5cb // fadd v11, v14, v6
+	WORD $0x4e3dd6da // fadd v26, v22, v29
+	WORD $0x4ea6d5c6 // fsub v6, v14, v6
+	WORD $0x4ebdd6dd // fsub v29, v22, v29
+	WORD $0x4e3ed40e // fadd v14, v0, v30
+	WORD $0x4ea9d736 // fsub v22, v25, v9
+	WORD $0x4ebed41e // fsub v30, v0, v30
+	WORD $0x4e29d729 // fadd v9, v25, v9
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	FMOVQ F9, 416(R14)
+	WORD $0x4e20d729 // fadd v9, v25, v0
+	FMOVQ F30, 432(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec691e // ldr q30, [x8, x12]
+	FMOVQ F6, 448(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec6906 // ldr q6, [x8, x12]
+	FMOVQ F29, 464(R14)
+	WORD $0x4e3ed4dd // fadd v29, v6, v30
+	WORD $0x4ea0d720 // fsub v0, v25, v0
+	WORD $0x4ebed4de // fsub v30, v6, v30
+	MOVD $31, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	FMOVQ F7, 480(R14)
+	WORD $0x4e26d727 // fadd v7, v25, v6
+	FMOVQ F17, 496(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	FMOVQ F10, 512(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	FMOVQ F13, 528(R14)
+	WORD $0x4e31d54d // fadd v13, v10, v17
+	WORD $0x4ea6d726 // fsub v6, v25, v6
+	WORD $0x4eb1d551 // fsub v17, v10, v17
+	WORD $0x4e27d52a // fadd v10, v9, v7
+	WORD $0x4e2dd7b9 // fadd v25, v29, v13
+	WORD $0x4ea7d527 // fsub v7, v9, v7
+	WORD $0x4eadd7ad // fsub v13, v29, v13
+	WORD $0x4e31d409 // fadd v9, v0, v17
+	WORD $0x4ea6d7dd // fsub v29, v30, v6
+	WORD $0x4eb1d411 // fsub v17, v0, v17
+	WORD $0x4e26d7c6 // fadd v6, v30, v6
+	WORD $0x4e2fd480 // fadd v0, v4, v15
+	WORD $0x4e3bd51e // fadd v30, v8, v27
+	WORD $0x4eafd48f // fsub v15, v4, v15
+	WORD $0x4ebbd51b // fsub v27, v8, v27
+	WORD $0x4e2bd684 // fadd v4, v20, v11
+	WORD $0x4e3ad708 // fadd v8, v24, v26
+	WORD $0x4eabd68b // fsub v11, v20, v11
+	WORD $0x4ebad71a // fsub v26, v24, v26
+	WORD $0x4e24d414 // fadd v20, v0, v4
+	WORD $0x4e28d7d8 // fadd v24, v30, v8
+	WORD $0x4ea4d404 // fsub v4, v0, v4
+	WORD $0x4ea8d7c8 // fsub v8, v30, v8
+	WORD $0x4e3ad5e0 // fadd v0, v15, v26
+	WORD $0x4eabd77e // fsub v30, v27, v11
+	WORD $0x4ebad5fa // fsub v26, v15, v26
+	WORD $0x4e2bd76b // fadd v11, v27, v11
+	WORD $0x4e21d58f // fadd v15, v12, v1
+	WORD $0x4e3fd61b // fadd v27, v16, v31
+	WORD $0x4ea1d581 // fsub v1, v12, v1
+	WORD $0x4ebfd61f // fsub v31, v16, v31
+	WORD $0x4e2ad46c // fadd v12, v3, v10
+	WORD $0x4e39d790 // fadd v16, v28, v25
+	WORD $0x4eaad46a // fsub v10, v3, v10
+	WORD $0x4eb9d799 // fsub v25, v28, v25
+	WORD $0x4e2cd5e3 // fadd v3, v15, v12
+	WORD $0x4e30d77c // fadd v28, v27, v16
+	WORD $0x4eacd5ec // fsub v12, v15, v12
+	WORD $0x4eb0d770 // fsub v16, v27, v16
+	WORD $0x4e39d42f // fadd v15, v1, v25
+	WORD $0x4eaad7fb // fsub v27, v31, v10
+	WORD $0x4eb9d439 // fsub v25, v1, v25
+	WORD $0x4e2ad7ea // fadd v10, v31, v10
+	WORD $0x4e23d681 // fadd v1, v20, v3
+	WORD $0x4e3cd71f // fadd v31, v24, v28
+	WORD $0x6e3fdfff // fmul v31, v31, v31
+	WORD $0x4e21cc3f // fmla v31, v1, v1
+	FMOVQ F31, 0(R6)
+	WORD $0x4ea3d683 // fsub v3, v20, v3
+	WORD $0x4ebcd71c // fsub v28, v24, v28
+	WORD $0x6e3cdf9c // fmul v28, v28, v28
+	WORD $0x4e23cc7c // fmla v28, v3, v3
+	LSL $4, R3, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	WORD $0x4e3bd5e1 // fadd v1, v15, v27
+	WORD $0x4eafd76f // fsub v15, v27, v15
+	FMOVQ 256(R15), F3
+	VMOV V0.B16, V20.B16
+	WORD $0x4e23cc34 // fmla v20, v1, v3
+	VMOV V30.B16, V24.B16
+	WORD $0x4e23cdf8 // fmla v24, v15, v3
+	WORD $0x6e38df18 // fmul v24, v24, v24
+	WORD $0x4e34ce98 // fmla v24, v20, v20
+	LSL $2, R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x4ea3cc20 // fmls v0, v1, v3
+	WORD $0x4ea3cdfe // fmls v30, v15, v3
+	WORD $0x6e3edfde // fmul v30, v30, v30
+	WORD $0x4e20cc1e // fmla v30, v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	WORD $0x4e30d480 // fadd v0, v4, v16
+	WORD $0x4eacd501 // fsub v1, v8, v12
+	WORD $0x6e21dc21 // fmul v1, v1, v1
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	LSL $3, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4eb0d490 // fsub v16, v4, v16
+	WORD $0x4e2cd50c // fadd v12, v8, v12
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e30ce0c // fmla v12, v16, v16
+	ADD R3<<4, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eb9d540 // fsub v0, v10, v25
+	WORD $0x4e2ad72a // fadd v10, v25, v10
+	VMOV V26.B16, V1.B16
+	WORD $0x4e23cc01 // fmla v1, v0, v3
+	VMOV V11.B16, V4.B16
+	WORD $0x4ea3cd44 // fmls v4, v10, v3
+	WORD $0x6e24dc84 // fmul v4, v4, v4
+	WORD $0x4e21cc24 // fmla v4, v1, v1
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4ea3cc1a // fmls v26, v0, v3
+	WORD $0x4e23cd4b // fmla v11, v10, v3
+	WORD $0x6e2bdd6b // fmul v11, v11, v11
+	WORD $0x4e3acf4b // fmla v11, v26, v26
+	ADD R3<<4, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4e37d660 // fadd v0, v19, v23
+	WORD $0x4eb3d6f3 // fsub v19, v23, v19
+	VMOV V2.B16, V1.B16
+	WORD $0x4e23cc01 // fmla v1, v0, v3
+	VMOV V5.B16, V4.B16
+	WORD $0x4e23ce64 // fmla v4, v19, v3
+	WORD $0x4ea3cc02 // fmls v2, v0, v3
+	WORD $0x4ea3ce65 // fmls v5, v19, v3
+	FMOVQ 1104(R15), F0
+	VMOV V18.B16, V8.B16
+	WORD $0x4e20cea8 // fmla v8, v21, v0
+	WORD $0x4ea0ce55 // fmls v21, v18, v0
+	VMOV V22.B16, V10.B16
+	WORD $0x4e20cdca // fmla v10, v14, v0
+	WORD $0x4ea0cece // fmls v14, v22, v0
+	WORD $0x4e2ad50b // fadd v11, v8, v10
+	WORD $0x4eaed6ac // fsub v12, v21, v14
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4e2ed6ae // fadd v14, v21, v14
+	FMOVQ 1120(R15), F8
+	VMOV V1.B16, V15.B16
+	WORD $0x4e28cd6f // fmla v15, v11, v8
+	VMOV V4.B16, V16.B16
+	WORD $0x4e28cd90 // fmla v16, v12, v8
+	WORD $0x4ea8cd61 // fmls v1, v11, v8
+	WORD $0x4ea8cd84 // fmls v4, v12, v8
+	VMOV V2.B16, V11.B16
+	WORD $0x4e28cdcb // fmla v11, v14, v8
+	VMOV V5.B16, V12.B16
+	WORD $0x4ea8cd4c // fmls v12, v10, v8
+	WORD $0x4ea8cdc2 // fmls v2, v14, v8
+	WORD $0x4e28cd45 // fmla v5, v10, v8
+	FMOVQ 512(R14), F10
+	FMOVQ 6320(R15), F14
+	FMOVQ 528(R14), F18
+	VMOV V10.B16, V19.B16
+	WORD $0x4e2ece53 // fmla v19, v18, v14
+	WORD $0x4eaecd52 // fmls v18, v10, v14
+	FMOVQ 496(R14), F10
+	FMOVQ 6336(R15), F20
+	FMOVQ 480(R14), F21
+	VMOV V10.B16, V22.B16
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	WORD $0x4eb4cd55 // fmls v21, v10, v20
+	FMOVQ 6352(R15), F10
+	VMOV V19.B16, V23.B16
+	WORD $0x4e2aced7 // fmla v23, v22, v10
+	VMOV V18.B16, V24.B16
+	WORD $0x4eaaceb8 // fmls v24, v21, v10
+	WORD $0x4eaaced3 // fmls v19, v22, v10
+	WORD $0x4e2aceb2 // fmla v18, v21, v10
+	FMOVQ 384(R14), F21
+	FMOVQ 400(R14), F22
+	VMOV V21.B16, V25.B16
+	WORD $0x4e34ced9 // fmla v25, v22, v20
+	WORD $0x4eb4ceb6 // fmls v22, v21, v20
+	VMOV V29.B16, V21.B16
+	WORD $0x4e2ecd35 // fmla v21, v9, v14
+	WORD $0x4eaecfa9 // fmls v9, v29, v14
+	VMOV V21.B16, V26.B16
+	WORD $0x4e2acf3a // fmla v26, v25, v10
+	VMOV V9.B16, V27.B16
+	WORD $0x4eaacedb // fmls v27, v22, v10
+	WORD $0x4eaacf35 // fmls v21, v25, v10
+	WORD $0x4e2acec9 // fmla v9, v22, v10
+	WORD $0x4e3ad6f6 // fadd v22, v23, v26
+	WORD $0x4ebbd719 // fsub v25, v24, v27
+	WORD $0x4ebad6fa // fsub v26, v23, v26
+	WORD $0x4e3bd71b // fadd v27, v24, v27
+	WORD $0x4e29d677 // fadd v23, v19, v9
+	WORD $0x4e35d658 // fadd v24, v18, v21
+	WORD $0x4ea9d669 // fsub v9, v19, v9
+	WORD $0x4eb5d655 // fsub v21, v18, v21
+	FMOVQ 6368(R15), F18
+	VMOV V15.B16, V19.B16
+	WORD $0x4e32ced3 // fmla v19, v22, v18
+	VMOV V16.B16, V28.B16
+	WORD $0x4e32cf3c // fmla v28, v25, v18
+	WORD $0x6e3cdf9c // fmul v28, v28, v28
+	WORD $0x4e33ce7c // fmla v28, v19, v19
+	WORD $0x3ca368dc // str q28, [x6, x3]
+	WORD $0x4eb2cecf // fmls v15, v22, v18
+	WORD $0x4eb2cf30 // fmls v16, v25, v18
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x4e2fcdf0 // fmla v16, v15, v15
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4e38d6ef // fadd v15, v23, v24
+	WORD $0x4eb7d717 // fsub v23, v24, v23
+	FMOVQ 6384(R15), F16
+	VMOV V11.B16, V19.B16
+	WORD $0x4e30cdf3 // fmla v19, v15, v16
+	VMOV V12.B16, V22.B16
+	WORD $0x4e30cef6 // fmla v22, v23, v16
+	WORD $0x6e36ded6 // fmul v22, v22, v22
+	WORD $0x4e33ce76 // fmla v22, v19, v19
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x4eb0cdeb // fmls v11, v15, v16
+	WORD $0x4eb0ceec // fmls v12, v23, v16
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	ADD R3<<4, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	VMOV V1.B16, V11.B16
+	WORD $0x4e32cf6b // fmla v11, v27, v18
+	VMOV V4.B16, V12.B16
+	WORD $0x4eb2cf4c // fmls v12, v26, v18
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eb2cf61 // fmls v1, v27, v18
+	WORD $0x4e32cf44 // fmla v4, v26, v18
+	WORD $0x6e24dc84 // fmul v4, v4, v4
+	WORD $0x4e21cc24 // fmla v4, v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4ea9d6a1 // fsub v1, v21, v9
+	WORD $0x4e35d535 // fadd v21, v9, v21
+	VMOV V2.B16, V4.B16
+	WORD $0x4e30cc24 // fmla v4, v1, v16
+	VMOV V5.B16, V9.B16
+	WORD $0x4eb0cea9 // fmls v9, v21, v16
+	WORD $0x6e29dd29 // fmul v9, v9, v9
+	WORD $0x4e24cc89 // fmla v9, v4, v4
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eb0cc22 // fmls v2, v1, v16
+	WORD $0x4e30cea5 // fmla v5, v21, v16
+	WORD $0x6e25dca5 // fmul v5, v5, v5
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	FMOVQ 368(R14), F1
+	FMOVQ 352(R14), F2
+	WORD $0x4e21d444 // fadd v4, v2, v1
+	FMOVQ 256(R14), F5
+	FMOVQ 272(R14), F9
+	WORD $0x4ea5d52b // fsub v11, v9, v5
+	WORD $0x4ea1d441 // fsub v1, v2, v1
+	WORD $0x4e25d525 // fadd v5, v9, v5
+	FMOVQ 240(R14), F2
+	FMOVQ 224(R14), F9
+	WORD $0x4e22d52c // fadd v12, v9, v2
+	WORD $0x4ea9d449 // fsub v9, v2, v9
+	FMOVQ 448(R14), F2
+	FMOVQ 464(R14), F15
+	WORD $0x4ea2d5f3 // fsub v19, v15, v2
+	WORD $0x4e2fd44f // fadd v15, v2, v15
+	WORD $0x4e33d582 // fadd v2, v12, v19
+	WORD $0x4eafd535 // fsub v21, v9, v15
+	WORD $0x4eb3d593 // fsub v19, v12, v19
+	WORD $0x4e2fd52f // fadd v15, v9, v15
+	VMOV V4.B16, V9.B16
+	WORD $0x4e23cc49 // fmla v9, v2, v3
+	VMOV V11.B16, V12.B16
+	WORD $0x4e23ceac // fmla v12, v21, v3
+	WORD $0x4ea3cc44 // fmls v4, v2, v3
+	WORD $0x4ea3ceab // fmls v11, v21, v3
+	VMOV V1.B16, V2.B16
+	WORD $0x4e23cde2 // fmla v2, v15, v3
+	VMOV V5.B16, V21.B16
+	WORD $0x4ea3ce75 // fmls v21, v19, v3
+	WORD $0x4ea3cde1 // fmls v1, v15, v3
+	WORD $0x4e23ce65 // fmla v5, v19, v3
+	FMOVQ 192(R14), F15
+	FMOVQ 208(R14), F19
+	VMOV V15.B16, V22.B16
+	WORD $0x4e20ce76 // fmla v22, v19, v0
+	WORD $0x4ea0cdf3 // fmls v19, v15, v0
+	FMOVQ 320(R14), F15
+	FMOVQ 336(R14), F23
+	VMOV V15.B16, V24.B16
+	WORD $0x4ea0cef8 // fmls v24, v23, v0
+	WORD $0x4e20cdf7 // fmla v23, v15, v0
+	WORD $0x4e38d6cf // fadd v15, v22, v24
+	WORD $0x4eb7d679 // fsub v25, v19, v23
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4e37d677 // fadd v23, v19, v23
+	FMOVQ 128(R14), F19
+	FMOVQ 144(R14), F22
+	VMOV V19.B16, V26.B16
+	WORD $0x4e20ceda // fmla v26, v22, v0
+	WORD $0x4ea0ce76 // fmls v22, v19, v0
+	VMOV V7.B16, V19.B16
+	WORD $0x4ea0cdb3 // fmls v19, v13, v0
+	WORD $0x4e20cced // fmla v13, v7, v0
+	WORD $0x4eb3d747 // fsub v7, v26, v19
+	WORD $0x4e2dd6db // fadd v27, v22, v13
+	WORD $0x4e33d753 // fadd v19, v26, v19
+	WORD $0x4eadd6cd // fsub v13, v22, v13
+	WORD $0x4e27d5f6 // fadd v22, v15, v7
+	WORD $0x4ebbd73a // fsub v26, v25, v27
+	WORD $0x4ea7d5e7 // fsub v7, v15, v7
+	WORD $0x4e3bd73b // fadd v27, v25, v27
+	WORD $0x4eadd70f // fsub v15, v24, v13
+	WORD $0x4eb3d6f9 // fsub v25, v23, v19
+	WORD $0x4e2dd70d // fadd v13, v24, v13
+	WORD $0x4e33d6f3 // fadd v19, v23, v19
+	VMOV V9.B16, V23.B16
+	WORD $0x4e28ced7 // fmla v23, v22, v8
+	VMOV V12.B16, V24.B16
+	WORD $0x4e28cf58 // fmla v24, v26, v8
+	WORD $0x6e38df18 // fmul v24, v24, v24
+	WORD $0x4e37cef8 // fmla v24, v23, v23
+	LSL $1, R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x4ea8cec9 // fmls v9, v22, v8
+	WORD $0x4ea8cf4c // fmls v12, v26, v8
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	ADD R3<<4, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4e39d5e9 // fadd v9, v15, v25
+	WORD $0x4eafd72f // fsub v15, v25, v15
+	FMOVQ 6400(R15), F12
+	VMOV V2.B16, V22.B16
+	WORD $0x4e2ccd36 // fmla v22, v9, v12
+	VMOV V21.B16, V23.B16
+	WORD $0x4e2ccdf7 // fmla v23, v15, v12
+	WORD $0x6e37def7 // fmul v23, v23, v23
+	WORD $0x4e36ced7 // fmla v23, v22, v22
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x4eaccd22 // fmls v2, v9, v12
+	WORD $0x4eaccdf5 // fmls v21, v15, v12
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x4e22cc55 // fmla v21, v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	VMOV V4.B16, V2.B16
+	WORD $0x4e28cf62 // fmla v2, v27, v8
+	VMOV V11.B16, V9.B16
+	WORD $0x4ea8cce9 // fmls v9, v7, v8
+	WORD $0x6e29dd29 // fmul v9, v9, v9
+	WORD $0x4e22cc49 // fmla v9, v2, v2
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4ea8cf64 // fmls v4, v27, v8
+	WORD $0x4e28cceb // fmla v11, v7, v8
+	WORD $0x6e2bdd6b // fmul v11, v11, v11
+	WORD $0x4e24cc8b // fmla v11, v4, v4
+	ADD R3<<4, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4eadd662 // fsub v2, v19, v13
+	WORD $0x4e33d5b3 // fadd v19, v13, v19
+	VMOV V1.B16, V4.B16
+	WORD $0x4e2ccc44 // fmla v4, v2, v12
+	VMOV V5.B16, V7.B16
+	WORD $0x4eacce67 // fmls v7, v19, v12
+	WORD $0x6e27dce7 // fmul v7, v7, v7
+	WORD $0x4e24cc87 // fmla v7, v4, v4
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x4eaccc41 // fmls v1, v2, v12
+	WORD $0x4e2cce65 // fmla v5, v19, v12
+	WORD $0x6e25dca5 // fmul v5, v5, v5
+	WORD $0x4e21cc25 // fmla v5, v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	FMOVQ 160(R14), F1
+	FMOVQ 176(R14), F2
+	WORD $0x4ea1d444 // fsub v4, v2, v1
+	WORD $0x4e22d422 // fadd v2, v1, v2
+	FMOVQ 112(R14), F1
+	VMOV V1.B16, V5.B16
+	WORD $0x4e23cc85 // fmla v5, v4, v3
+	FMOVQ 96(R14), F7
+	VMOV V7.B16, V9.B16
+	WORD $0x4ea3cc49 // fmls v9, v2, v3
+	WORD $0x4ea3cc81 // fmls v1, v4, v3
+	WORD $0x4e23cc47 // fmla v7, v2, v3
+	FMOVQ 64(R14), F2
+	FMOVQ 80(R14), F3
+	VMOV V2.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4, v3, v0
+	WORD $0x4ea0cc43 // fmls v3, v2, v0
+	FMOVQ 432(R14), F2
+	FMOVQ 416(R14), F11
+	VMOV V2.B16, V12.B16
+	WORD $0x4e20cd6c // fmla v12, v11, v0
+	WORD $0x4ea0cc4b // fmls v11, v2, v0
+	WORD $0x4ea4d580 // fsub v0, v12, v4
+	WORD $0x4e23d562 // fadd v2, v11, v3
+	WORD $0x4e24d584 // fadd v4, v12, v4
+	WORD $0x4ea3d563 // fsub v3, v11, v3
+	VMOV V5.B16, V11.B16
+	WORD $0x4ea8cc0b // fmls v11, v0, v8
+	VMOV V9.B16, V12.B16
+	WORD $0x4ea8cc4c // fmls v12, v2, v8
+	WORD $0x4e28cc05 // fmla v5, v0, v8
+	WORD $0x4e28cc49 // fmla v9, v2, v8
+	VMOV V1.B16, V0.B16
+	WORD $0x4e28cc60 // fmla v0, v3, v8
+	VMOV V7.B16, V2.B16
+	WORD $0x4ea8cc82 // fmls v2, v4, v8
+	WORD $0x4ea8cc61 // fmls v1, v3, v8
+	WORD $0x4e28cc87 // fmla v7, v4, v8
+	FMOVQ 16(R14), F3
+	FMOVQ 0(R14), F4
+	VMOV V3.B16, V8.B16
+	WORD $0x4e34cc88 // fmla v8, v4, v20
+	WORD $0x4eb4cc64 // fmls v4, v3, v20
+	FMOVQ 304(R14), F3
+	FMOVQ 288(R14), F13
+	VMOV V3.B16, V15.B16
+	WORD $0x4eaecdaf // fmls v15, v13, v14
+	WORD $0x4e2ecc6d // fmla v13, v3, v14
+	VMOV V15.B16, V3.B16
+	WORD $0x4eaacd03 // fmls v3, v8, v10
+	VMOV V13.B16, V19.B16
+	WORD $0x4eaacc93 // fmls v19, v4, v10
+	WORD $0x4e2acd0f // fmla v15, v8, v10
+	WORD $0x4e2acc8d // fmla v13, v4, v10
+	FMOVQ 32(R14), F4
+	FMOVQ 48(R14), F8
+	VMOV V4.B16, V21.B16
+	WORD $0x4eaecd15 // fmls v21, v8, v14
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	VMOV V6.B16, V4.B16
+	WORD $0x4e34ce24 // fmla v4, v17, v20
+	WORD $0x4eb4ccd1 // fmls v17, v6, v20
+	VMOV V21.B16, V6.B16
+	WORD $0x4eaacc86 // fmls v6, v4, v10
+	VMOV V8.B16, V14.B16
+	WORD $0x4eaace2e // fmls v14, v17, v10
+	WORD $0x4e2acc95 // fmla v21, v4, v10
+	WORD $0x4e2ace28 // fmla v8, v17, v10
+	WORD $0x4ea3d4c4 // fsub v4, v6, v3
+	WORD $0x4e33d5ca // fadd v10, v14, v19
+	WORD $0x4e23d4c3 // fadd v3, v6, v3
+	WORD $0x4eb3d5d3 // fsub v19, v14, v19
+	WORD $0x4eafd506 // fsub v6, v8, v15
+	WORD $0x4eadd6ae // fsub v14, v21, v13
+	WORD $0x4e2fd50f // fadd v15, v8, v15
+	WORD $0x4e2dd6ad // fadd v13, v21, v13
+	VMOV V11.B16, V8.B16
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	VMOV V12.B16, V17.B16
+	WORD $0x4eb2cd51 // fmls v17, v10, v18
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x4e28cd11 // fmla v17, v8, v8
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eb2cc8b // fmls v11, v4, v18
+	WORD $0x4e32cd4c // fmla v12, v10, v18
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	ADD R3<<4, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4e2ed4c4 // fadd v4, v6, v14
+	WORD $0x4ea6d5c6 // fsub v6, v14, v6
+	VMOV V0.B16, V8.B16
+	WORD $0x4eb0cc88 // fmls v8, v4, v16
+	VMOV V2.B16, V10.B16
+	WORD $0x4eb0ccca // fmls v10, v6, v16
+	WORD $0x6e2add4a // fmul v10, v10, v10
+	WORD $0x4e28cd0a // fmla v10, v8, v8
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4e30cc80 // fmla v0, v4, v16
+	WORD $0x4e30ccc2 // fmla v2, v6, v16
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x4e20cc02 // fmla v2, v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	VMOV V5.B16, V0.B16
+	WORD $0x4e32ce60 // fmla v0, v19, v18
+	VMOV V9.B16, V2.B16
+	WORD $0x4e32cc62 // fmla v2, v3, v18
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x4e20cc02 // fmla v2, v0, v0
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eb2ce65 // fmls v5, v19, v18
+	WORD $0x4eb2cc69 // fmls v9, v3, v18
+	WORD $0x6e29dd29 // fmul v9, v9, v9
+	WORD $0x4e25cca9 // fmla v9, v5, v5
+	ADD R3<<4, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eafd5a0 // fsub v0, v13, v15
+	WORD $0x4e2dd5ed // fadd v13, v15, v13
+	VMOV V1.B16, V2.B16
+	WORD $0x4e30cc02 // fmla v2, v0, v16
+	VMOV V7.B16, V3.B16
+	WORD $0x4eb0cda3 // fmls v3, v13, v16
+	WORD $0x6e23dc63 // fmul v3, v3, v3
+	WORD $0x4e22cc43 // fmla v3, v2, v2
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4eb0cc01 // fmls v1, v0, v16
+	WORD $0x4e30cda7 // fmla v7, v13, v16
+	WORD $0x6e27dce7 // fmul v7, v7, v7
+	WORD $0x4e21cc27 // fmla v7, v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledMagnitudeDFT4NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledPowerDFT32NEON(SB), 0, $576-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $40(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $128(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	LSL $4, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $44(R1), R13
+	MOVD $132(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $32(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $36(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $48(R1), R13
+	MOVD $192(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	ADD R3<<4, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $52(R1), R13
+	MOVD $196(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -15199,93 +21845,1223 @@ loop1:
 	WORD $0x4ea4d424 // fsub v4, v1, v4
 	WORD $0x4e27d461 // fadd v1, v3, v7
 	WORD $0x4e29d4a6 // fadd v6, v5, v9
-	MOVD $56(R1), R13
-	VLD1R (R13), [V10.S4]
-	WORD $0x4e26ccca // fmla v10, v6, v6
-	WORD $0x4e21cc2a // fmla v10, v1, v1
-	WORD $0x6ea1f94a // fsqrt v10, v10
-	MOVWU 0(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
 	WORD $0x4ea7d467 // fsub v7, v3, v7
 	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	MOVD $56(R1), R13
-	VLD1R (R13), [V1.S4]
-	WORD $0x4e29cd21 // fmla v1, v9, v9
-	WORD $0x4e27cce1 // fmla v1, v7, v7
-	WORD $0x6ea1f821 // fsqrt v1, v1
-	MOVWU 16(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	WORD $0x4e24d441 // fadd v1, v2, v4
-	WORD $0x4ea8d403 // fsub v3, v0, v8
-	MOVD $56(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e23cc65 // fmla v5, v3, v3
-	WORD $0x4e21cc25 // fmla v5, v1, v1
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	MOVWU 8(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	WORD $0x4e24d443 // fadd v3, v2, v4
+	WORD $0x4ea8d405 // fsub v5, v0, v8
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $56(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	WORD $0x4e28cd00 // fmla v0, v8, v8
-	WORD $0x4e24cc80 // fmla v0, v4, v4
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 24(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $60, R1
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
+	WORD $0x6e20dc4a // fmul v10, v2, v0
+	MOVD $12(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e20dd80 // fmul v0, v12, v0
+	WORD $0x4e2bcc40 // fmla v0, v2, v11
+	MOVD $136(R1), R13
+	VLD1R (R13), [V2.S4]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e22dd6c // fmul v12, v11, v2
+	MOVD $140(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e22ddc2 // fmul v2, v14, v2
+	WORD $0x4e2dcd62 // fmla v2, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e22d40d // fadd v13, v0, v2
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea2d402 // fsub v2, v0, v2
+	MOVD $72(R1), R13
+	VLD1R (R13), [V0.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e20dd4e // fmul v14, v10, v0
+	MOVD $76(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e20de00 // fmul v0, v16, v0
+	WORD $0x4e2fcd40 // fmla v0, v10, v15
+	MOVD $200(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
+	WORD $0x6e2addf0 // fmul v16, v15, v10
+	MOVD $204(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e31cdea // fmla v10, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2ad411 // fadd v17, v0, v10
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eaad40a // fsub v10, v0, v10
+	WORD $0x4e2fd560 // fadd v0, v11, v15
+	WORD $0x4e31d5ae // fadd v14, v13, v17
+	WORD $0x4eafd56f // fsub v15, v11, v15
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2ad58b // fadd v11, v12, v10
+	WORD $0x4eb0d44d // fsub v13, v2, v16
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e30d450 // fadd v16, v2, v16
+	MOVD $16(R1), R13
+	VLD1R (R13), [V2.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x6e22dd92 // fmul v18, v12, v2
+	MOVD $20(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	WORD $0x4eb3ce92 // fmls v18, v20, v19
+	WORD $0x6e22de82 // fmul v2, v20, v2
+	WORD $0x4e33cd82 // fmla v2, v12, v19
+	MOVD $144(R1), R13
+	VLD1R (R13), [V12.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x6e2cde74 // fmul v20, v19, v12
+	MOVD $148(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	WORD $0x4eb5ced4 // fmls v20, v22, v21
+	WORD $0x6e2cdecc // fmul v12, v22, v12
+	WORD $0x4e35ce6c // fmla v12, v19, v21
+	WORD $0x4e34d653 // fadd v19, v18, v20
+	WORD $0x4e2cd455 // fadd v21, v2, v12
+	WORD $0x4eb4d654 // fsub v20, v18, v20
+	WORD $0x4eacd44c // fsub v12, v2, v12
+	MOVD $80(R1), R13
+	VLD1R (R13), [V2.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
+	WORD $0x6e22de56 // fmul v22, v18, v2
+	MOVD $84(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4eb7cf16 // fmls v22, v24, v23
+	WORD $0x6e22df02 // fmul v2, v24, v2
+	WORD $0x4e37ce42 // fmla v2, v18, v23
+	MOVD $208(R1), R13
+	VLD1R (R13), [V18.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e32def8 // fmul v24, v23, v18
+	MOVD $212(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4eb9cf58 // fmls v24, v26, v25
+	WORD $0x6e32df52 // fmul v18, v26, v18
+	WORD $0x4e39cef2 // fmla v18, v23, v25
+	WORD $0x4e38d6d7 // fadd v23, v22, v24
+	WORD $0x4e32d459 // fadd v25, v2, v18
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4eb2d452 // fsub v18, v2, v18
+	WORD $0x4e37d662 // fadd v2, v19, v23
+	WORD $0x4e39d6b6 // fadd v22, v21, v25
+	WORD $0x4eb7d677 // fsub v23, v19, v23
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e32d693 // fadd v19, v20, v18
+	WORD $0x4eb8d595 // fsub v21, v12, v24
+	WORD $0x4eb2d692 // fsub v18, v20, v18
+	WORD $0x4e38d598 // fadd v24, v12, v24
+	MOVD $24(R1), R13
+	VLD1R (R13), [V12.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x6e2cde9a // fmul v26, v20, v12
+	MOVD $28(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e2cdf8c // fmul v12, v28, v12
+	WORD $0x4e3bce8c // fmla v12, v20, v27
+	MOVD $152(R1), R13
+	VLD1R (R13), [V20.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e34df7c // fmul v28, v27, v20
+	MOVD $156(R1), R13
+	VLD1R (R13), [V29.S4]
+	WORD $0x3cec691e // ldr q30, [x8, x12]
+	WORD $0x4ebdcfdc // fmls v28, v30, v29
+	WORD $0x6e34dfd4 // fmul v20, v30, v20
+	WORD $0x4e3dcf74 // fmla v20, v27, v29
+	WORD $0x4e3cd75b // fadd v27, v26, v28
+	WORD $0x4e34d59d // fadd v29, v12, v20
+	WORD $0x4ebcd75c // fsub v28, v26, v28
+	WORD $0x4eb4d594 // fsub v20, v12, v20
+	MOVD $88(R1), R13
+	VLD1R (R13), [V12.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e2cdf5e // fmul v30, v26, v12
+	MOVD $92(R1), R13
+	VLD1R (R13), [V31.S4]
+	FMOVQ F10, 0(R14)
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	WORD $0x4ebfcd5e // fmls v30, v10, v31
+	WORD $0x6e2cdd4c // fmul v12, v10, v12
+	WORD $0x4e3fcf4c // fmla v12, v26, v31
+	MOVD $216(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e2adf5f // fmul v31, v26, v10
+	FMOVQ F16, 16(R14)
+	MOVD $220(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F18, 32(R14)
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
+	WORD $0x4eb0ce5f // fmls v31, v18, v16
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e30cf4a // fmla v10, v26, v16
+	WORD $0x4e3fd7d0 // fadd v16, v30, v31
+	WORD $0x4e2ad592 // fadd v18, v12, v10
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e30d76c // fadd v12, v27, v16
+	WORD $0x4e32d7ba // fadd v26, v29, v18
+	WORD $0x4eb0d770 // fsub v16, v27, v16
+	WORD $0x4eb2d7b2 // fsub v18, v29, v18
+	WORD $0x4e2ad79b // fadd v27, v28, v10
+	WORD $0x4ebfd69d // fsub v29, v20, v31
+	WORD $0x4eaad78a // fsub v10, v28, v10
+	WORD $0x4e3fd69f // fadd v31, v20, v31
+	MOVD $32(R1), R13
+	VLD1R (R13), [V20.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e34df9e // fmul v30, v28, v20
+	FMOVQ F10, 48(R14)
+	MOVD $36(R1), R13
+	VLD1R (R13), [V10.S4]
+	FMOVQ F31, 64(R14)
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	WORD $0x4eaacffe // fmls v30, v31, v10
+	WORD $0x6e34dff4 // fmul v20, v31, v20
+	WORD $0x4e2acf94 // fmla v20, v28, v10
+	MOVD $160(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e2adf9f // fmul v31, v28, v10
+	FMOVQ F24, 80(R14)
+	MOVD $164(R1), R13
+	VLD1R (R13), [V24.S4]
+	FMOVQ F8, 96(R14)
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
+	WORD $0x4eb8cd1f // fmls v31, v8, v24
+	WORD $0x6e2add0a // fmul v10, v8, v10
+	WORD $0x4e38cf8a // fmla v10, v28, v24
+	WORD $0x4e3fd7c8 // fadd v8, v30, v31
+	WORD $0x4e2ad698 // fadd v24, v20, v10
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eaad68a // fsub v10, v20, v10
+	MOVD $96(R1), R13
+	VLD1R (R13), [V20.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e34df9e // fmul v30, v28, v20
+	FMOVQ F4, 112(R14)
+	MOVD $100(R1), R13
+	VLD1R (R13), [V4.S4]
+	FMOVQ F16, 128(R14)
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4ea4ce1e // fmls v30, v16, v4
+	WORD $0x6e34de14 // fmul v20, v16, v20
+	WORD $0x4e24cf94 // fmla v20, v28, v4
+	MOVD $224(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	WORD $0x6e24de1c // fmul v28, v16, v4
+	FMOVQ F18, 144(R14)
+	MOVD $228(R1), R13
+	VLD1R (R13), [V18.S4]
+	FMOVQ F15, 160(R14)
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	WORD $0x4eb2cdfc // fmls v28, v15, v18
+	WORD $0x6e24dde4 // fmul v4, v15, v4
+	WORD $0x4e32ce04 // fmla v4, v16, v18
+	WORD $0x4e3cd7cf // fadd v15, v30, v28
+	WORD $0x4e24d690 // fadd v16, v20, v4
+	WORD $0x4ebcd7dc // fsub v28, v30, v28
+	WORD $0x4ea4d684 // fsub v4, v20, v4
+	WORD $0x4e2fd512 // fadd v18, v8, v15
+	WORD $0x4e30d714 // fadd v20, v24, v16
+	WORD $0x4eafd50f // fsub v15, v8, v15
+	WORD $0x4eb0d710 // fsub v16, v24, v16
+	WORD $0x4e24d7e8 // fadd v8, v31, v4
+	WORD $0x4ebcd558 // fsub v24, v10, v28
+	WORD $0x4ea4d7e4 // fsub v4, v31, v4
+	WORD $0x4e3cd55c // fadd v28, v10, v28
+	MOVD $40(R1), R13
+	VLD1R (R13), [V10.S4]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
+	WORD $0x6e2adfdf // fmul v31, v30, v10
+	FMOVQ F4, 176(R14)
+	MOVD $44(R1), R13
+	VLD1R (R13), [V4.S4]
+	FMOVQ F28, 192(R14)
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ea4cf9f // fmls v31, v28, v4
+	WORD $0x6e2adf8a // fmul v10, v28, v10
+	WORD $0x4e24cfca // fmla v10, v30, v4
+	MOVD $168(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e24df9e // fmul v30, v28, v4
+	FMOVQ F17, 208(R14)
+	MOVD $172(R1), R13
+	VLD1R (R13), [V17.S4]
+	FMOVQ F23, 224(R14)
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	WORD $0x4eb1cefe // fmls v30, v23, v17
+	WORD $0x6e24dee4 // fmul v4, v23, v4
+	WORD $0x4e31cf84 // fmla v4, v28, v17
+	WORD $0x4e3ed7f1 // fadd v17, v31, v30
+	WORD $0x4e24d557 // fadd v23, v10, v4
+	WORD $0x4ebed7fe // fsub v30, v31, v30
+	WORD $0x4ea4d544 // fsub v4, v10, v4
+	MOVD $104(R1), R13
+	VLD1R (R13), [V10.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e2adf9f // fmul v31, v28, v10
+	FMOVQ F25, 240(R14)
+	MOVD $108(R1), R13
+	VLD1R (R13), [V25.S4]
+	FMOVQ F9, 256(R14)
+	WORD $0x3cec6909 // ldr q9, [x8, x12]
+	WORD $0x4eb9cd3f // fmls v31, v9, v25
+	WORD $0x6e2add2a // fmul v10, v9, v10
+	WORD $0x4e39cf8a // fmla v10, v28, v25
+	MOVD $232(R1), R13
+	VLD1R (R13), [V9.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	WORD $0x6e29df3c // fmul v28, v25, v9
+	FMOVQ F15, 272(R14)
+	MOVD $236(R1), R13
+	VLD1R (R13), [V15.S4]
+	FMOVQ F7, 288(R14)
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	WORD $0x4eafccfc // fmls v28, v7, v15
+	WORD $0x6e29dce9 // fmul v9, v7, v9
+	WORD $0x4e2fcf29 // fmla v9, v25, v15
+	WORD $0x4e3cd7e7 // fadd v7, v31, v28
+	WORD $0x4e29d54f // fadd v15, v10, v9
+	WORD $0x4ebcd7fc // fsub v28, v31, v28
+	WORD $0x4ea9d549 // fsub v9, v10, v9
+	WORD $0x4e27d62a // fadd v10, v17, v7
+	WORD $0x4e2fd6f9 // fadd v25, v23, v15
+	WORD $0x4ea7d627 // fsub v7, v17, v7
+	WORD $0x4eafd6ef // fsub v15, v23, v15
+	WORD $0x4e29d7d1 // fadd v17, v30, v9
+	WORD $0x4ebcd497 // fsub v23, v4, v28
+	WORD $0x4ea9d7c9 // fsub v9, v30, v9
+	WORD $0x4e3cd49c // fadd v28, v4, v28
+	MOVD $48(R1), R13
+	VLD1R (R13), [V4.S4]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
+	WORD $0x6e24dfdf // fmul v31, v30, v4
+	FMOVQ F9, 304(R14)
+	MOVD $52(R1), R13
+	VLD1R (R13), [V9.S4]
+	FMOVQ F28, 320(R14)
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ea9cf9f // fmls v31, v28, v9
+	WORD $0x6e24df84 // fmul v4, v28, v4
+	WORD $0x4e29cfc4 // fmla v4, v30, v9
+	MOVD $176(R1), R13
+	VLD1R (R13), [V9.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e29df9e // fmul v30, v28, v9
+	FMOVQ F7, 336(R14)
+	MOVD $180(R1), R13
+	VLD1R (R13), [V7.S4]
+	FMOVQ F15, 352(R14)
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	WORD $0x4ea7cdfe // fmls v30, v15, v7
+	WORD $0x6e29dde9 // fmul v9, v15, v9
+	WORD $0x4e27cf89 // fmla v9, v28, v7
+	WORD $0x4e3ed7e7 // fadd v7, v31, v30
+	WORD $0x4e29d48f // fadd v15, v4, v9
+	WORD $0x4ebed7fe // fsub v30, v31, v30
+	WORD $0x4ea9d489 // fsub v9, v4, v9
+	MOVD $112(R1), R13
+	VLD1R (R13), [V4.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e24df9f // fmul v31, v28, v4
+	FMOVQ F16, 368(R14)
+	MOVD $116(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F27, 384(R14)
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	WORD $0x4eb0cf7f // fmls v31, v27, v16
+	WORD $0x6e24df64 // fmul v4, v27, v4
+	WORD $0x4e30cf84 // fmla v4, v28, v16
+	MOVD $240(R1), R13
+	VLD1R (R13), [V16.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e30df7c // fmul v28, v27, v16
+	FMOVQ F29, 400(R14)
+	MOVD $244(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F17, 416(R14)
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	WORD $0x4ebdce3c // fmls v28, v17, v29
+	WORD $0x6e30de30 // fmul v16, v17, v16
+	WORD $0x4e3dcf70 // fmla v16, v27, v29
+	WORD $0x4e3cd7f1 // fadd v17, v31, v28
+	WORD $0x4e30d49b // fadd v27, v4, v16
+	WORD $0x4ebcd7fc // fsub v28, v31, v28
+	WORD $0x4eb0d490 // fsub v16, v4, v16
+	WORD $0x4e31d4e4 // fadd v4, v7, v17
+	WORD $0x4e3bd5fd // fadd v29, v15, v27
+	WORD $0x4eb1d4f1 // fsub v17, v7, v17
+	WORD $0x4ebbd5fb // fsub v27, v15, v27
+	WORD $0x4e30d7c7 // fadd v7, v30, v16
+	WORD $0x4ebcd52f // fsub v15, v9, v28
+	WORD $0x4eb0d7d0 // fsub v16, v30, v16
+	WORD $0x4e3cd53c // fadd v28, v9, v28
+	MOVD $56(R1), R13
+	VLD1R (R13), [V9.S4]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
+	WORD $0x6e29dfdf // fmul v31, v30, v9
+	FMOVQ F16, 432(R14)
+	MOVD $60(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F28, 448(R14)
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4eb0cf9f // fmls v31, v28, v16
+	WORD $0x6e29df89 // fmul v9, v28, v9
+	WORD $0x4e30cfc9 // fmla v9, v30, v16
+	MOVD $184(R1), R13
+	VLD1R (R13), [V16.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e30df9e // fmul v30, v28, v16
+	FMOVQ F17, 464(R14)
+	MOVD $188(R1), R13
+	VLD1R (R13), [V17.S4]
+	FMOVQ F27, 480(R14)
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	WORD $0x4eb1cf7e // fmls v30, v27, v17
+	WORD $0x6e30df70 // fmul v16, v27, v16
+	WORD $0x4e31cf90 // fmla v16, v28, v17
+	WORD $0x4e3ed7f1 // fadd v17, v31, v30
+	WORD $0x4e30d53b // fadd v27, v9, v16
+	WORD $0x4ebed7fe // fsub v30, v31, v30
+	WORD $0x4eb0d530 // fsub v16, v9, v16
+	MOVD $120(R1), R13
+	VLD1R (R13), [V9.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e29df9f // fmul v31, v28, v9
+	FMOVQ F23, 496(R14)
+	MOVD $124(R1), R13
+	VLD1R (R13), [V23.S4]
+	FMOVQ F11, 512(R14)
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x4eb7cd7f // fmls v31, v11, v23
+	WORD $0x6e29dd69 // fmul v9, v11, v9
+	WORD $0x4e37cf89 // fmla v9, v28, v23
+	MOVD $248(R1), R13
+	VLD1R (R13), [V11.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e2bdefc // fmul v28, v23, v11
+	FMOVQ F13, 528(R14)
+	MOVD $252(R1), R13
+	VLD1R (R13), [V13.S4]
+	FMOVQ F7, 544(R14)
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	WORD $0x4eadccfc // fmls v28, v7, v13
+	WORD $0x6e2bdceb // fmul v11, v7, v11
+	WORD $0x4e2dceeb // fmla v11, v23, v13
+	WORD $0x4e3cd7e7 // fadd v7, v31, v28
+	WORD $0x4e2bd52d // fadd v13, v9, v11
+	WORD $0x4ebcd7fc // fsub v28, v31, v28
+	WORD $0x4eabd52b // fsub v11, v9, v11
+	WORD $0x4e27d629 // fadd v9, v17, v7
+	WORD $0x4e2dd777 // fadd v23, v27, v13
+	WORD $0x4ea7d627 // fsub v7, v17, v7
+	WORD $0x4eadd76d // fsub v13, v27, v13
+	WORD $0x4e2bd7d1 // fadd v17, v30, v11
+	WORD $0x4ebcd61b // fsub v27, v16, v28
+	WORD $0x4eabd7cb // fsub v11, v30, v11
+	WORD $0x4e3cd61c // fadd v28, v16, v28
+	WORD $0x4e32d430 // fadd v16, v1, v18
+	WORD $0x4e34d4de // fadd v30, v6, v20
+	WORD $0x4eb2d432 // fsub v18, v1, v18
+	WORD $0x4eb4d4d4 // fsub v20, v6, v20
+	WORD $0x4e24d441 // fadd v1, v2, v4
+	WORD $0x4e3dd6c6 // fadd v6, v22, v29
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4ebdd6dd // fsub v29, v22, v29
+	WORD $0x4e21d602 // fadd v2, v16, v1
+	WORD $0x4e26d7d6 // fadd v22, v30, v6
+	WORD $0x4ea1d601 // fsub v1, v16, v1
+	WORD $0x4ea6d7c6 // fsub v6, v30, v6
+	WORD $0x4e3dd650 // fadd v16, v18, v29
+	WORD $0x4ea4d69e // fsub v30, v20, v4
+	WORD $0x4ebdd65d // fsub v29, v18, v29
+	WORD $0x4e24d684 // fadd v4, v20, v4
+	WORD $0x4e2ad412 // fadd v18, v0, v10
+	WORD $0x4e39d5d4 // fadd v20, v14, v25
+	WORD $0x4eaad40a // fsub v10, v0, v10
+	WORD $0x4eb9d5d9 // fsub v25, v14, v25
+	WORD $0x4e29d580 // fadd v0, v12, v9
+	WORD $0x4e37d74e // fadd v14, v26, v23
+	WORD $0x4ea9d589 // fsub v9, v12, v9
+	WORD $0x4eb7d757 // fsub v23, v26, v23
+	WORD $0x4e20d64c // fadd v12, v18, v0
+	WORD $0x4e2ed69a // fadd v26, v20, v14
+	WORD $0x4ea0d640 // fsub v0, v18, v0
+	WORD $0x4eaed68e // fsub v14, v20, v14
+	WORD $0x4e37d552 // fadd v18, v10, v23
+	WORD $0x4ea9d734 // fsub v20, v25, v9
+	WORD $0x4eb7d557 // fsub v23, v10, v23
+	WORD $0x4e29d729 // fadd v9, v25, v9
+	WORD $0x4e2cd44a // fadd v10, v2, v12
+	WORD $0x4e3ad6d9 // fadd v25, v22, v26
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x4e2acd59 // fmla v25, v10, v10
+	FMOVQ F25, 0(R6)
+	WORD $0x4eacd44c // fsub v12, v2, v12
+	WORD $0x4ebad6da // fsub v26, v22, v26
+	WORD $0x6e3adf5a // fmul v26, v26, v26
+	WORD $0x4e2ccd9a // fmla v26, v12, v12
+	LSL $4, R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4e34d642 // fadd v2, v18, v20
+	WORD $0x4eb2d692 // fsub v18, v20, v18
+	FMOVQ 256(R15), F10
+	VMOV V16.B16, V12.B16
+	WORD $0x4e2acc4c // fmla v12, v2, v10
+	VMOV V30.B16, V20.B16
+	WORD $0x4e2ace54 // fmla v20, v18, v10
+	WORD $0x6e34de94 // fmul v20, v20, v20
+	WORD $0x4e2ccd94 // fmla v20, v12, v12
+	LSL $2, R3, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4eaacc50 // fmls v16, v2, v10
+	WORD $0x4eaace5e // fmls v30, v18, v10
+	WORD $0x6e3edfde // fmul v30, v30, v30
+	WORD $0x4e30ce1e // fmla v30, v16, v16
+	ADD R3<<4, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	WORD $0x4e2ed422 // fadd v2, v1, v14
+	WORD $0x4ea0d4cc // fsub v12, v6, v0
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e22cc4c // fmla v12, v2, v2
+	LSL $3, R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eaed42e // fsub v14, v1, v14
+	WORD $0x4e20d4c0 // fadd v0, v6, v0
+	WORD $0x6e20dc00 // fmul v0, v0, v0
+	WORD $0x4e2ecdc0 // fmla v0, v14, v14
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4eb7d520 // fsub v0, v9, v23
+	WORD $0x4e29d6e9 // fadd v9, v23, v9
+	VMOV V29.B16, V1.B16
+	WORD $0x4e2acc01 // fmla v1, v0, v10
+	VMOV V4.B16, V2.B16
+	WORD $0x4eaacd22 // fmls v2, v9, v10
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eaacc1d // fmls v29, v0, v10
+	WORD $0x4e2acd24 // fmla v4, v9, v10
+	WORD $0x6e24dc84 // fmul v4, v4, v4
+	WORD $0x4e3dcfa4 // fmla v4, v29, v29
+	ADD R3<<4, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4e38d500 // fadd v0, v8, v24
+	WORD $0x4ea8d708 // fsub v8, v24, v8
+	VMOV V3.B16, V1.B16
+	WORD $0x4e2acc01 // fmla v1, v0, v10
+	VMOV V5.B16, V2.B16
+	WORD $0x4e2acd02 // fmla v2, v8, v10
+	WORD $0x4eaacc03 // fmls v3, v0, v10
+	WORD $0x4eaacd05 // fmls v5, v8, v10
+	FMOVQ 1104(R15), F0
+	VMOV V19.B16, V4.B16
+	WORD $0x4e20cea4 // fmla v4, v21, v0
+	WORD $0x4ea0ce75 // fmls v21, v19, v0
+	FMOVQ 544(R14), F6
+	VMOV V15.B16, V8.B16
+	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	WORD $0x4ea0cde6 // fmls v6, v15, v0
+	WORD $0x4e28d489 // fadd v9, v4, v8
+	WORD $0x4ea6d6ac // fsub v12, v21, v6
+	WORD $0x4ea8d488 // fsub v8, v4, v8
+	WORD $0x4e26d6a6 // fadd v6, v21, v6
+	FMOVQ 1120(R15), F4
+	VMOV V1.B16, V14.B16
+	WORD $0x4e24cd2e // fmla v14, v9, v4
+	VMOV V2.B16, V15.B16
+	WORD $0x4e24cd8f // fmla v15, v12, v4
+	WORD $0x4ea4cd21 // fmls v1, v9, v4
+	WORD $0x4ea4cd82 // fmls v2, v12, v4
+	VMOV V3.B16, V9.B16
+	WORD $0x4e24ccc9 // fmla v9, v6, v4
+	VMOV V5.B16, V12.B16
+	WORD $0x4ea4cd0c // fmls v12, v8, v4
+	WORD $0x4ea4ccc3 // fmls v3, v6, v4
+	WORD $0x4e24cd05 // fmla v5, v8, v4
+	FMOVQ 512(R14), F6
+	FMOVQ 6320(R15), F8
+	FMOVQ 528(R14), F16
+	VMOV V6.B16, V18.B16
+	WORD $0x4e28ce12 // fmla v18, v16, v8
+	WORD $0x4ea8ccd0 // fmls v16, v6, v8
+	FMOVQ 496(R14), F6
+	FMOVQ 6336(R15), F19
+	FMOVQ 416(R14), F20
+	VMOV V6.B16, V21.B16
+	WORD $0x4e33ce95 // fmla v21, v20, v19
+	WORD $0x4eb3ccd4 // fmls v20, v6, v19
+	FMOVQ 6352(R15), F6
+	VMOV V18.B16, V22.B16
+	WORD $0x4e26ceb6 // fmla v22, v21, v6
+	VMOV V16.B16, V23.B16
+	WORD $0x4ea6ce97 // fmls v23, v20, v6
+	WORD $0x4ea6ceb2 // fmls v18, v21, v6
+	WORD $0x4e26ce90 // fmla v16, v20, v6
+	FMOVQ 384(R14), F20
+	FMOVQ 400(R14), F21
+	VMOV V20.B16, V24.B16
+	WORD $0x4e33ceb8 // fmla v24, v21, v19
+	WORD $0x4eb3ce95 // fmls v21, v20, v19
+	VMOV V27.B16, V20.B16
+	WORD $0x4e28ce34 // fmla v20, v17, v8
+	WORD $0x4ea8cf71 // fmls v17, v27, v8
+	VMOV V20.B16, V25.B16
+	WORD $0x4e26cf19 // fmla v25, v24, v6
+	VMOV V17.B16, V26.B16
+	WORD $0x4ea6ceba // fmls v26, v21, v6
+	WORD $0x4ea6cf14 // fmls v20, v24, v6
+	WORD $0x4e26ceb1 // fmla v17, v21, v6
+	WORD $0x4e39d6d5 // fadd v21, v22, v25
+	WORD $0x4ebad6f8 // fsub v24, v23, v26
+	WORD $0x4eb9d6d9 // fsub v25, v22, v25
+	WORD $0x4e3ad6fa // fadd v26, v23, v26
+	WORD $0x4e31d656 // fadd v22, v18, v17
+	WORD $0x4e34d617 // fadd v23, v16, v20
+	WORD $0x4eb1d651 // fsub v17, v18, v17
+	WORD $0x4eb4d614 // fsub v20, v16, v20
+	FMOVQ 6368(R15), F16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e30ceb2 // fmla v18, v21, v16
+	VMOV V15.B16, V27.B16
+	WORD $0x4e30cf1b // fmla v27, v24, v16
+	WORD $0x6e3bdf7b // fmul v27, v27, v27
+	WORD $0x4e32ce5b // fmla v27, v18, v18
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x4eb0ceae // fmls v14, v21, v16
+	WORD $0x4eb0cf0f // fmls v15, v24, v16
+	WORD $0x6e2fddef // fmul v15, v15, v15
+	WORD $0x4e2ecdcf // fmla v15, v14, v14
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	WORD $0x4e37d6ce // fadd v14, v22, v23
+	WORD $0x4eb6d6f6 // fsub v22, v23, v22
+	FMOVQ 6384(R15), F15
+	VMOV V9.B16, V18.B16
+	WORD $0x4e2fcdd2 // fmla v18, v14, v15
+	VMOV V12.B16, V21.B16
+	WORD $0x4e2fced5 // fmla v21, v22, v15
+	WORD $0x6e35deb5 // fmul v21, v21, v21
+	WORD $0x4e32ce55 // fmla v21, v18, v18
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	WORD $0x4eafcdc9 // fmls v9, v14, v15
+	WORD $0x4eafcecc // fmls v12, v22, v15
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	ADD R3<<4, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	VMOV V1.B16, V9.B16
+	WORD $0x4e30cf49 // fmla v9, v26, v16
+	VMOV V2.B16, V12.B16
+	WORD $0x4eb0cf2c // fmls v12, v25, v16
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eb0cf41 // fmls v1, v26, v16
+	WORD $0x4e30cf22 // fmla v2, v25, v16
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eb1d681 // fsub v1, v20, v17
+	WORD $0x4e34d634 // fadd v20, v17, v20
+	VMOV V3.B16, V2.B16
+	WORD $0x4e2fcc22 // fmla v2, v1, v15
+	VMOV V5.B16, V9.B16
+	WORD $0x4eafce89 // fmls v9, v20, v15
+	WORD $0x6e29dd29 // fmul v9, v9, v9
+	WORD $0x4e22cc49 // fmla v9, v2, v2
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eafcc23 // fmls v3, v1, v15
+	WORD $0x4e2fce85 // fmla v5, v20, v15
+	WORD $0x6e25dca5 // fmul v5, v5, v5
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	ADD R3<<4, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	FMOVQ 368(R14), F1
+	FMOVQ 288(R14), F2
+	WORD $0x4e21d443 // fadd v3, v2, v1
+	FMOVQ 272(R14), F5
+	FMOVQ 256(R14), F9
+	WORD $0x4ea5d52c // fsub v12, v9, v5
+	WORD $0x4ea1d441 // fsub v1, v2, v1
+	WORD $0x4e25d525 // fadd v5, v9, v5
+	FMOVQ 240(R14), F2
+	FMOVQ 224(R14), F9
+	WORD $0x4e22d52e // fadd v14, v9, v2
+	WORD $0x4ea9d449 // fsub v9, v2, v9
+	FMOVQ 464(R14), F2
+	FMOVQ 480(R14), F17
+	WORD $0x4ea2d632 // fsub v18, v17, v2
+	WORD $0x4e31d451 // fadd v17, v2, v17
+	WORD $0x4e32d5c2 // fadd v2, v14, v18
+	WORD $0x4eb1d534 // fsub v20, v9, v17
+	WORD $0x4eb2d5d2 // fsub v18, v14, v18
+	WORD $0x4e31d531 // fadd v17, v9, v17
+	VMOV V3.B16, V9.B16
+	WORD $0x4e2acc49 // fmla v9, v2, v10
+	VMOV V12.B16, V14.B16
+	WORD $0x4e2ace8e // fmla v14, v20, v10
+	WORD $0x4eaacc43 // fmls v3, v2, v10
+	WORD $0x4eaace8c // fmls v12, v20, v10
+	VMOV V1.B16, V2.B16
+	WORD $0x4e2ace22 // fmla v2, v17, v10
+	VMOV V5.B16, V20.B16
+	WORD $0x4eaace54 // fmls v20, v18, v10
+	WORD $0x4eaace21 // fmls v1, v17, v10
+	WORD $0x4e2ace45 // fmla v5, v18, v10
+	FMOVQ 160(R14), F17
+	FMOVQ 208(R14), F18
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20ce55 // fmla v21, v18, v0
+	WORD $0x4ea0ce32 // fmls v18, v17, v0
+	FMOVQ 352(R14), F17
+	FMOVQ 336(R14), F22
+	VMOV V17.B16, V23.B16
+	WORD $0x4ea0ced7 // fmls v23, v22, v0
+	WORD $0x4e20ce36 // fmla v22, v17, v0
+	WORD $0x4e37d6b1 // fadd v17, v21, v23
+	WORD $0x4eb6d658 // fsub v24, v18, v22
+	WORD $0x4eb7d6b7 // fsub v23, v21, v23
+	WORD $0x4e36d656 // fadd v22, v18, v22
+	FMOVQ 144(R14), F18
+	FMOVQ 128(R14), F21
+	VMOV V18.B16, V25.B16
+	WORD $0x4e20ceb9 // fmla v25, v21, v0
+	WORD $0x4ea0ce55 // fmls v21, v18, v0
+	VMOV V7.B16, V18.B16
+	WORD $0x4ea0cdb2 // fmls v18, v13, v0
+	WORD $0x4e20cced // fmla v13, v7, v0
+	WORD $0x4eb2d727 // fsub v7, v25, v18
+	WORD $0x4e2dd6ba // fadd v26, v21, v13
+	WORD $0x4e32d732 // fadd v18, v25, v18
+	WORD $0x4eadd6ad // fsub v13, v21, v13
+	WORD $0x4e27d635 // fadd v21, v17, v7
+	WORD $0x4ebad719 // fsub v25, v24, v26
+	WORD $0x4ea7d627 // fsub v7, v17, v7
+	WORD $0x4e3ad71a // fadd v26, v24, v26
+	WORD $0x4eadd6f1 // fsub v17, v23, v13
+	WORD $0x4eb2d6d8 // fsub v24, v22, v18
+	WORD $0x4e2dd6ed // fadd v13, v23, v13
+	WORD $0x4e32d6d2 // fadd v18, v22, v18
+	VMOV V9.B16, V22.B16
+	WORD $0x4e24ceb6 // fmla v22, v21, v4
+	VMOV V14.B16, V23.B16
+	WORD $0x4e24cf37 // fmla v23, v25, v4
+	WORD $0x6e37def7 // fmul v23, v23, v23
+	WORD $0x4e36ced7 // fmla v23, v22, v22
+	LSL $1, R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x4ea4cea9 // fmls v9, v21, v4
+	WORD $0x4ea4cf2e // fmls v14, v25, v4
+	WORD $0x6e2eddce // fmul v14, v14, v14
+	WORD $0x4e29cd2e // fmla v14, v9, v9
+	ADD R3<<4, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	WORD $0x4e38d629 // fadd v9, v17, v24
+	WORD $0x4eb1d711 // fsub v17, v24, v17
+	FMOVQ 6400(R15), F14
+	VMOV V2.B16, V21.B16
+	WORD $0x4e2ecd35 // fmla v21, v9, v14
+	VMOV V20.B16, V22.B16
+	WORD $0x4e2ece36 // fmla v22, v17, v14
+	WORD $0x6e36ded6 // fmul v22, v22, v22
+	WORD $0x4e35ceb6 // fmla v22, v21, v21
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x4eaecd22 // fmls v2, v9, v14
+	WORD $0x4eaece34 // fmls v20, v17, v14
+	WORD $0x6e34de94 // fmul v20, v20, v20
+	WORD $0x4e22cc54 // fmla v20, v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	VMOV V3.B16, V2.B16
+	WORD $0x4e24cf42 // fmla v2, v26, v4
+	VMOV V12.B16, V9.B16
+	WORD $0x4ea4cce9 // fmls v9, v7, v4
+	WORD $0x6e29dd29 // fmul v9, v9, v9
+	WORD $0x4e22cc49 // fmla v9, v2, v2
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4ea4cf43 // fmls v3, v26, v4
+	WORD $0x4e24ccec // fmla v12, v7, v4
+	WORD $0x6e2cdd8c // fmul v12, v12, v12
+	WORD $0x4e23cc6c // fmla v12, v3, v3
+	ADD R3<<4, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eadd642 // fsub v2, v18, v13
+	WORD $0x4e32d5b2 // fadd v18, v13, v18
+	VMOV V1.B16, V3.B16
+	WORD $0x4e2ecc43 // fmla v3, v2, v14
+	VMOV V5.B16, V7.B16
+	WORD $0x4eaece47 // fmls v7, v18, v14
+	WORD $0x6e27dce7 // fmul v7, v7, v7
+	WORD $0x4e23cc67 // fmla v7, v3, v3
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x4eaecc41 // fmls v1, v2, v14
+	WORD $0x4e2ece45 // fmla v5, v18, v14
+	WORD $0x6e25dca5 // fmul v5, v5, v5
+	WORD $0x4e21cc25 // fmla v5, v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	FMOVQ 176(R14), F1
+	FMOVQ 192(R14), F2
+	WORD $0x4ea1d443 // fsub v3, v2, v1
+	WORD $0x4e22d422 // fadd v2, v1, v2
+	FMOVQ 112(R14), F1
+	VMOV V1.B16, V5.B16
+	WORD $0x4e2acc65 // fmla v5, v3, v10
+	FMOVQ 96(R14), F7
+	VMOV V7.B16, V9.B16
+	WORD $0x4eaacc49 // fmls v9, v2, v10
+	WORD $0x4eaacc61 // fmls v1, v3, v10
+	WORD $0x4e2acc47 // fmla v7, v2, v10
+	FMOVQ 80(R14), F2
+	FMOVQ 32(R14), F3
+	VMOV V2.B16, V10.B16
+	WORD $0x4e20cc6a // fmla v10, v3, v0
+	WORD $0x4ea0cc43 // fmls v3, v2, v0
+	FMOVQ 432(R14), F2
+	FMOVQ 448(R14), F12
+	VMOV V2.B16, V13.B16
+	WORD $0x4e20cd8d // fmla v13, v12, v0
+	WORD $0x4ea0cc4c // fmls v12, v2, v0
+	WORD $0x4eaad5a0 // fsub v0, v13, v10
+	WORD $0x4e23d582 // fadd v2, v12, v3
+	WORD $0x4e2ad5aa // fadd v10, v13, v10
+	WORD $0x4ea3d583 // fsub v3, v12, v3
+	VMOV V5.B16, V12.B16
+	WORD $0x4ea4cc0c // fmls v12, v0, v4
+	VMOV V9.B16, V13.B16
+	WORD $0x4ea4cc4d // fmls v13, v2, v4
+	WORD $0x4e24cc05 // fmla v5, v0, v4
+	WORD $0x4e24cc49 // fmla v9, v2, v4
+	VMOV V1.B16, V0.B16
+	WORD $0x4e24cc60 // fmla v0, v3, v4
+	VMOV V7.B16, V2.B16
+	WORD $0x4ea4cd42 // fmls v2, v10, v4
+	WORD $0x4ea4cc61 // fmls v1, v3, v4
+	WORD $0x4e24cd47 // fmla v7, v10, v4
+	FMOVQ 0(R14), F3
+	FMOVQ 16(R14), F4
+	VMOV V3.B16, V10.B16
+	WORD $0x4e33cc8a // fmla v10, v4, v19
+	WORD $0x4eb3cc64 // fmls v4, v3, v19
+	FMOVQ 304(R14), F3
+	FMOVQ 320(R14), F14
+	VMOV V3.B16, V17.B16
+	WORD $0x4ea8cdd1 // fmls v17, v14, v8
+	WORD $0x4e28cc6e // fmla v14, v3, v8
+	VMOV V17.B16, V3.B16
+	WORD $0x4ea6cd43 // fmls v3, v10, v6
+	VMOV V14.B16, V18.B16
+	WORD $0x4ea6cc92 // fmls v18, v4, v6
+	WORD $0x4e26cd51 // fmla v17, v10, v6
+	WORD $0x4e26cc8e // fmla v14, v4, v6
+	FMOVQ 64(R14), F4
+	FMOVQ 48(R14), F10
+	VMOV V4.B16, V20.B16
+	WORD $0x4ea8cd54 // fmls v20, v10, v8
+	WORD $0x4e28cc8a // fmla v10, v4, v8
+	VMOV V28.B16, V4.B16
+	WORD $0x4e33cd64 // fmla v4, v11, v19
+	WORD $0x4eb3cf8b // fmls v11, v28, v19
+	VMOV V20.B16, V8.B16
+	WORD $0x4ea6cc88 // fmls v8, v4, v6
+	VMOV V10.B16, V19.B16
+	WORD $0x4ea6cd73 // fmls v19, v11, v6
+	WORD $0x4e26cc94 // fmla v20, v4, v6
+	WORD $0x4e26cd6a // fmla v10, v11, v6
+	WORD $0x4ea3d504 // fsub v4, v8, v3
+	WORD $0x4e32d666 // fadd v6, v19, v18
+	WORD $0x4e23d503 // fadd v3, v8, v3
+	WORD $0x4eb2d672 // fsub v18, v19, v18
+	WORD $0x4eb1d548 // fsub v8, v10, v17
+	WORD $0x4eaed68b // fsub v11, v20, v14
+	WORD $0x4e31d551 // fadd v17, v10, v17
+	WORD $0x4e2ed68e // fadd v14, v20, v14
+	VMOV V12.B16, V10.B16
+	WORD $0x4e30cc8a // fmla v10, v4, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4eb0ccd3 // fmls v19, v6, v16
+	WORD $0x6e33de73 // fmul v19, v19, v19
+	WORD $0x4e2acd53 // fmla v19, v10, v10
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	WORD $0x4eb0cc8c // fmls v12, v4, v16
+	WORD $0x4e30cccd // fmla v13, v6, v16
+	WORD $0x6e2dddad // fmul v13, v13, v13
+	WORD $0x4e2ccd8d // fmla v13, v12, v12
+	ADD R3<<4, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x4e2bd504 // fadd v4, v8, v11
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	VMOV V0.B16, V6.B16
+	WORD $0x4eafcc86 // fmls v6, v4, v15
+	VMOV V2.B16, V10.B16
+	WORD $0x4eafcd0a // fmls v10, v8, v15
+	WORD $0x6e2add4a // fmul v10, v10, v10
+	WORD $0x4e26ccca // fmla v10, v6, v6
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4e2fcc80 // fmla v0, v4, v15
+	WORD $0x4e2fcd02 // fmla v2, v8, v15
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x4e20cc02 // fmla v2, v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	VMOV V5.B16, V0.B16
+	WORD $0x4e30ce40 // fmla v0, v18, v16
+	VMOV V9.B16, V2.B16
+	WORD $0x4e30cc62 // fmla v2, v3, v16
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x4e20cc02 // fmla v2, v0, v0
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eb0ce45 // fmls v5, v18, v16
+	WORD $0x4eb0cc69 // fmls v9, v3, v16
+	WORD $0x6e29dd29 // fmul v9, v9, v9
+	WORD $0x4e25cca9 // fmla v9, v5, v5
+	ADD R3<<4, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eb1d5c0 // fsub v0, v14, v17
+	WORD $0x4e2ed62e // fadd v14, v17, v14
+	VMOV V1.B16, V2.B16
+	WORD $0x4e2fcc02 // fmla v2, v0, v15
+	VMOV V7.B16, V3.B16
+	WORD $0x4eafcdc3 // fmls v3, v14, v15
+	WORD $0x6e23dc63 // fmul v3, v3, v3
+	WORD $0x4e22cc43 // fmla v3, v2, v2
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4eafcc01 // fmls v1, v0, v15
+	WORD $0x4e2fcdc7 // fmla v7, v14, v15
+	WORD $0x6e27dce7 // fmul v7, v7, v7
+	WORD $0x4e21cc27 // fmla v7, v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	ADD $256, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·magnitudeDFT5NEON(SB), NOSPLIT, $0-24
+TEXT ·magnitudeDFT1NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	FMOVQ 0(R8), F1
+	WORD $0x4e21cc20 // fmla v0, v1, v1
+	FMOVQ 0(R6), F1
+	WORD $0x4e21cc20 // fmla v0, v1, v1
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	FMOVQ F0, 0(R6)
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT4NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $1, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	ADD R3<<0, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	WORD $0x3ce36908 // ldr q8, [x8, x3]
+	WORD $0x4e27d509 // fadd v9, v8, v7
+	WORD $0x4ea1d481 // fsub v1, v4, v1
+	WORD $0x4ea7d507 // fsub v7, v8, v7
+	WORD $0x4e26d444 // fadd v4, v2, v6
+	WORD $0x4e29d4a8 // fadd v8, v5, v9
+	MOVD $4(R1), R13
+	VLD1R (R13), [V10.S4]
+	WORD $0x4e28cd0a // fmla v10, v8, v8
+	WORD $0x4e24cc8a // fmla v10, v4, v4
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	FMOVQ F10, 0(R6)
+	WORD $0x4ea6d446 // fsub v6, v2, v6
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	MOVD $4(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x4e29cd22 // fmla v2, v9, v9
+	WORD $0x4e26ccc2 // fmla v2, v6, v6
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	LSL $1, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4e27d402 // fadd v2, v0, v7
+	WORD $0x4ea1d464 // fsub v4, v3, v1
+	MOVD $4(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x4e24cc85 // fmla v5, v4, v4
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	WORD $0x3ca368c5 // str q5, [x6, x3]
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e21cc20 // fmla v0, v1, v1
+	WORD $0x4e27cce0 // fmla v0, v7, v7
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT4NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $16(R1), R13
+	VLD1R (R13), [V0.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $20(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d423 // fadd v3, v1, v2
+	FMOVQ 0(R8), F4
+	WORD $0x4e20d485 // fadd v5, v4, v0
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4ea0d480 // fsub v0, v4, v0
+	MOVD $8(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
+	WORD $0x6e21dc86 // fmul v6, v4, v1
+	MOVD $12(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3ce36908 // ldr q8, [x8, x3]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e21dd01 // fmul v1, v8, v1
+	WORD $0x4e27cc81 // fmla v1, v4, v7
+	MOVD $24(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<0, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
+	WORD $0x6e24dce8 // fmul v8, v7, v4
+	MOVD $28(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e24dd44 // fmul v4, v10, v4
+	WORD $0x4e29cce4 // fmla v4, v7, v9
+	WORD $0x4e28d4c7 // fadd v7, v6, v8
+	WORD $0x4e24d429 // fadd v9, v1, v4
+	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4ea4d424 // fsub v4, v1, v4
+	WORD $0x4e27d461 // fadd v1, v3, v7
+	WORD $0x4e29d4a6 // fadd v6, v5, v9
+	MOVD $4(R1), R13
+	VLD1R (R13), [V10.S4]
+	WORD $0x4e26ccca // fmla v10, v6, v6
+	WORD $0x4e21cc2a // fmla v10, v1, v1
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	FMOVQ F10, 0(R6)
+	WORD $0x4ea7d467 // fsub v7, v3, v7
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e29cd21 // fmla v1, v9, v9
+	WORD $0x4e27cce1 // fmla v1, v7, v7
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	LSL $1, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4e24d441 // fadd v1, v2, v4
+	WORD $0x4ea8d403 // fsub v3, v0, v8
+	MOVD $4(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x4e21cc25 // fmla v5, v1, v1
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	WORD $0x3ca368c5 // str q5, [x6, x3]
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e28cd00 // fmla v0, v8, v8
+	WORD $0x4e24cc80 // fmla v0, v4, v4
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD $32, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT5NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	LSL $2, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e22d464 // fadd v4, v3, v2
-	MOVWU 36(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea2d462 // fsub v2, v3, v2
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e27d426 // fadd v6, v1, v7
-	MOVWU 24(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x4e28d52a // fadd v10, v9, v8
-	MOVWU 28(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd58b // fsub v11, v12, v11
 	WORD $0x4e2ad463 // fadd v3, v3, v10
 	WORD $0x4e2dd4c6 // fadd v6, v6, v13
-	MOVD $40(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V9.S4]
 	WORD $0x4e26ccc9 // fmla v9, v6, v6
 	WORD $0x4e23cc69 // fmla v9, v3, v3
 	WORD $0x6ea1f929 // fsqrt v9, v9
-	MOVWU 0(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	FMOVQ F9, 0(R6)
 	FMOVQ 48(R15), F3
 	VMOV V0.B16, V6.B16
 	WORD $0x4e23cc86 // fmla v6, v4, v3
@@ -15304,22 +23080,21 @@ loop1:
 	WORD $0x4e31ce12 // fmla v18, v16, v17
 	VMOV V9.B16, V19.B16
 	WORD $0x4eb1cdf3 // fmls v19, v15, v17
-	MOVD $40(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V20.S4]
 	WORD $0x4e33ce74 // fmla v20, v19, v19
 	WORD $0x4e32ce54 // fmla v20, v18, v18
 	WORD $0x6ea1fa94 // fsqrt v20, v20
-	MOVWU 8(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	WORD $0x3ca368d4 // str q20, [x6, x3]
 	WORD $0x4eb1ce06 // fmls v6, v16, v17
 	WORD $0x4e31cde9 // fmla v9, v15, v17
-	MOVD $40(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V15.S4]
 	WORD $0x4e29cd2f // fmla v15, v9, v9
 	WORD $0x4e26cccf // fmla v15, v6, v6
 	WORD $0x6ea1f9ef // fsqrt v15, v15
-	MOVWU 32(R1), R13
-	WORD $0x3cad680f // str q15, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
 	WORD $0x4eaccc80 // fmls v0, v4, v12
 	WORD $0x4eaccce1 // fmls v1, v7, v12
 	WORD $0x4e23cd40 // fmla v0, v10, v3
@@ -15330,61 +23105,64 @@ loop1:
 	WORD $0x4eb1cd62 // fmls v2, v11, v17
 	VMOV V1.B16, V3.B16
 	WORD $0x4e31cd03 // fmla v3, v8, v17
-	MOVD $40(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V4.S4]
 	WORD $0x4e23cc64 // fmla v4, v3, v3
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x6ea1f884 // fsqrt v4, v4
-	MOVWU 16(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4e31cd60 // fmla v0, v11, v17
 	WORD $0x4eb1cd01 // fmls v1, v8, v17
-	MOVD $40(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V2.S4]
 	WORD $0x4e21cc22 // fmla v2, v1, v1
 	WORD $0x4e20cc02 // fmla v2, v0, v0
 	WORD $0x6ea1f842 // fsqrt v2, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	ADD $44, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledMagnitudeDFT5NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledMagnitudeDFT5NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $40(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $44(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $64(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $68(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e23dd03 // fmul v3, v8, v3
 	WORD $0x4e27cca3 // fmla v3, v5, v7
@@ -15394,27 +23172,25 @@ loop1:
 	WORD $0x4ea3d443 // fsub v3, v2, v3
 	WORD $0x4e25d402 // fadd v2, v0, v5
 	WORD $0x4e27d424 // fadd v4, v1, v7
-	MOVD $48(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd2a // fmul v10, v9, v8
-	MOVD $52(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	WORD $0x4e2bcd28 // fmla v8, v9, v11
-	MOVD $56(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e29dd6c // fmul v12, v11, v9
-	MOVD $60(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e29ddc9 // fmul v9, v14, v9
 	WORD $0x4e2dcd69 // fmla v9, v11, v13
@@ -15424,13 +23200,12 @@ loop1:
 	WORD $0x4ea9d509 // fsub v9, v8, v9
 	WORD $0x4e2bd442 // fadd v2, v2, v11
 	WORD $0x4e2dd484 // fadd v4, v4, v13
-	MOVD $72(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V8.S4]
 	WORD $0x4e24cc88 // fmla v8, v4, v4
 	WORD $0x4e22cc48 // fmla v8, v2, v2
 	WORD $0x6ea1f908 // fsqrt v8, v8
-	MOVWU 0(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	FMOVQ F8, 0(R6)
 	FMOVQ 48(R15), F2
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cca4 // fmla v4, v5, v2
@@ -15449,22 +23224,21 @@ loop1:
 	WORD $0x4e31ce12 // fmla v18, v16, v17
 	VMOV V8.B16, V19.B16
 	WORD $0x4eb1cdf3 // fmls v19, v15, v17
-	MOVD $72(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V20.S4]
 	WORD $0x4e33ce74 // fmla v20, v19, v19
 	WORD $0x4e32ce54 // fmla v20, v18, v18
 	WORD $0x6ea1fa94 // fsqrt v20, v20
-	MOVWU 8(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	WORD $0x3ca368d4 // str q20, [x6, x3]
 	WORD $0x4eb1ce04 // fmls v4, v16, v17
 	WORD $0x4e31cde8 // fmla v8, v15, v17
-	MOVD $72(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V15.S4]
 	WORD $0x4e28cd0f // fmla v15, v8, v8
 	WORD $0x4e24cc8f // fmla v15, v4, v4
 	WORD $0x6ea1f9ef // fsqrt v15, v15
-	MOVWU 32(R1), R13
-	WORD $0x3cad680f // str q15, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
 	WORD $0x4eaacca0 // fmls v0, v5, v10
 	WORD $0x4eaacce1 // fmls v1, v7, v10
 	WORD $0x4e22cd60 // fmla v0, v11, v2
@@ -15475,89 +23249,93 @@ loop1:
 	WORD $0x4eb1cd22 // fmls v2, v9, v17
 	VMOV V1.B16, V3.B16
 	WORD $0x4e31cd83 // fmla v3, v12, v17
-	MOVD $72(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V4.S4]
 	WORD $0x4e23cc64 // fmla v4, v3, v3
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x6ea1f884 // fsqrt v4, v4
-	MOVWU 16(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4e31cd20 // fmla v0, v9, v17
 	WORD $0x4eb1cd81 // fmls v1, v12, v17
-	MOVD $72(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V2.S4]
 	WORD $0x4e21cc22 // fmla v2, v1, v1
 	WORD $0x4e20cc02 // fmla v2, v0, v0
 	WORD $0x6ea1f842 // fsqrt v2, v2
-	MOVWU 24(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	ADD $76, R1
+	ADD R3<<0, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	ADD $40, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·magnitudeDFT7NEON(SB), NOSPLIT, $0-24
+TEXT ·magnitudeDFT7NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e22d464 // fadd v4, v3, v2
-	MOVWU 52(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3cec6905 // ldr q5, [x8, x12]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea2d462 // fsub v2, v3, v2
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	WORD $0x4e24d403 // fadd v3, v0, v4
 	WORD $0x4e27d426 // fadd v6, v1, v7
-	MOVWU 40(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x4e28d52a // fadd v10, v9, v8
-	MOVWU 44(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd58b // fsub v11, v12, v11
 	WORD $0x4e2ad463 // fadd v3, v3, v10
 	WORD $0x4e2dd4c6 // fadd v6, v6, v13
-	MOVWU 32(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e29d58e // fadd v14, v12, v9
-	MOVWU 36(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea9d589 // fsub v9, v12, v9
 	WORD $0x4eafd60f // fsub v15, v16, v15
 	WORD $0x4e2ed463 // fadd v3, v3, v14
 	WORD $0x4e31d4c6 // fadd v6, v6, v17
-	MOVD $56(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V12.S4]
 	WORD $0x4e26cccc // fmla v12, v6, v6
 	WORD $0x4e23cc6c // fmla v12, v3, v3
 	WORD $0x6ea1f98c // fsqrt v12, v12
-	MOVWU 0(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	FMOVQ F12, 0(R6)
 	FMOVQ 144(R15), F3
 	VMOV V0.B16, V6.B16
 	WORD $0x4e23cc86 // fmla v6, v4, v3
@@ -15582,22 +23360,22 @@ loop1:
 	WORD $0x4e37ce98 // fmla v24, v20, v23
 	VMOV V12.B16, V25.B16
 	WORD $0x4eb7ce79 // fmls v25, v19, v23
-	MOVD $56(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V26.S4]
 	WORD $0x4e39cf3a // fmla v26, v25, v25
 	WORD $0x4e38cf1a // fmla v26, v24, v24
 	WORD $0x6ea1fb5a // fsqrt v26, v26
-	MOVWU 8(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	WORD $0x3ca368da // str q26, [x6, x3]
 	WORD $0x4eb7ce86 // fmls v6, v20, v23
 	WORD $0x4e37ce6c // fmla v12, v19, v23
-	MOVD $56(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V19.S4]
 	WORD $0x4e2ccd93 // fmla v19, v12, v12
 	WORD $0x4e26ccd3 // fmla v19, v6, v6
 	WORD $0x6ea1fa73 // fsqrt v19, v19
-	MOVWU 48(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	VMOV V0.B16, V6.B16
 	WORD $0x4eb0cc86 // fmls v6, v4, v16
 	VMOV V1.B16, V12.B16
@@ -15616,22 +23394,23 @@ loop1:
 	WORD $0x4e37ce96 // fmla v22, v20, v23
 	VMOV V12.B16, V24.B16
 	WORD $0x4eb7ce78 // fmls v24, v19, v23
-	MOVD $56(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V25.S4]
 	WORD $0x4e38cf19 // fmla v25, v24, v24
 	WORD $0x4e36ced9 // fmla v25, v22, v22
 	WORD $0x6ea1fb39 // fsqrt v25, v25
-	MOVWU 16(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
 	WORD $0x4eb7ce86 // fmls v6, v20, v23
 	WORD $0x4e37ce6c // fmla v12, v19, v23
-	MOVD $56(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V19.S4]
 	WORD $0x4e2ccd93 // fmla v19, v12, v12
 	WORD $0x4e26ccd3 // fmla v19, v6, v6
 	WORD $0x6ea1fa73 // fsqrt v19, v19
-	MOVWU 40(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	WORD $0x4eb5cc80 // fmls v0, v4, v21
 	WORD $0x4eb5cce1 // fmls v1, v7, v21
 	WORD $0x4e23cd40 // fmla v0, v10, v3
@@ -15647,61 +23426,65 @@ loop1:
 	WORD $0x4e37cde2 // fmla v2, v15, v23
 	VMOV V1.B16, V3.B16
 	WORD $0x4eb7cd23 // fmls v3, v9, v23
-	MOVD $56(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V4.S4]
 	WORD $0x4e23cc64 // fmla v4, v3, v3
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x6ea1f884 // fsqrt v4, v4
-	MOVWU 24(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4eb7cde0 // fmls v0, v15, v23
 	WORD $0x4e37cd21 // fmla v1, v9, v23
-	MOVD $56(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V2.S4]
 	WORD $0x4e21cc22 // fmla v2, v1, v1
 	WORD $0x4e20cc02 // fmla v2, v0, v0
 	WORD $0x6ea1f842 // fsqrt v2, v2
-	MOVWU 32(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	ADD $60, R1
+	LSL $2, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledMagnitudeDFT7NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledMagnitudeDFT7NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVD $56(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $60(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V5.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	WORD $0x3ce36906 // ldr q6, [x8, x3]
 	WORD $0x4ea5ccc4 // fmls v4, v6, v5
 	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $96(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
 	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $100(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e23dd03 // fmul v3, v8, v3
 	WORD $0x4e27cca3 // fmla v3, v5, v7
@@ -15711,27 +23494,26 @@ loop1:
 	WORD $0x4ea3d443 // fsub v3, v2, v3
 	WORD $0x4e25d402 // fadd v2, v0, v5
 	WORD $0x4e27d424 // fadd v4, v1, v7
-	MOVD $64(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6809 // ldr q9, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
 	WORD $0x6e28dd2a // fmul v10, v9, v8
-	MOVD $68(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	WORD $0x4e2bcd28 // fmla v8, v9, v11
-	MOVD $88(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e29dd6c // fmul v12, v11, v9
-	MOVD $92(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e29ddc9 // fmul v9, v14, v9
 	WORD $0x4e2dcd69 // fmla v9, v11, v13
@@ -15741,27 +23523,25 @@ loop1:
 	WORD $0x4ea9d509 // fsub v9, v8, v9
 	WORD $0x4e2bd442 // fadd v2, v2, v11
 	WORD $0x4e2dd484 // fadd v4, v4, v13
-	MOVD $72(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V8.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e28dd4e // fmul v14, v10, v8
-	MOVD $76(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e28de08 // fmul v8, v16, v8
 	WORD $0x4e2fcd48 // fmla v8, v10, v15
-	MOVD $80(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $84(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -15771,13 +23551,12 @@ loop1:
 	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e2fd442 // fadd v2, v2, v15
 	WORD $0x4e31d484 // fadd v4, v4, v17
-	MOVD $104(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V8.S4]
 	WORD $0x4e24cc88 // fmla v8, v4, v4
 	WORD $0x4e22cc48 // fmla v8, v2, v2
 	WORD $0x6ea1f908 // fsqrt v8, v8
-	MOVWU 0(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	FMOVQ F8, 0(R6)
 	FMOVQ 144(R15), F2
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cca4 // fmla v4, v5, v2
@@ -15802,22 +23581,21 @@ loop1:
 	WORD $0x4e37ce98 // fmla v24, v20, v23
 	VMOV V8.B16, V25.B16
 	WORD $0x4eb7ce79 // fmls v25, v19, v23
-	MOVD $104(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V26.S4]
 	WORD $0x4e39cf3a // fmla v26, v25, v25
 	WORD $0x4e38cf1a // fmla v26, v24, v24
 	WORD $0x6ea1fb5a // fsqrt v26, v26
-	MOVWU 8(R1), R13
-	WORD $0x3cad681a // str q26, [x0, x13]
+	WORD $0x3ca368da // str q26, [x6, x3]
 	WORD $0x4eb7ce84 // fmls v4, v20, v23
 	WORD $0x4e37ce68 // fmla v8, v19, v23
-	MOVD $104(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V19.S4]
 	WORD $0x4e28cd13 // fmla v19, v8, v8
 	WORD $0x4e24cc93 // fmla v19, v4, v4
 	WORD $0x6ea1fa73 // fsqrt v19, v19
-	MOVWU 48(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	VMOV V0.B16, V4.B16
 	WORD $0x4eaecca4 // fmls v4, v5, v14
 	VMOV V1.B16, V8.B16
@@ -15836,22 +23614,23 @@ loop1:
 	WORD $0x4e37ce96 // fmla v22, v20, v23
 	VMOV V8.B16, V24.B16
 	WORD $0x4eb7ce78 // fmls v24, v19, v23
-	MOVD $104(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V25.S4]
 	WORD $0x4e38cf19 // fmla v25, v24, v24
 	WORD $0x4e36ced9 // fmla v25, v22, v22
 	WORD $0x6ea1fb39 // fsqrt v25, v25
-	MOVWU 16(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
 	WORD $0x4eb7ce84 // fmls v4, v20, v23
 	WORD $0x4e37ce68 // fmla v8, v19, v23
-	MOVD $104(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V19.S4]
 	WORD $0x4e28cd13 // fmla v19, v8, v8
 	WORD $0x4e24cc93 // fmla v19, v4, v4
 	WORD $0x6ea1fa73 // fsqrt v19, v19
-	MOVWU 40(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	WORD $0x4eb5cca0 // fmls v0, v5, v21
 	WORD $0x4eb5cce1 // fmls v1, v7, v21
 	WORD $0x4e22cd60 // fmla v0, v11, v2
@@ -15867,57 +23646,62 @@ loop1:
 	WORD $0x4e37cd42 // fmla v2, v10, v23
 	VMOV V1.B16, V3.B16
 	WORD $0x4eb7ce03 // fmls v3, v16, v23
-	MOVD $104(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V4.S4]
 	WORD $0x4e23cc64 // fmla v4, v3, v3
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x6ea1f884 // fsqrt v4, v4
-	MOVWU 24(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4eb7cd40 // fmls v0, v10, v23
 	WORD $0x4e37ce01 // fmla v1, v16, v23
-	MOVD $104(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V2.S4]
 	WORD $0x4e21cc22 // fmla v2, v1, v1
 	WORD $0x4e20cc02 // fmla v2, v0, v0
 	WORD $0x6ea1f842 // fsqrt v2, v2
-	MOVWU 32(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	ADD $108, R1
+	LSL $2, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	ADD $56, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·magnitudeDFT8NEON(SB), NOSPLIT, $0-24
+TEXT ·magnitudeDFT8NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 32(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $2, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 36(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 48(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 52(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
@@ -15929,27 +23713,25 @@ loop1:
 	WORD $0x4ea1d465 // fsub v5, v3, v1
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVWU 40(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e20d46a // fadd v10, v3, v0
-	MOVWU 44(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea0d460 // fsub v0, v3, v0
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 56(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<2, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e23d58e // fadd v14, v12, v3
-	MOVWU 60(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<2, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea3d583 // fsub v3, v12, v3
 	WORD $0x4eafd60f // fsub v15, v16, v15
@@ -15963,22 +23745,21 @@ loop1:
 	WORD $0x4e23d563 // fadd v3, v11, v3
 	WORD $0x4e2cd480 // fadd v0, v4, v12
 	WORD $0x4e30d50b // fadd v11, v8, v16
-	MOVD $64(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V18.S4]
 	WORD $0x4e2bcd72 // fmla v18, v11, v11
 	WORD $0x4e20cc12 // fmla v18, v0, v0
 	WORD $0x6ea1fa52 // fsqrt v18, v18
-	MOVWU 0(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
+	FMOVQ F18, 0(R6)
 	WORD $0x4eacd48c // fsub v12, v4, v12
 	WORD $0x4eb0d510 // fsub v16, v8, v16
-	MOVD $64(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e30ce00 // fmla v0, v16, v16
 	WORD $0x4e2ccd80 // fmla v0, v12, v12
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 32(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e2dd540 // fadd v0, v10, v13
 	WORD $0x4eaad5aa // fsub v10, v13, v10
 	FMOVQ 256(R15), F4
@@ -15986,117 +23767,120 @@ loop1:
 	WORD $0x4e24cc08 // fmla v8, v0, v4
 	VMOV V5.B16, V11.B16
 	WORD $0x4e24cd4b // fmla v11, v10, v4
-	MOVD $64(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V12.S4]
 	WORD $0x4e2bcd6c // fmla v12, v11, v11
 	WORD $0x4e28cd0c // fmla v12, v8, v8
 	WORD $0x6ea1f98c // fsqrt v12, v12
-	MOVWU 8(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	WORD $0x3ca368cc // str q12, [x6, x3]
 	WORD $0x4ea4cc02 // fmls v2, v0, v4
 	WORD $0x4ea4cd45 // fmls v5, v10, v4
-	MOVD $64(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e25cca0 // fmla v0, v5, v5
 	WORD $0x4e22cc40 // fmla v0, v2, v2
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 40(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e31d4c0 // fadd v0, v6, v17
 	WORD $0x4eaed522 // fsub v2, v9, v14
-	MOVD $64(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V5.S4]
 	WORD $0x4e22cc45 // fmla v5, v2, v2
 	WORD $0x4e20cc05 // fmla v5, v0, v0
 	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	MOVWU 16(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4eb1d4d1 // fsub v17, v6, v17
 	WORD $0x4e2ed52e // fadd v14, v9, v14
-	MOVD $64(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e2ecdc0 // fmla v0, v14, v14
 	WORD $0x4e31ce20 // fmla v0, v17, v17
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 48(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4eafd460 // fsub v0, v3, v15
 	WORD $0x4e23d5e3 // fadd v3, v15, v3
 	VMOV V7.B16, V2.B16
 	WORD $0x4e24cc02 // fmla v2, v0, v4
 	VMOV V1.B16, V5.B16
 	WORD $0x4ea4cc65 // fmls v5, v3, v4
-	MOVD $64(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V6.S4]
 	WORD $0x4e25cca6 // fmla v6, v5, v5
 	WORD $0x4e22cc46 // fmla v6, v2, v2
 	WORD $0x6ea1f8c6 // fsqrt v6, v6
-	MOVWU 24(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4ea4cc07 // fmls v7, v0, v4
 	WORD $0x4e24cc61 // fmla v1, v3, v4
-	MOVD $64(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e21cc20 // fmla v0, v1, v1
 	WORD $0x4e27cce0 // fmla v0, v7, v7
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 56(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $68, R1
+	ADD R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledMagnitudeDFT8NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledMagnitudeDFT8NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $88(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $32(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $92(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $72(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $76(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $104(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $108(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -16112,27 +23896,24 @@ loop1:
 	WORD $0x4ea8d405 // fsub v5, v0, v8
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $64(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $68(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e20dd80 // fmul v0, v12, v0
 	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $96(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	SUB R3<<0, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $100(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e22ddc2 // fmul v2, v14, v2
 	WORD $0x4e2dcd62 // fmla v2, v11, v13
@@ -16140,27 +23921,25 @@ loop1:
 	WORD $0x4e22d40d // fadd v13, v0, v2
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $80(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $84(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e20de00 // fmul v0, v16, v0
 	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $112(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $116(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -16178,22 +23957,21 @@ loop1:
 	WORD $0x4e30d450 // fadd v16, v2, v16
 	WORD $0x4e20d422 // fadd v2, v1, v0
 	WORD $0x4e2ed4cc // fadd v12, v6, v14
-	MOVD $120(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V18.S4]
 	WORD $0x4e2ccd92 // fmla v18, v12, v12
 	WORD $0x4e22cc52 // fmla v18, v2, v2
 	WORD $0x6ea1fa52 // fsqrt v18, v18
-	MOVWU 0(R1), R13
-	WORD $0x3cad6812 // str q18, [x0, x13]
+	FMOVQ F18, 0(R6)
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4eaed4ce // fsub v14, v6, v14
-	MOVD $120(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V1.S4]
 	WORD $0x4e2ecdc1 // fmla v1, v14, v14
 	WORD $0x4e20cc01 // fmla v1, v0, v0
 	WORD $0x6ea1f821 // fsqrt v1, v1
-	MOVWU 32(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4e2dd560 // fadd v0, v11, v13
 	WORD $0x4eabd5ab // fsub v11, v13, v11
 	FMOVQ 256(R15), F1
@@ -16201,133 +23979,141 @@ loop1:
 	WORD $0x4e21cc02 // fmla v2, v0, v1
 	VMOV V5.B16, V6.B16
 	WORD $0x4e21cd66 // fmla v6, v11, v1
-	MOVD $120(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V12.S4]
 	WORD $0x4e26cccc // fmla v12, v6, v6
 	WORD $0x4e22cc4c // fmla v12, v2, v2
 	WORD $0x6ea1f98c // fsqrt v12, v12
-	MOVWU 8(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	WORD $0x3ca368cc // str q12, [x6, x3]
 	WORD $0x4ea1cc03 // fmls v3, v0, v1
 	WORD $0x4ea1cd65 // fmls v5, v11, v1
-	MOVD $120(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e25cca0 // fmla v0, v5, v5
 	WORD $0x4e23cc60 // fmla v0, v3, v3
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 40(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e31d4e0 // fadd v0, v7, v17
 	WORD $0x4eafd522 // fsub v2, v9, v15
-	MOVD $120(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V3.S4]
 	WORD $0x4e22cc43 // fmla v3, v2, v2
 	WORD $0x4e20cc03 // fmla v3, v0, v0
 	WORD $0x6ea1f863 // fsqrt v3, v3
-	MOVWU 16(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4eb1d4f1 // fsub v17, v7, v17
 	WORD $0x4e2fd52f // fadd v15, v9, v15
-	MOVD $120(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e2fcde0 // fmla v0, v15, v15
 	WORD $0x4e31ce20 // fmla v0, v17, v17
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 48(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4eaad600 // fsub v0, v16, v10
 	WORD $0x4e30d550 // fadd v16, v10, v16
 	VMOV V4.B16, V2.B16
 	WORD $0x4e21cc02 // fmla v2, v0, v1
 	VMOV V8.B16, V3.B16
 	WORD $0x4ea1ce03 // fmls v3, v16, v1
-	MOVD $120(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V5.S4]
 	WORD $0x4e23cc65 // fmla v5, v3, v3
 	WORD $0x4e22cc45 // fmla v5, v2, v2
 	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	MOVWU 24(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4ea1cc04 // fmls v4, v0, v1
 	WORD $0x4e21ce08 // fmla v8, v16, v1
-	MOVD $120(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e28cd00 // fmla v0, v8, v8
 	WORD $0x4e24cc80 // fmla v0, v4, v4
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 56(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $124, R1
+	ADD R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD $64, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·magnitudeDFT10NEON(SB), NOSPLIT, $0-24
+TEXT ·magnitudeDFT10NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 40(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 44(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 56(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<1, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 60(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
-	MOVWU 72(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
 	WORD $0x4e24d50a // fadd v10, v8, v4
-	MOVWU 76(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea4d504 // fsub v4, v8, v4
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 8(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce368c8 // ldr q8, [x6, x3]
+	ADD R3<<1, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e28d58e // fadd v14, v12, v8
-	MOVWU 12(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3ce3690f // ldr q15, [x8, x3]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea8d588 // fsub v8, v12, v8
 	WORD $0x4eafd60f // fsub v15, v16, v15
-	MOVWU 24(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
 	WORD $0x4e2cd612 // fadd v18, v16, v12
-	MOVWU 28(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4eacd60c // fsub v12, v16, v12
 	WORD $0x4eb3d693 // fsub v19, v20, v19
@@ -16343,13 +24129,12 @@ loop1:
 	WORD $0x4eb1d5b1 // fsub v17, v13, v17
 	WORD $0x4e36d4c6 // fadd v6, v6, v22
 	WORD $0x4e37d529 // fadd v9, v9, v23
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V10.S4]
 	WORD $0x4e29cd2a // fmla v10, v9, v9
 	WORD $0x4e26ccca // fmla v10, v6, v6
 	WORD $0x6ea1f94a // fsqrt v10, v10
-	MOVWU 0(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	FMOVQ F10, 0(R6)
 	FMOVQ 48(R15), F6
 	VMOV V2.B16, V9.B16
 	WORD $0x4e26ce09 // fmla v9, v16, v6
@@ -16368,22 +24153,22 @@ loop1:
 	WORD $0x4e3bcf5c // fmla v28, v26, v27
 	VMOV V10.B16, V29.B16
 	WORD $0x4ebbcf3d // fmls v29, v25, v27
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V30.S4]
 	WORD $0x4e3dcfbe // fmla v30, v29, v29
 	WORD $0x4e3ccf9e // fmla v30, v28, v28
 	WORD $0x6ea1fbde // fsqrt v30, v30
-	MOVWU 48(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
 	WORD $0x4ebbcf49 // fmls v9, v26, v27
 	WORD $0x4e3bcf2a // fmla v10, v25, v27
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V25.S4]
 	WORD $0x4e2acd59 // fmla v25, v10, v10
 	WORD $0x4e29cd39 // fmla v25, v9, v9
 	WORD $0x6ea1fb39 // fsqrt v25, v25
-	MOVWU 32(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
 	WORD $0x4eadce02 // fmls v2, v16, v13
 	WORD $0x4eadce85 // fmls v5, v20, v13
 	WORD $0x4e26cec2 // fmla v2, v22, v6
@@ -16394,22 +24179,22 @@ loop1:
 	WORD $0x4ebbce29 // fmls v9, v17, v27
 	VMOV V5.B16, V10.B16
 	WORD $0x4e3bcdca // fmla v10, v14, v27
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V16.S4]
 	WORD $0x4e2acd50 // fmla v16, v10, v10
 	WORD $0x4e29cd30 // fmla v16, v9, v9
 	WORD $0x6ea1fa10 // fsqrt v16, v16
-	MOVWU 16(R1), R13
-	WORD $0x3cad6810 // str q16, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
 	WORD $0x4e3bce22 // fmla v2, v17, v27
 	WORD $0x4ebbcdc5 // fmls v5, v14, v27
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V9.S4]
 	WORD $0x4e25cca9 // fmla v9, v5, v5
 	WORD $0x4e22cc49 // fmla v9, v2, v2
 	WORD $0x6ea1f929 // fsqrt v9, v9
-	MOVWU 64(R1), R13
-	WORD $0x3cad6809 // str q9, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	WORD $0x4e2cd422 // fadd v2, v1, v12
 	WORD $0x4e33d4e5 // fadd v5, v7, v19
 	WORD $0x4eacd42c // fsub v12, v1, v12
@@ -16422,13 +24207,14 @@ loop1:
 	WORD $0x4eafd56f // fsub v15, v11, v15
 	WORD $0x4e29d421 // fadd v1, v1, v9
 	WORD $0x4e2ad4e7 // fadd v7, v7, v10
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V4.S4]
 	WORD $0x4e27cce4 // fmla v4, v7, v7
 	WORD $0x4e21cc24 // fmla v4, v1, v1
 	WORD $0x6ea1f884 // fsqrt v4, v4
-	MOVWU 40(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	VMOV V0.B16, V1.B16
 	WORD $0x4e26cc41 // fmla v1, v2, v6
 	VMOV V3.B16, V4.B16
@@ -16443,22 +24229,21 @@ loop1:
 	WORD $0x4e3bcd6e // fmla v14, v11, v27
 	VMOV V4.B16, V16.B16
 	WORD $0x4ebbccf0 // fmls v16, v7, v27
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V17.S4]
 	WORD $0x4e30ce11 // fmla v17, v16, v16
 	WORD $0x4e2ecdd1 // fmla v17, v14, v14
 	WORD $0x6ea1fa31 // fsqrt v17, v17
-	MOVWU 8(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	WORD $0x3ca368d1 // str q17, [x6, x3]
 	WORD $0x4ebbcd61 // fmls v1, v11, v27
 	WORD $0x4e3bcce4 // fmla v4, v7, v27
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V7.S4]
 	WORD $0x4e24cc87 // fmla v7, v4, v4
 	WORD $0x4e21cc27 // fmla v7, v1, v1
 	WORD $0x6ea1f8e7 // fsqrt v7, v7
-	MOVWU 72(R1), R13
-	WORD $0x3cad6807 // str q7, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
 	WORD $0x4eadcc40 // fmls v0, v2, v13
 	WORD $0x4eadcca3 // fmls v3, v5, v13
 	WORD $0x4e26cd20 // fmla v0, v9, v6
@@ -16469,77 +24254,82 @@ loop1:
 	WORD $0x4ebbcde1 // fmls v1, v15, v27
 	VMOV V3.B16, V2.B16
 	WORD $0x4e3bcd02 // fmla v2, v8, v27
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V4.S4]
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x4e21cc24 // fmla v4, v1, v1
 	WORD $0x6ea1f884 // fsqrt v4, v4
-	MOVWU 56(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4e3bcde0 // fmla v0, v15, v27
 	WORD $0x4ebbcd03 // fmls v3, v8, v27
-	MOVD $80(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V1.S4]
 	WORD $0x4e23cc61 // fmla v1, v3, v3
 	WORD $0x4e20cc01 // fmla v1, v0, v0
 	WORD $0x6ea1f821 // fsqrt v1, v1
-	MOVWU 24(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $84, R1
+	SUB R3<<2, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledMagnitudeDFT10NEON(SB), NOSPLIT, $0-24
+TEXT ·twiddledMagnitudeDFT10NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $112(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $40(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $116(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $88(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $92(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $128(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $132(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 60(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -16547,27 +24337,26 @@ loop1:
 	WORD $0x4e24d429 // fadd v9, v1, v4
 	WORD $0x4ea8d4c8 // fsub v8, v6, v8
 	WORD $0x4ea4d424 // fsub v4, v1, v4
-	MOVD $104(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6806 // ldr q6, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
 	WORD $0x6e21dcca // fmul v10, v6, v1
-	MOVD $108(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e21dd81 // fmul v1, v12, v1
 	WORD $0x4e2bccc1 // fmla v1, v6, v11
-	MOVD $144(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V6.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e26dd6c // fmul v12, v11, v6
-	MOVD $148(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 76(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e26ddc6 // fmul v6, v14, v6
 	WORD $0x4e2dcd66 // fmla v6, v11, v13
@@ -16575,27 +24364,25 @@ loop1:
 	WORD $0x4e26d42d // fadd v13, v1, v6
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea6d426 // fsub v6, v1, v6
-	MOVD $120(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e21dd4e // fmul v14, v10, v1
-	MOVD $124(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e21de01 // fmul v1, v16, v1
 	WORD $0x4e2fcd41 // fmla v1, v10, v15
-	MOVD $80(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	WORD $0x3ce368cf // ldr q15, [x6, x3]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $84(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3ce36912 // ldr q18, [x8, x3]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -16603,27 +24390,26 @@ loop1:
 	WORD $0x4e2ad431 // fadd v17, v1, v10
 	WORD $0x4eb0d5d0 // fsub v16, v14, v16
 	WORD $0x4eaad42a // fsub v10, v1, v10
-	MOVD $136(R1), R13
+	MOVD $64(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
 	WORD $0x6e21ddd2 // fmul v18, v14, v1
-	MOVD $140(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e21de81 // fmul v1, v20, v1
 	WORD $0x4e33cdc1 // fmla v1, v14, v19
-	MOVD $96(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V14.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2ede74 // fmul v20, v19, v14
-	MOVD $100(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e2edece // fmul v14, v22, v14
 	WORD $0x4e35ce6e // fmla v14, v19, v21
@@ -16643,13 +24429,12 @@ loop1:
 	WORD $0x4eb1d5b1 // fsub v17, v13, v17
 	WORD $0x4e36d4e7 // fadd v7, v7, v22
 	WORD $0x4e37d529 // fadd v9, v9, v23
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V11.S4]
 	WORD $0x4e29cd2b // fmla v11, v9, v9
 	WORD $0x4e27cceb // fmla v11, v7, v7
 	WORD $0x6ea1f96b // fsqrt v11, v11
-	MOVWU 0(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	FMOVQ F11, 0(R6)
 	FMOVQ 48(R15), F7
 	VMOV V3.B16, V9.B16
 	WORD $0x4e27cc29 // fmla v9, v1, v7
@@ -16668,22 +24453,23 @@ loop1:
 	WORD $0x4e3bcf5c // fmla v28, v26, v27
 	VMOV V11.B16, V29.B16
 	WORD $0x4ebbcf3d // fmls v29, v25, v27
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V30.S4]
 	WORD $0x4e3dcfbe // fmla v30, v29, v29
 	WORD $0x4e3ccf9e // fmla v30, v28, v28
 	WORD $0x6ea1fbde // fsqrt v30, v30
-	MOVWU 48(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
 	WORD $0x4ebbcf49 // fmls v9, v26, v27
 	WORD $0x4e3bcf2b // fmla v11, v25, v27
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V25.S4]
 	WORD $0x4e2bcd79 // fmla v25, v11, v11
 	WORD $0x4e29cd39 // fmla v25, v9, v9
 	WORD $0x6ea1fb39 // fsqrt v25, v25
-	MOVWU 32(R1), R13
-	WORD $0x3cad6819 // str q25, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
 	WORD $0x4eadcc23 // fmls v3, v1, v13
 	WORD $0x4eadce45 // fmls v5, v18, v13
 	WORD $0x4e27cec3 // fmla v3, v22, v7
@@ -16694,22 +24480,22 @@ loop1:
 	WORD $0x4ebbce21 // fmls v1, v17, v27
 	VMOV V5.B16, V9.B16
 	WORD $0x4e3bcde9 // fmla v9, v15, v27
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V11.S4]
 	WORD $0x4e29cd2b // fmla v11, v9, v9
 	WORD $0x4e21cc2b // fmla v11, v1, v1
 	WORD $0x6ea1f96b // fsqrt v11, v11
-	MOVWU 16(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
 	WORD $0x4e3bce23 // fmla v3, v17, v27
 	WORD $0x4ebbcde5 // fmls v5, v15, v27
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V1.S4]
 	WORD $0x4e25cca1 // fmla v1, v5, v5
 	WORD $0x4e23cc61 // fmla v1, v3, v3
 	WORD $0x6ea1f821 // fsqrt v1, v1
-	MOVWU 64(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4e34d501 // fadd v1, v8, v20
 	WORD $0x4e2ed483 // fadd v3, v4, v14
 	WORD $0x4eb4d514 // fsub v20, v8, v20
@@ -16722,13 +24508,14 @@ loop1:
 	WORD $0x4eaad4ca // fsub v10, v6, v10
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	WORD $0x4e29d4a5 // fadd v5, v5, v9
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V6.S4]
 	WORD $0x4e25cca6 // fmla v6, v5, v5
 	WORD $0x4e24cc86 // fmla v6, v4, v4
 	WORD $0x6ea1f8c6 // fsqrt v6, v6
-	MOVWU 40(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	VMOV V2.B16, V4.B16
 	WORD $0x4e27cc24 // fmla v4, v1, v7
 	VMOV V0.B16, V5.B16
@@ -16743,22 +24530,21 @@ loop1:
 	WORD $0x4e3bcd6c // fmla v12, v11, v27
 	VMOV V5.B16, V15.B16
 	WORD $0x4ebbcccf // fmls v15, v6, v27
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V17.S4]
 	WORD $0x4e2fcdf1 // fmla v17, v15, v15
 	WORD $0x4e2ccd91 // fmla v17, v12, v12
 	WORD $0x6ea1fa31 // fsqrt v17, v17
-	MOVWU 8(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
+	WORD $0x3ca368d1 // str q17, [x6, x3]
 	WORD $0x4ebbcd64 // fmls v4, v11, v27
 	WORD $0x4e3bccc5 // fmla v5, v6, v27
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V6.S4]
 	WORD $0x4e25cca6 // fmla v6, v5, v5
 	WORD $0x4e24cc86 // fmla v6, v4, v4
 	WORD $0x6ea1f8c6 // fsqrt v6, v6
-	MOVWU 72(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4eadcc22 // fmls v2, v1, v13
 	WORD $0x4eadcc60 // fmls v0, v3, v13
 	WORD $0x4e27cd02 // fmla v2, v8, v7
@@ -16769,58 +24555,63 @@ loop1:
 	WORD $0x4ebbcd41 // fmls v1, v10, v27
 	VMOV V0.B16, V3.B16
 	WORD $0x4e3bce03 // fmla v3, v16, v27
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V4.S4]
 	WORD $0x4e23cc64 // fmla v4, v3, v3
 	WORD $0x4e21cc24 // fmla v4, v1, v1
 	WORD $0x6ea1f884 // fsqrt v4, v4
-	MOVWU 56(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4e3bcd42 // fmla v2, v10, v27
 	WORD $0x4ebbce00 // fmls v0, v16, v27
-	MOVD $152(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V1.S4]
 	WORD $0x4e20cc01 // fmla v1, v0, v0
 	WORD $0x4e22cc41 // fmla v1, v2, v2
 	WORD $0x6ea1f821 // fsqrt v1, v1
-	MOVWU 24(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	ADD $156, R1
+	SUB R3<<2, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $80, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·magnitudeDFT16NEON(SB), 0, $64-24
+TEXT ·magnitudeDFT16NEON(SB), 0, $64-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 64(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $3, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
 	WORD $0x4e20d422 // fadd v2, v1, v0
-	MOVWU 68(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
 	WORD $0x4e23d485 // fadd v5, v4, v3
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVWU 96(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVWU 100(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4e27d509 // fadd v9, v8, v7
 	WORD $0x4ea1d481 // fsub v1, v4, v1
 	WORD $0x4ea7d507 // fsub v7, v8, v7
@@ -16832,27 +24623,25 @@ loop1:
 	WORD $0x4ea1d465 // fsub v5, v3, v1
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVWU 72(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
 	WORD $0x4e20d46a // fadd v10, v3, v0
-	MOVWU 76(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4e2bd58d // fadd v13, v12, v11
 	WORD $0x4ea0d460 // fsub v0, v3, v0
 	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVWU 104(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	ADD R3<<2, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x4e23d58e // fadd v14, v12, v3
-	MOVWU 108(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4e2fd611 // fadd v17, v16, v15
 	WORD $0x4ea3d583 // fsub v3, v12, v3
 	WORD $0x4eafd60f // fsub v15, v16, v15
@@ -16864,27 +24653,29 @@ loop1:
 	WORD $0x4ea3d56d // fsub v13, v11, v3
 	WORD $0x4eafd40f // fsub v15, v0, v15
 	WORD $0x4e23d563 // fadd v3, v11, v3
-	MOVWU 80(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x4e20d572 // fadd v18, v11, v0
-	MOVWU 84(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4e33d695 // fadd v21, v20, v19
 	WORD $0x4ea0d560 // fsub v0, v11, v0
 	WORD $0x4eb3d693 // fsub v19, v20, v19
-	MOVWU 112(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x4e2bd696 // fadd v22, v20, v11
-	MOVWU 116(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4e37d719 // fadd v25, v24, v23
 	WORD $0x4eabd68b // fsub v11, v20, v11
 	WORD $0x4eb7d717 // fsub v23, v24, v23
@@ -16896,28 +24687,30 @@ loop1:
 	WORD $0x4eabd675 // fsub v21, v19, v11
 	WORD $0x4eb7d417 // fsub v23, v0, v23
 	WORD $0x4e2bd66b // fadd v11, v19, v11
-	MOVWU 88(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x4e20d67a // fadd v26, v19, v0
-	MOVWU 92(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
-	MOVWU 28(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
 	WORD $0x4e3bd79d // fadd v29, v28, v27
 	WORD $0x4ea0d660 // fsub v0, v19, v0
 	WORD $0x4ebbd79b // fsub v27, v28, v27
-	MOVWU 120(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
-	MOVWU 56(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
 	WORD $0x4e33d79e // fadd v30, v28, v19
-	MOVWU 124(R1), R13
-	WORD $0x3ced681f // ldr q31, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec691f // ldr q31, [x8, x12]
 	FMOVQ F3, 0(R14)
-	MOVWU 60(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	SUB R3<<3, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
 	FMOVQ F15, 16(R14)
 	WORD $0x4e3fd46f // fadd v15, v3, v31
 	WORD $0x4eb3d793 // fsub v19, v28, v19
@@ -16941,40 +24734,39 @@ loop1:
 	WORD $0x4e24d40c // fadd v12, v0, v4
 	WORD $0x4e28d770 // fadd v16, v27, v8
 	FMOVQ F19, 32(R14)
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V19.S4]
 	WORD $0x4e30ce13 // fmla v19, v16, v16
 	WORD $0x4e2ccd93 // fmla v19, v12, v12
 	WORD $0x6ea1fa73 // fsqrt v19, v19
-	MOVWU 0(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
+	FMOVQ F19, 0(R6)
 	WORD $0x4ea4d404 // fsub v4, v0, v4
 	WORD $0x4ea8d768 // fsub v8, v27, v8
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e28cd00 // fmla v0, v8, v8
 	WORD $0x4e24cc80 // fmla v0, v4, v4
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 64(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e3cd680 // fadd v0, v20, v28
 	WORD $0x4ea3d704 // fsub v4, v24, v3
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V8.S4]
 	WORD $0x4e24cc88 // fmla v8, v4, v4
 	WORD $0x4e20cc08 // fmla v8, v0, v0
 	WORD $0x6ea1f908 // fsqrt v8, v8
-	MOVWU 32(R1), R13
-	WORD $0x3cad6808 // str q8, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	WORD $0x4ebcd69c // fsub v28, v20, v28
 	WORD $0x4e23d703 // fadd v3, v24, v3
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e23cc60 // fmla v0, v3, v3
 	WORD $0x4e3ccf80 // fmla v0, v28, v28
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 96(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e35d640 // fadd v0, v18, v21
 	WORD $0x4eb2d6b2 // fsub v18, v21, v18
 	FMOVQ 256(R15), F3
@@ -17000,42 +24792,42 @@ loop1:
 	WORD $0x4e2cce0d // fmla v13, v16, v12
 	VMOV V8.B16, V19.B16
 	WORD $0x4e2cce53 // fmla v19, v18, v12
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V20.S4]
 	WORD $0x4e33ce74 // fmla v20, v19, v19
 	WORD $0x4e2dcdb4 // fmla v20, v13, v13
 	WORD $0x6ea1fa94 // fsqrt v20, v20
-	MOVWU 8(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
+	WORD $0x3ca368d4 // str q20, [x6, x3]
 	WORD $0x4eacce04 // fmls v4, v16, v12
 	WORD $0x4eacce48 // fmls v8, v18, v12
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V13.S4]
 	WORD $0x4e28cd0d // fmla v13, v8, v8
 	WORD $0x4e24cc8d // fmla v13, v4, v4
 	WORD $0x6ea1f9ad // fsqrt v13, v13
-	MOVWU 72(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
 	VMOV V2.B16, V4.B16
 	WORD $0x4e2ccf44 // fmla v4, v26, v12
 	VMOV V5.B16, V8.B16
 	WORD $0x4eaccd48 // fmls v8, v10, v12
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V13.S4]
 	WORD $0x4e28cd0d // fmla v13, v8, v8
 	WORD $0x4e24cc8d // fmla v13, v4, v4
 	WORD $0x6ea1f9ad // fsqrt v13, v13
-	MOVWU 40(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
 	WORD $0x4eaccf42 // fmls v2, v26, v12
 	WORD $0x4e2ccd45 // fmla v5, v10, v12
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V4.S4]
 	WORD $0x4e25cca4 // fmla v4, v5, v5
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x6ea1f884 // fsqrt v4, v4
-	MOVWU 104(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4e39d4c2 // fadd v2, v6, v25
 	WORD $0x4eb6d524 // fsub v4, v9, v22
 	WORD $0x4eb9d4d9 // fsub v25, v6, v25
@@ -17052,42 +24844,42 @@ loop1:
 	WORD $0x4e23cd05 // fmla v5, v8, v3
 	VMOV V4.B16, V10.B16
 	WORD $0x4e23cd2a // fmla v10, v9, v3
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V13.S4]
 	WORD $0x4e2acd4d // fmla v13, v10, v10
 	WORD $0x4e25ccad // fmla v13, v5, v5
 	WORD $0x6ea1f9ad // fsqrt v13, v13
-	MOVWU 16(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
 	WORD $0x4ea3cd02 // fmls v2, v8, v3
 	WORD $0x4ea3cd24 // fmls v4, v9, v3
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V5.S4]
 	WORD $0x4e24cc85 // fmla v5, v4, v4
 	WORD $0x4e22cc45 // fmla v5, v2, v2
 	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	MOVWU 80(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	VMOV V25.B16, V2.B16
 	WORD $0x4e23cde2 // fmla v2, v15, v3
 	VMOV V22.B16, V4.B16
 	WORD $0x4ea3ccc4 // fmls v4, v6, v3
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V5.S4]
 	WORD $0x4e24cc85 // fmla v5, v4, v4
 	WORD $0x4e22cc45 // fmla v5, v2, v2
 	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	MOVWU 48(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4ea3cdf9 // fmls v25, v15, v3
 	WORD $0x4e23ccd6 // fmla v22, v6, v3
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V2.S4]
 	WORD $0x4e36cec2 // fmla v2, v22, v22
 	WORD $0x4e39cf22 // fmla v2, v25, v25
 	WORD $0x6ea1f842 // fsqrt v2, v2
-	MOVWU 112(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4eb7d562 // fsub v2, v11, v23
 	WORD $0x4e2bd6eb // fadd v11, v23, v11
 	VMOV V7.B16, V4.B16
@@ -17113,98 +24905,102 @@ loop1:
 	WORD $0x4eaccc02 // fmls v2, v0, v12
 	VMOV V5.B16, V8.B16
 	WORD $0x4eaccd28 // fmls v8, v9, v12
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V10.S4]
 	WORD $0x4e28cd0a // fmla v10, v8, v8
 	WORD $0x4e22cc4a // fmla v10, v2, v2
 	WORD $0x6ea1f94a // fsqrt v10, v10
-	MOVWU 24(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
 	WORD $0x4e2ccc04 // fmla v4, v0, v12
 	WORD $0x4e2ccd25 // fmla v5, v9, v12
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e25cca0 // fmla v0, v5, v5
 	WORD $0x4e24cc80 // fmla v0, v4, v4
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 88(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	VMOV V7.B16, V0.B16
 	WORD $0x4e2ccc60 // fmla v0, v3, v12
 	VMOV V1.B16, V2.B16
 	WORD $0x4eacccc2 // fmls v2, v6, v12
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V4.S4]
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x4e20cc04 // fmla v4, v0, v0
 	WORD $0x6ea1f884 // fsqrt v4, v4
-	MOVWU 56(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4eaccc67 // fmls v7, v3, v12
 	WORD $0x4e2cccc1 // fmla v1, v6, v12
-	MOVD $128(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e21cc20 // fmla v0, v1, v1
 	WORD $0x4e27cce0 // fmla v0, v7, v7
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 120(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $132, R1
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledMagnitudeDFT16NEON(SB), 0, $64-24
+TEXT ·twiddledMagnitudeDFT16NEON(SB), 0, $64-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $fftNEON<>(SB), R15
 	ADD $16, RSP, R14
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD $184(R1), R13
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $64(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 64(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
 	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $188(R1), R13
+	MOVD $68(R1), R13
 	VLD1R (R13), [V3.S4]
-	MOVWU 68(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
 	WORD $0x4ea3cc82 // fmls v2, v4, v3
 	WORD $0x6e20dc80 // fmul v0, v4, v0
 	WORD $0x4e23cc20 // fmla v0, v1, v3
-	MOVWU 0(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	FMOVQ 0(R6), F1
 	WORD $0x4e22d423 // fadd v3, v1, v2
-	MOVWU 4(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	FMOVQ 0(R8), F4
 	WORD $0x4e20d485 // fadd v5, v4, v0
 	WORD $0x4ea2d422 // fsub v2, v1, v2
 	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $152(R1), R13
+	MOVD $32(R1), R13
 	VLD1R (R13), [V1.S4]
-	MOVWU 32(R1), R13
-	WORD $0x3ced6804 // ldr q4, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
 	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $156(R1), R13
+	MOVD $36(R1), R13
 	VLD1R (R13), [V7.S4]
-	MOVWU 36(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4ea7cd06 // fmls v6, v8, v7
 	WORD $0x6e21dd01 // fmul v1, v8, v1
 	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $216(R1), R13
+	MOVD $96(R1), R13
 	VLD1R (R13), [V4.S4]
-	MOVWU 96(R1), R13
-	WORD $0x3ced6807 // ldr q7, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
 	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $220(R1), R13
+	MOVD $100(R1), R13
 	VLD1R (R13), [V9.S4]
-	MOVWU 100(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ea9cd48 // fmls v8, v10, v9
 	WORD $0x6e24dd44 // fmul v4, v10, v4
 	WORD $0x4e29cce4 // fmla v4, v7, v9
@@ -17220,27 +25016,25 @@ loop1:
 	WORD $0x4ea8d405 // fsub v5, v0, v8
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $128(R1), R13
+	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 8(R1), R13
-	WORD $0x3ced6802 // ldr q2, [x0, x13]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
 	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $132(R1), R13
+	MOVD $12(R1), R13
 	VLD1R (R13), [V11.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
 	WORD $0x4eabcd8a // fmls v10, v12, v11
 	WORD $0x6e20dd80 // fmul v0, v12, v0
 	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $192(R1), R13
+	MOVD $72(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 72(R1), R13
-	WORD $0x3ced680b // ldr q11, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
 	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $196(R1), R13
+	MOVD $76(R1), R13
 	VLD1R (R13), [V13.S4]
-	MOVWU 76(R1), R13
-	WORD $0x3ced680e // ldr q14, [x0, x13]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
 	WORD $0x4eadcdcc // fmls v12, v14, v13
 	WORD $0x6e22ddc2 // fmul v2, v14, v2
 	WORD $0x4e2dcd62 // fmla v2, v11, v13
@@ -17248,27 +25042,25 @@ loop1:
 	WORD $0x4e22d40d // fadd v13, v0, v2
 	WORD $0x4eacd54c // fsub v12, v10, v12
 	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $160(R1), R13
+	MOVD $40(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 40(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
 	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $164(R1), R13
+	MOVD $44(R1), R13
 	VLD1R (R13), [V15.S4]
-	MOVWU 44(R1), R13
-	WORD $0x3ced6810 // ldr q16, [x0, x13]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
 	WORD $0x4eafce0e // fmls v14, v16, v15
 	WORD $0x6e20de00 // fmul v0, v16, v0
 	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $224(R1), R13
+	MOVD $104(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 104(R1), R13
-	WORD $0x3ced680f // ldr q15, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
 	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $228(R1), R13
+	MOVD $108(R1), R13
 	VLD1R (R13), [V17.S4]
-	MOVWU 108(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
 	WORD $0x4eb1ce50 // fmls v16, v18, v17
 	WORD $0x6e2ade4a // fmul v10, v18, v10
 	WORD $0x4e31cdea // fmla v10, v15, v17
@@ -17284,27 +25076,25 @@ loop1:
 	WORD $0x4eb0d44d // fsub v13, v2, v16
 	WORD $0x4eaad58a // fsub v10, v12, v10
 	WORD $0x4e30d450 // fadd v16, v2, v16
-	MOVD $136(R1), R13
+	MOVD $16(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 16(R1), R13
-	WORD $0x3ced680c // ldr q12, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
 	WORD $0x6e22dd92 // fmul v18, v12, v2
-	MOVD $140(R1), R13
+	MOVD $20(R1), R13
 	VLD1R (R13), [V19.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
 	WORD $0x4eb3ce92 // fmls v18, v20, v19
 	WORD $0x6e22de82 // fmul v2, v20, v2
 	WORD $0x4e33cd82 // fmla v2, v12, v19
-	MOVD $200(R1), R13
+	MOVD $80(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 80(R1), R13
-	WORD $0x3ced6813 // ldr q19, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
 	WORD $0x6e2cde74 // fmul v20, v19, v12
-	MOVD $204(R1), R13
+	MOVD $84(R1), R13
 	VLD1R (R13), [V21.S4]
-	MOVWU 84(R1), R13
-	WORD $0x3ced6816 // ldr q22, [x0, x13]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
 	WORD $0x4eb5ced4 // fmls v20, v22, v21
 	WORD $0x6e2cdecc // fmul v12, v22, v12
 	WORD $0x4e35ce6c // fmla v12, v19, v21
@@ -17312,27 +25102,25 @@ loop1:
 	WORD $0x4e2cd455 // fadd v21, v2, v12
 	WORD $0x4eb4d654 // fsub v20, v18, v20
 	WORD $0x4eacd44c // fsub v12, v2, v12
-	MOVD $168(R1), R13
+	MOVD $48(R1), R13
 	VLD1R (R13), [V2.S4]
-	MOVWU 48(R1), R13
-	WORD $0x3ced6812 // ldr q18, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
 	WORD $0x6e22de56 // fmul v22, v18, v2
-	MOVD $172(R1), R13
+	MOVD $52(R1), R13
 	VLD1R (R13), [V23.S4]
-	MOVWU 52(R1), R13
-	WORD $0x3ced6818 // ldr q24, [x0, x13]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
 	WORD $0x4eb7cf16 // fmls v22, v24, v23
 	WORD $0x6e22df02 // fmul v2, v24, v2
 	WORD $0x4e37ce42 // fmla v2, v18, v23
-	MOVD $232(R1), R13
+	MOVD $112(R1), R13
 	VLD1R (R13), [V18.S4]
-	MOVWU 112(R1), R13
-	WORD $0x3ced6817 // ldr q23, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
 	WORD $0x6e32def8 // fmul v24, v23, v18
-	MOVD $236(R1), R13
+	MOVD $116(R1), R13
 	VLD1R (R13), [V25.S4]
-	MOVWU 116(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
 	WORD $0x4eb9cf58 // fmls v24, v26, v25
 	WORD $0x6e32df52 // fmul v18, v26, v18
 	WORD $0x4e39cef2 // fmla v18, v23, v25
@@ -17348,27 +25136,26 @@ loop1:
 	WORD $0x4eb8d595 // fsub v21, v12, v24
 	WORD $0x4eb2d692 // fsub v18, v20, v18
 	WORD $0x4e38d598 // fadd v24, v12, v24
-	MOVD $144(R1), R13
+	MOVD $24(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 24(R1), R13
-	WORD $0x3ced6814 // ldr q20, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
 	WORD $0x6e2cde9a // fmul v26, v20, v12
-	MOVD $148(R1), R13
+	MOVD $28(R1), R13
 	VLD1R (R13), [V27.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced681c // ldr q28, [x0, x13]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
 	WORD $0x4ebbcf9a // fmls v26, v28, v27
 	WORD $0x6e2cdf8c // fmul v12, v28, v12
 	WORD $0x4e3bce8c // fmla v12, v20, v27
-	MOVD $208(R1), R13
+	MOVD $88(R1), R13
 	VLD1R (R13), [V20.S4]
-	MOVWU 88(R1), R13
-	WORD $0x3ced681b // ldr q27, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
 	WORD $0x6e34df7c // fmul v28, v27, v20
-	MOVD $212(R1), R13
+	MOVD $92(R1), R13
 	VLD1R (R13), [V29.S4]
-	MOVWU 92(R1), R13
-	WORD $0x3ced681e // ldr q30, [x0, x13]
+	WORD $0x3cec691e // ldr q30, [x8, x12]
 	WORD $0x4ebdcfdc // fmls v28, v30, v29
 	WORD $0x6e34dfd4 // fmul v20, v30, v20
 	WORD $0x4e3dcf74 // fmla v20, v27, v29
@@ -17376,30 +25163,28 @@ loop1:
 	WORD $0x4e34d59d // fadd v29, v12, v20
 	WORD $0x4ebcd75c // fsub v28, v26, v28
 	WORD $0x4eb4d594 // fsub v20, v12, v20
-	MOVD $176(R1), R13
+	MOVD $56(R1), R13
 	VLD1R (R13), [V12.S4]
-	MOVWU 56(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e2cdf5e // fmul v30, v26, v12
-	MOVD $180(R1), R13
+	MOVD $60(R1), R13
 	VLD1R (R13), [V31.S4]
 	FMOVQ F10, 0(R14)
-	MOVWU 60(R1), R13
-	WORD $0x3ced680a // ldr q10, [x0, x13]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
 	WORD $0x4ebfcd5e // fmls v30, v10, v31
 	WORD $0x6e2cdd4c // fmul v12, v10, v12
 	WORD $0x4e3fcf4c // fmla v12, v26, v31
-	MOVD $240(R1), R13
+	MOVD $120(R1), R13
 	VLD1R (R13), [V10.S4]
-	MOVWU 120(R1), R13
-	WORD $0x3ced681a // ldr q26, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
 	WORD $0x6e2adf5f // fmul v31, v26, v10
 	FMOVQ F16, 16(R14)
-	MOVD $244(R1), R13
+	MOVD $124(R1), R13
 	VLD1R (R13), [V16.S4]
 	FMOVQ F8, 32(R14)
-	MOVWU 124(R1), R13
-	WORD $0x3ced6808 // ldr q8, [x0, x13]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
 	WORD $0x4eb0cd1f // fmls v31, v8, v16
 	WORD $0x6e2add0a // fmul v10, v8, v10
 	WORD $0x4e30cf4a // fmla v10, v26, v16
@@ -17425,40 +25210,39 @@ loop1:
 	WORD $0x4ebad5da // fsub v26, v14, v26
 	WORD $0x4e21d680 // fadd v0, v20, v1
 	WORD $0x4e26d78e // fadd v14, v28, v6
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V30.S4]
 	WORD $0x4e2ecdde // fmla v30, v14, v14
 	WORD $0x4e20cc1e // fmla v30, v0, v0
 	WORD $0x6ea1fbde // fsqrt v30, v30
-	MOVWU 0(R1), R13
-	WORD $0x3cad681e // str q30, [x0, x13]
+	FMOVQ F30, 0(R6)
 	WORD $0x4ea1d681 // fsub v1, v20, v1
 	WORD $0x4ea6d786 // fsub v6, v28, v6
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e26ccc0 // fmla v0, v6, v6
 	WORD $0x4e21cc20 // fmla v0, v1, v1
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 64(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	LSL $3, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e3ad440 // fadd v0, v2, v26
 	WORD $0x4eacd6c1 // fsub v1, v22, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V6.S4]
 	WORD $0x4e21cc26 // fmla v6, v1, v1
 	WORD $0x4e20cc06 // fmla v6, v0, v0
 	WORD $0x6ea1f8c6 // fsqrt v6, v6
-	MOVWU 32(R1), R13
-	WORD $0x3cad6806 // str q6, [x0, x13]
+	LSL $2, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4ebad45a // fsub v26, v2, v26
 	WORD $0x4e2cd6cc // fadd v12, v22, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e2ccd80 // fmla v0, v12, v12
 	WORD $0x4e3acf40 // fmla v0, v26, v26
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 96(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e35d660 // fadd v0, v19, v21
 	WORD $0x4eb3d6b3 // fsub v19, v21, v19
 	FMOVQ 256(R15), F1
@@ -17484,42 +25268,42 @@ loop1:
 	WORD $0x4e2ccdcd // fmla v13, v14, v12
 	VMOV V6.B16, V20.B16
 	WORD $0x4e2cce74 // fmla v20, v19, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V21.S4]
 	WORD $0x4e34ce95 // fmla v21, v20, v20
 	WORD $0x4e2dcdb5 // fmla v21, v13, v13
 	WORD $0x6ea1fab5 // fsqrt v21, v21
-	MOVWU 8(R1), R13
-	WORD $0x3cad6815 // str q21, [x0, x13]
+	WORD $0x3ca368d5 // str q21, [x6, x3]
 	WORD $0x4eaccdc2 // fmls v2, v14, v12
 	WORD $0x4eacce66 // fmls v6, v19, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V13.S4]
 	WORD $0x4e26cccd // fmla v13, v6, v6
 	WORD $0x4e22cc4d // fmla v13, v2, v2
 	WORD $0x6ea1f9ad // fsqrt v13, v13
-	MOVWU 72(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
 	VMOV V3.B16, V2.B16
 	WORD $0x4e2ccf62 // fmla v2, v27, v12
 	VMOV V5.B16, V6.B16
 	WORD $0x4eaccd66 // fmls v6, v11, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V13.S4]
 	WORD $0x4e26cccd // fmla v13, v6, v6
 	WORD $0x4e22cc4d // fmla v13, v2, v2
 	WORD $0x6ea1f9ad // fsqrt v13, v13
-	MOVWU 40(R1), R13
-	WORD $0x3cad680d // str q13, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
 	WORD $0x4eaccf63 // fmls v3, v27, v12
 	WORD $0x4e2ccd65 // fmla v5, v11, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V2.S4]
 	WORD $0x4e25cca2 // fmla v2, v5, v5
 	WORD $0x4e23cc62 // fmla v2, v3, v3
 	WORD $0x6ea1f842 // fsqrt v2, v2
-	MOVWU 104(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4e39d4e2 // fadd v2, v7, v25
 	WORD $0x4eb7d523 // fsub v3, v9, v23
 	WORD $0x4eb9d4f9 // fsub v25, v7, v25
@@ -17536,42 +25320,42 @@ loop1:
 	WORD $0x4e21cce5 // fmla v5, v7, v1
 	VMOV V3.B16, V9.B16
 	WORD $0x4e21cd09 // fmla v9, v8, v1
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V11.S4]
 	WORD $0x4e29cd2b // fmla v11, v9, v9
 	WORD $0x4e25ccab // fmla v11, v5, v5
 	WORD $0x6ea1f96b // fsqrt v11, v11
-	MOVWU 16(R1), R13
-	WORD $0x3cad680b // str q11, [x0, x13]
+	LSL $1, R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
 	WORD $0x4ea1cce2 // fmls v2, v7, v1
 	WORD $0x4ea1cd03 // fmls v3, v8, v1
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V5.S4]
 	WORD $0x4e23cc65 // fmla v5, v3, v3
 	WORD $0x4e22cc45 // fmla v5, v2, v2
 	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	MOVWU 80(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	VMOV V25.B16, V2.B16
 	WORD $0x4e21ce02 // fmla v2, v16, v1
 	VMOV V23.B16, V3.B16
 	WORD $0x4ea1ccc3 // fmls v3, v6, v1
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V5.S4]
 	WORD $0x4e23cc65 // fmla v5, v3, v3
 	WORD $0x4e22cc45 // fmla v5, v2, v2
 	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	MOVWU 48(R1), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4ea1ce19 // fmls v25, v16, v1
 	WORD $0x4e21ccd7 // fmla v23, v6, v1
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V2.S4]
 	WORD $0x4e37cee2 // fmla v2, v23, v23
 	WORD $0x4e39cf22 // fmla v2, v25, v25
 	WORD $0x6ea1f842 // fsqrt v2, v2
-	MOVWU 112(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4eb2d702 // fsub v2, v24, v18
 	WORD $0x4e38d658 // fadd v24, v18, v24
 	VMOV V4.B16, V3.B16
@@ -17597,43 +25381,4098 @@ loop1:
 	WORD $0x4eaccc01 // fmls v1, v0, v12
 	VMOV V6.B16, V9.B16
 	WORD $0x4eaccd09 // fmls v9, v8, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V10.S4]
 	WORD $0x4e29cd2a // fmla v10, v9, v9
 	WORD $0x4e21cc2a // fmla v10, v1, v1
 	WORD $0x6ea1f94a // fsqrt v10, v10
-	MOVWU 24(R1), R13
-	WORD $0x3cad680a // str q10, [x0, x13]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
 	WORD $0x4e2ccc03 // fmla v3, v0, v12
 	WORD $0x4e2ccd06 // fmla v6, v8, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e26ccc0 // fmla v0, v6, v6
 	WORD $0x4e23cc60 // fmla v0, v3, v3
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 88(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	VMOV V4.B16, V0.B16
 	WORD $0x4e2ccc40 // fmla v0, v2, v12
 	VMOV V5.B16, V1.B16
 	WORD $0x4eaccce1 // fmls v1, v7, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V3.S4]
 	WORD $0x4e21cc23 // fmla v3, v1, v1
 	WORD $0x4e20cc03 // fmla v3, v0, v0
 	WORD $0x6ea1f863 // fsqrt v3, v3
-	MOVWU 56(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	SUB R3<<2, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4eaccc44 // fmls v4, v2, v12
 	WORD $0x4e2ccce5 // fmla v5, v7, v12
-	MOVD $248(R1), R13
+	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e25cca0 // fmla v0, v5, v5
 	WORD $0x4e24cc80 // fmla v0, v4, v4
 	WORD $0x6ea1f800 // fsqrt v0, v0
-	MOVWU 120(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	ADD $252, R1
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD $128, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT25NEON(SB), 0, $496-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d424 // fadd v4, v1, v2
+	FMOVQ 0(R8), F6
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x4e28d52a // fadd v10, v9, v8
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec690c // ldr q12, [x8, x12]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	WORD $0x4e2ad484 // fadd v4, v4, v10
+	WORD $0x4e2dd4e7 // fadd v7, v7, v13
+	FMOVQ 48(R15), F9
+	VMOV V1.B16, V12.B16
+	WORD $0x4e29cc4c // fmla v12, v2, v9
+	VMOV V6.B16, V14.B16
+	WORD $0x4e29ccae // fmla v14, v5, v9
+	FMOVQ 64(R15), F15
+	WORD $0x4eafcd4c // fmls v12, v10, v15
+	WORD $0x4eafcdae // fmls v14, v13, v15
+	FMOVQ 80(R15), F16
+	VMOV V0.B16, V17.B16
+	WORD $0x4e30cd11 // fmla v17, v8, v16
+	VMOV V3.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18, v11, v16
+	FMOVQ 112(R15), F19
+	VMOV V12.B16, V20.B16
+	WORD $0x4e33ce54 // fmla v20, v18, v19
+	VMOV V14.B16, V21.B16
+	WORD $0x4eb3ce35 // fmls v21, v17, v19
+	WORD $0x4eb3ce4c // fmls v12, v18, v19
+	WORD $0x4e33ce2e // fmla v14, v17, v19
+	WORD $0x4eafcc41 // fmls v1, v2, v15
+	WORD $0x4eafcca6 // fmls v6, v5, v15
+	WORD $0x4e29cd41 // fmla v1, v10, v9
+	WORD $0x4e29cda6 // fmla v6, v13, v9
+	WORD $0x4eb0cc08 // fmls v8, v0, v16
+	WORD $0x4eb0cc6b // fmls v11, v3, v16
+	VMOV V1.B16, V0.B16
+	WORD $0x4eb3cd60 // fmls v0, v11, v19
+	VMOV V6.B16, V2.B16
+	WORD $0x4e33cd02 // fmla v2, v8, v19
+	WORD $0x4e33cd61 // fmla v1, v11, v19
+	WORD $0x4eb3cd06 // fmls v6, v8, v19
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
+	WORD $0x4e23d4a8 // fadd v8, v5, v3
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x4e2ad56d // fadd v13, v11, v10
+	WORD $0x4ea3d4a3 // fsub v3, v5, v3
+	WORD $0x4eaad56a // fsub v10, v11, v10
+	WORD $0x3ce368c5 // ldr q5, [x6, x3]
+	WORD $0x4e28d4ab // fadd v11, v5, v8
+	WORD $0x3ce36911 // ldr q17, [x8, x3]
+	WORD $0x4e2dd632 // fadd v18, v17, v13
+	LSL $4, R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x4e36d6f8 // fadd v24, v23, v22
+	LSL $4, R3, R12
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4e39d75b // fadd v27, v26, v25
+	WORD $0x4eb6d6f6 // fsub v22, v23, v22
+	WORD $0x4eb9d759 // fsub v25, v26, v25
+	WORD $0x4e38d56b // fadd v11, v11, v24
+	WORD $0x4e3bd652 // fadd v18, v18, v27
+	VMOV V5.B16, V23.B16
+	WORD $0x4e29cd17 // fmla v23, v8, v9
+	VMOV V17.B16, V26.B16
+	WORD $0x4e29cdba // fmla v26, v13, v9
+	WORD $0x4eafcf17 // fmls v23, v24, v15
+	WORD $0x4eafcf7a // fmls v26, v27, v15
+	VMOV V3.B16, V28.B16
+	WORD $0x4e30cedc // fmla v28, v22, v16
+	VMOV V10.B16, V29.B16
+	WORD $0x4e30cf3d // fmla v29, v25, v16
+	VMOV V23.B16, V30.B16
+	WORD $0x4e33cfbe // fmla v30, v29, v19
+	VMOV V26.B16, V31.B16
+	WORD $0x4eb3cf9f // fmls v31, v28, v19
+	WORD $0x4eb3cfb7 // fmls v23, v29, v19
+	WORD $0x4e33cf9a // fmla v26, v28, v19
+	WORD $0x4eafcd05 // fmls v5, v8, v15
+	WORD $0x4eafcdb1 // fmls v17, v13, v15
+	WORD $0x4e29cf05 // fmla v5, v24, v9
+	WORD $0x4e29cf71 // fmla v17, v27, v9
+	WORD $0x4eb0cc76 // fmls v22, v3, v16
+	WORD $0x4eb0cd59 // fmls v25, v10, v16
+	VMOV V5.B16, V3.B16
+	WORD $0x4eb3cf23 // fmls v3, v25, v19
+	VMOV V17.B16, V8.B16
+	WORD $0x4e33cec8 // fmla v8, v22, v19
+	WORD $0x4e33cf25 // fmla v5, v25, v19
+	WORD $0x4eb3ced1 // fmls v17, v22, v19
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
+	WORD $0x4e2ad5b6 // fadd v22, v13, v10
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	WORD $0x4e38d73b // fadd v27, v25, v24
+	WORD $0x4eaad5aa // fsub v10, v13, v10
+	WORD $0x4eb8d738 // fsub v24, v25, v24
+	LSL $1, R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
+	WORD $0x4e36d5b9 // fadd v25, v13, v22
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4e3bd79d // fadd v29, v28, v27
+	FMOVQ F14, 0(R14)
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	FMOVQ F12, 16(R14)
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	FMOVQ F23, 32(R14)
+	WORD $0x4e2ed597 // fadd v23, v12, v14
+	FMOVQ F26, 48(R14)
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	FMOVQ F6, 64(R14)
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec6906 // ldr q6, [x8, x12]
+	FMOVQ F1, 80(R14)
+	WORD $0x4e3ad4c1 // fadd v1, v6, v26
+	WORD $0x4eaed58e // fsub v14, v12, v14
+	WORD $0x4ebad4da // fsub v26, v6, v26
+	WORD $0x4e37d739 // fadd v25, v25, v23
+	WORD $0x4e21d7bd // fadd v29, v29, v1
+	VMOV V13.B16, V6.B16
+	WORD $0x4e29cec6 // fmla v6, v22, v9
+	VMOV V28.B16, V12.B16
+	WORD $0x4e29cf6c // fmla v12, v27, v9
+	WORD $0x4eafcee6 // fmls v6, v23, v15
+	WORD $0x4eafcc2c // fmls v12, v1, v15
+	FMOVQ F5, 96(R14)
+	VMOV V10.B16, V5.B16
+	WORD $0x4e30cdc5 // fmla v5, v14, v16
+	FMOVQ F17, 112(R14)
+	VMOV V24.B16, V17.B16
+	WORD $0x4e30cf51 // fmla v17, v26, v16
+	FMOVQ F2, 128(R14)
+	VMOV V6.B16, V2.B16
+	WORD $0x4e33ce22 // fmla v2, v17, v19
+	FMOVQ F0, 144(R14)
+	VMOV V12.B16, V0.B16
+	WORD $0x4eb3cca0 // fmls v0, v5, v19
+	WORD $0x4eb3ce26 // fmls v6, v17, v19
+	WORD $0x4e33ccac // fmla v12, v5, v19
+	WORD $0x4eafcecd // fmls v13, v22, v15
+	WORD $0x4eafcf7c // fmls v28, v27, v15
+	WORD $0x4e29ceed // fmla v13, v23, v9
+	WORD $0x4e29cc3c // fmla v28, v1, v9
+	WORD $0x4eb0cd4e // fmls v14, v10, v16
+	WORD $0x4eb0cf1a // fmls v26, v24, v16
+	VMOV V13.B16, V1.B16
+	WORD $0x4eb3cf41 // fmls v1, v26, v19
+	VMOV V28.B16, V5.B16
+	WORD $0x4e33cdc5 // fmla v5, v14, v19
+	WORD $0x4e33cf4d // fmla v13, v26, v19
+	WORD $0x4eb3cddc // fmls v28, v14, v19
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	WORD $0x4e2ad5d1 // fadd v17, v14, v10
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	WORD $0x4e36d6f8 // fadd v24, v23, v22
+	WORD $0x4eaad5ca // fsub v10, v14, v10
+	WORD $0x4eb6d6f6 // fsub v22, v23, v22
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	WORD $0x4e31d5d7 // fadd v23, v14, v17
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4e38d75b // fadd v27, v26, v24
+	FMOVQ F6, 160(R14)
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	FMOVQ F12, 176(R14)
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	FMOVQ F13, 192(R14)
+	WORD $0x4e26d58d // fadd v13, v12, v6
+	FMOVQ F28, 208(R14)
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	FMOVQ F1, 224(R14)
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec6901 // ldr q1, [x8, x12]
+	FMOVQ F5, 240(R14)
+	WORD $0x4e3cd425 // fadd v5, v1, v28
+	WORD $0x4ea6d586 // fsub v6, v12, v6
+	WORD $0x4ebcd43c // fsub v28, v1, v28
+	WORD $0x4e2dd6f7 // fadd v23, v23, v13
+	WORD $0x4e25d77b // fadd v27, v27, v5
+	VMOV V14.B16, V1.B16
+	WORD $0x4e29ce21 // fmla v1, v17, v9
+	VMOV V26.B16, V12.B16
+	WORD $0x4e29cf0c // fmla v12, v24, v9
+	WORD $0x4eafcda1 // fmls v1, v13, v15
+	WORD $0x4eafccac // fmls v12, v5, v15
+	FMOVQ F3, 256(R14)
+	VMOV V10.B16, V3.B16
+	WORD $0x4e30ccc3 // fmla v3, v6, v16
+	FMOVQ F8, 272(R14)
+	VMOV V22.B16, V8.B16
+	WORD $0x4e30cf88 // fmla v8, v28, v16
+	FMOVQ F0, 288(R14)
+	VMOV V1.B16, V0.B16
+	WORD $0x4e33cd00 // fmla v0, v8, v19
+	FMOVQ F0, 304(R14)
+	VMOV V12.B16, V0.B16
+	WORD $0x4eb3cc60 // fmls v0, v3, v19
+	WORD $0x4eb3cd01 // fmls v1, v8, v19
+	WORD $0x4e33cc6c // fmla v12, v3, v19
+	WORD $0x4eafce2e // fmls v14, v17, v15
+	WORD $0x4eafcf1a // fmls v26, v24, v15
+	WORD $0x4e29cdae // fmla v14, v13, v9
+	WORD $0x4e29ccba // fmla v26, v5, v9
+	WORD $0x4eb0cd46 // fmls v6, v10, v16
+	WORD $0x4eb0cedc // fmls v28, v22, v16
+	VMOV V14.B16, V3.B16
+	WORD $0x4eb3cf83 // fmls v3, v28, v19
+	VMOV V26.B16, V5.B16
+	WORD $0x4e33ccc5 // fmla v5, v6, v19
+	WORD $0x4e33cf8e // fmla v14, v28, v19
+	WORD $0x4eb3ccda // fmls v26, v6, v19
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	WORD $0x4e26d50a // fadd v10, v8, v6
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cec690d // ldr q13, [x8, x12]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	WORD $0x4e2dd636 // fadd v22, v17, v13
+	WORD $0x4ea6d506 // fsub v6, v8, v6
+	WORD $0x4eadd62d // fsub v13, v17, v13
+	LSL $2, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	WORD $0x4e2ad511 // fadd v17, v8, v10
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4e36d71c // fadd v28, v24, v22
+	FMOVQ F1, 320(R14)
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	FMOVQ F12, 336(R14)
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	FMOVQ F14, 352(R14)
+	WORD $0x4e21d58e // fadd v14, v12, v1
+	FMOVQ F26, 368(R14)
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	FMOVQ F3, 384(R14)
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ F5, 400(R14)
+	WORD $0x4e3ad465 // fadd v5, v3, v26
+	WORD $0x4ea1d581 // fsub v1, v12, v1
+	WORD $0x4ebad47a // fsub v26, v3, v26
+	WORD $0x4e2ed631 // fadd v17, v17, v14
+	WORD $0x4e25d79c // fadd v28, v28, v5
+	VMOV V8.B16, V3.B16
+	WORD $0x4e29cd43 // fmla v3, v10, v9
+	VMOV V24.B16, V12.B16
+	WORD $0x4e29cecc // fmla v12, v22, v9
+	WORD $0x4eafcdc3 // fmls v3, v14, v15
+	WORD $0x4eafccac // fmls v12, v5, v15
+	FMOVQ F0, 416(R14)
+	VMOV V6.B16, V0.B16
+	WORD $0x4e30cc20 // fmla v0, v1, v16
+	FMOVQ F2, 432(R14)
+	VMOV V13.B16, V2.B16
+	WORD $0x4e30cf42 // fmla v2, v26, v16
+	FMOVQ F21, 448(R14)
+	VMOV V3.B16, V21.B16
+	WORD $0x4e33cc55 // fmla v21, v2, v19
+	FMOVQ F20, 464(R14)
+	VMOV V12.B16, V20.B16
+	WORD $0x4eb3cc14 // fmls v20, v0, v19
+	WORD $0x4eb3cc43 // fmls v3, v2, v19
+	WORD $0x4e33cc0c // fmla v12, v0, v19
+	WORD $0x4eafcd48 // fmls v8, v10, v15
+	WORD $0x4eafced8 // fmls v24, v22, v15
+	WORD $0x4e29cdc8 // fmla v8, v14, v9
+	WORD $0x4e29ccb8 // fmla v24, v5, v9
+	WORD $0x4eb0ccc1 // fmls v1, v6, v16
+	WORD $0x4eb0cdba // fmls v26, v13, v16
+	VMOV V8.B16, V0.B16
+	WORD $0x4eb3cf40 // fmls v0, v26, v19
+	VMOV V24.B16, V2.B16
+	WORD $0x4e33cc22 // fmla v2, v1, v19
+	WORD $0x4e33cf48 // fmla v8, v26, v19
+	WORD $0x4eb3cc38 // fmls v24, v1, v19
+	WORD $0x4e31d561 // fadd v1, v11, v17
+	WORD $0x4e3cd645 // fadd v5, v18, v28
+	WORD $0x4eb1d571 // fsub v17, v11, v17
+	WORD $0x4ebcd65c // fsub v28, v18, v28
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	WORD $0x4e25d4ea // fadd v10, v7, v5
+	WORD $0x4e37d72b // fadd v11, v25, v23
+	WORD $0x4e3bd7ad // fadd v13, v29, v27
+	WORD $0x4eb7d737 // fsub v23, v25, v23
+	WORD $0x4ebbd7bb // fsub v27, v29, v27
+	WORD $0x4e2bd4c6 // fadd v6, v6, v11
+	WORD $0x4e2dd54a // fadd v10, v10, v13
+	MOVD $4(R1), R13
+	VLD1R (R13), [V14.S4]
+	WORD $0x4e2acd4e // fmla v14, v10, v10
+	WORD $0x4e26ccce // fmla v14, v6, v6
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	FMOVQ F14, 0(R6)
+	VMOV V4.B16, V6.B16
+	WORD $0x4e29cc26 // fmla v6, v1, v9
+	VMOV V7.B16, V10.B16
+	WORD $0x4e29ccaa // fmla v10, v5, v9
+	WORD $0x4eafcd66 // fmls v6, v11, v15
+	WORD $0x4eafcdaa // fmls v10, v13, v15
+	VMOV V17.B16, V14.B16
+	WORD $0x4e30ceee // fmla v14, v23, v16
+	VMOV V28.B16, V18.B16
+	WORD $0x4e30cf72 // fmla v18, v27, v16
+	VMOV V6.B16, V22.B16
+	WORD $0x4e33ce56 // fmla v22, v18, v19
+	VMOV V10.B16, V25.B16
+	WORD $0x4eb3cdd9 // fmls v25, v14, v19
+	MOVD $4(R1), R13
+	VLD1R (R13), [V26.S4]
+	WORD $0x4e39cf3a // fmla v26, v25, v25
+	WORD $0x4e36ceda // fmla v26, v22, v22
+	WORD $0x6ea1fb5a // fsqrt v26, v26
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4eb3ce46 // fmls v6, v18, v19
+	WORD $0x4e33cdca // fmla v10, v14, v19
+	MOVD $4(R1), R13
+	VLD1R (R13), [V14.S4]
+	WORD $0x4e2acd4e // fmla v14, v10, v10
+	WORD $0x4e26ccce // fmla v14, v6, v6
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	WORD $0x4eafcc24 // fmls v4, v1, v15
+	WORD $0x4eafcca7 // fmls v7, v5, v15
+	WORD $0x4e29cd64 // fmla v4, v11, v9
+	WORD $0x4e29cda7 // fmla v7, v13, v9
+	WORD $0x4eb0ce37 // fmls v23, v17, v16
+	WORD $0x4eb0cf9b // fmls v27, v28, v16
+	VMOV V4.B16, V1.B16
+	WORD $0x4eb3cf61 // fmls v1, v27, v19
+	VMOV V7.B16, V5.B16
+	WORD $0x4e33cee5 // fmla v5, v23, v19
+	MOVD $4(R1), R13
+	VLD1R (R13), [V6.S4]
+	WORD $0x4e25cca6 // fmla v6, v5, v5
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4e33cf64 // fmla v4, v27, v19
+	WORD $0x4eb3cee7 // fmls v7, v23, v19
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e27cce1 // fmla v1, v7, v7
+	WORD $0x4e24cc81 // fmla v1, v4, v4
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	FMOVQ 6528(R15), F1
+	VMOV V30.B16, V4.B16
+	WORD $0x4e21cfe4 // fmla v4, v31, v1
+	WORD $0x4ea1cfdf // fmls v31, v30, v1
+	FMOVQ 6544(R15), F1
+	VMOV V20.B16, V5.B16
+	WORD $0x4e21cea5 // fmla v5, v21, v1
+	WORD $0x4ea1ce95 // fmls v21, v20, v1
+	FMOVQ 6560(R15), F6
+	VMOV V4.B16, V7.B16
+	WORD $0x4e26cca7 // fmla v7, v5, v6
+	VMOV V31.B16, V9.B16
+	WORD $0x4ea6cea9 // fmls v9, v21, v6
+	WORD $0x4ea6cca4 // fmls v4, v5, v6
+	WORD $0x4e26cebf // fmla v31, v21, v6
+	FMOVQ 464(R14), F5
+	FMOVQ 3200(R15), F6
+	VMOV V5.B16, V10.B16
+	WORD $0x4e26ccea // fmla v10, v7, v6
+	FMOVQ 448(R14), F11
+	VMOV V11.B16, V13.B16
+	WORD $0x4e26cd2d // fmla v13, v9, v6
+	FMOVQ 432(R14), F6
+	FMOVQ 6576(R15), F14
+	FMOVQ 288(R14), F15
+	VMOV V6.B16, V16.B16
+	WORD $0x4e2ecdf0 // fmla v16, v15, v14
+	WORD $0x4eaecccf // fmls v15, v6, v14
+	FMOVQ 304(R14), F6
+	FMOVQ 6592(R15), F17
+	FMOVQ 416(R14), F18
+	VMOV V6.B16, V19.B16
+	WORD $0x4e31ce53 // fmla v19, v18, v17
+	WORD $0x4eb1ccd2 // fmls v18, v6, v17
+	FMOVQ 3280(R15), F6
+	VMOV V16.B16, V20.B16
+	WORD $0x4e26ce74 // fmla v20, v19, v6
+	VMOV V15.B16, V21.B16
+	WORD $0x4e26ce55 // fmla v21, v18, v6
+	WORD $0x4ea6ce70 // fmls v16, v19, v6
+	WORD $0x4ea6ce4f // fmls v15, v18, v6
+	FMOVQ 3296(R15), F6
+	WORD $0x4e26ce8a // fmla v10, v20, v6
+	WORD $0x4e26cead // fmla v13, v21, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V6.S4]
+	WORD $0x4e2dcda6 // fmla v6, v13, v13
+	WORD $0x4e2acd46 // fmla v6, v10, v10
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	WORD $0x3ca368c6 // str q6, [x6, x3]
+	FMOVQ 3312(R15), F6
+	VMOV V5.B16, V10.B16
+	WORD $0x4e26ccea // fmla v10, v7, v6
+	VMOV V11.B16, V13.B16
+	WORD $0x4e26cd2d // fmla v13, v9, v6
+	FMOVQ 3328(R15), F6
+	WORD $0x4ea6ce8a // fmls v10, v20, v6
+	WORD $0x4ea6cead // fmls v13, v21, v6
+	FMOVQ 3344(R15), F6
+	VMOV V4.B16, V18.B16
+	WORD $0x4e26ce12 // fmla v18, v16, v6
+	VMOV V31.B16, V19.B16
+	WORD $0x4e26cdf3 // fmla v19, v15, v6
+	FMOVQ 6608(R15), F6
+	VMOV V10.B16, V22.B16
+	WORD $0x4e26ce76 // fmla v22, v19, v6
+	VMOV V13.B16, V23.B16
+	WORD $0x4ea6ce57 // fmls v23, v18, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x4e37cef9 // fmla v25, v23, v23
+	WORD $0x4e36ced9 // fmla v25, v22, v22
+	WORD $0x6ea1fb39 // fsqrt v25, v25
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	WORD $0x4ea6ce6a // fmls v10, v19, v6
+	WORD $0x4e26ce4d // fmla v13, v18, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V6.S4]
+	WORD $0x4e2dcda6 // fmla v6, v13, v13
+	WORD $0x4e2acd46 // fmla v6, v10, v10
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	FMOVQ 3376(R15), F6
+	WORD $0x4ea6cce5 // fmls v5, v7, v6
+	WORD $0x4ea6cd2b // fmls v11, v9, v6
+	FMOVQ 3392(R15), F6
+	WORD $0x4e26ce85 // fmla v5, v20, v6
+	WORD $0x4e26ceab // fmla v11, v21, v6
+	FMOVQ 3408(R15), F6
+	WORD $0x4ea6cc90 // fmls v16, v4, v6
+	WORD $0x4ea6cfef // fmls v15, v31, v6
+	FMOVQ 6624(R15), F4
+	VMOV V5.B16, V6.B16
+	WORD $0x4ea4cde6 // fmls v6, v15, v4
+	VMOV V11.B16, V7.B16
+	WORD $0x4e24ce07 // fmla v7, v16, v4
+	MOVD $4(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x4e27cce9 // fmla v9, v7, v7
+	WORD $0x4e26ccc9 // fmla v9, v6, v6
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4e24cde5 // fmla v5, v15, v4
+	WORD $0x4ea4ce0b // fmls v11, v16, v4
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e2bcd64 // fmla v4, v11, v11
+	WORD $0x4e25cca4 // fmla v4, v5, v5
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	LSL $4, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	FMOVQ 256(R14), F4
+	FMOVQ 272(R14), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e2ecca6 // fmla v6, v5, v14
+	WORD $0x4eaecc85 // fmls v5, v4, v14
+	FMOVQ 6640(R15), F4
+	VMOV V2.B16, V7.B16
+	WORD $0x4ea4cc07 // fmls v7, v0, v4
+	WORD $0x4e24cc40 // fmla v0, v2, v4
+	FMOVQ 6656(R15), F2
+	VMOV V7.B16, V9.B16
+	WORD $0x4e22ccc9 // fmla v9, v6, v2
+	VMOV V0.B16, V10.B16
+	WORD $0x4ea2ccaa // fmls v10, v5, v2
+	WORD $0x4ea2ccc7 // fmls v7, v6, v2
+	WORD $0x4e22cca0 // fmla v0, v5, v2
+	FMOVQ 144(R14), F2
+	FMOVQ 6672(R15), F5
+	VMOV V2.B16, V6.B16
+	WORD $0x4e25cd26 // fmla v6, v9, v5
+	FMOVQ 128(R14), F11
+	VMOV V11.B16, V13.B16
+	WORD $0x4ea5cd4d // fmls v13, v10, v5
+	FMOVQ 240(R14), F5
+	FMOVQ 224(R14), F14
+	VMOV V5.B16, V15.B16
+	WORD $0x4e21cdcf // fmla v15, v14, v1
+	WORD $0x4ea1ccae // fmls v14, v5, v1
+	FMOVQ 400(R14), F5
+	FMOVQ 6688(R15), F16
+	FMOVQ 384(R14), F18
+	VMOV V5.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	WORD $0x4eb0ccb2 // fmls v18, v5, v16
+	FMOVQ 3552(R15), F5
+	VMOV V19.B16, V20.B16
+	WORD $0x4e25cdf4 // fmla v20, v15, v5
+	VMOV V18.B16, V21.B16
+	WORD $0x4e25cdd5 // fmla v21, v14, v5
+	WORD $0x4ea5cdf3 // fmls v19, v15, v5
+	WORD $0x4ea5cdd2 // fmls v18, v14, v5
+	FMOVQ 6704(R15), F5
+	WORD $0x4e25ce86 // fmla v6, v20, v5
+	WORD $0x4ea5cead // fmls v13, v21, v5
+	MOVD $4(R1), R13
+	VLD1R (R13), [V14.S4]
+	WORD $0x4e2dcdae // fmla v14, v13, v13
+	WORD $0x4e26ccce // fmla v14, v6, v6
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	LSL $1, R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	FMOVQ 6720(R15), F6
+	VMOV V2.B16, V13.B16
+	WORD $0x4e26cd2d // fmla v13, v9, v6
+	VMOV V11.B16, V14.B16
+	WORD $0x4ea6cd4e // fmls v14, v10, v6
+	FMOVQ 6736(R15), F6
+	WORD $0x4ea6ce8d // fmls v13, v20, v6
+	WORD $0x4e26ceae // fmla v14, v21, v6
+	FMOVQ 3680(R15), F15
+	VMOV V7.B16, V22.B16
+	WORD $0x4e2fce76 // fmla v22, v19, v15
+	VMOV V0.B16, V23.B16
+	WORD $0x4e2fce57 // fmla v23, v18, v15
+	FMOVQ 3696(R15), F15
+	VMOV V13.B16, V25.B16
+	WORD $0x4e2fcef9 // fmla v25, v23, v15
+	VMOV V14.B16, V26.B16
+	WORD $0x4e2fceda // fmla v26, v22, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e39cf3b // fmla v27, v25, v25
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x4eafceed // fmls v13, v23, v15
+	WORD $0x4eafcece // fmls v14, v22, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x4e2ecdcf // fmla v15, v14, v14
+	WORD $0x4e2dcdaf // fmla v15, v13, v13
+	WORD $0x6ea1f9ef // fsqrt v15, v15
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	FMOVQ 6752(R15), F13
+	WORD $0x4eadcd22 // fmls v2, v9, v13
+	WORD $0x4e2dcd4b // fmla v11, v10, v13
+	FMOVQ 6768(R15), F9
+	WORD $0x4e29ce82 // fmla v2, v20, v9
+	WORD $0x4ea9ceab // fmls v11, v21, v9
+	FMOVQ 3776(R15), F10
+	WORD $0x4eaaccf3 // fmls v19, v7, v10
+	WORD $0x4eaacc12 // fmls v18, v0, v10
+	FMOVQ 3568(R15), F0
+	VMOV V2.B16, V7.B16
+	WORD $0x4ea0ce47 // fmls v7, v18, v0
+	VMOV V11.B16, V10.B16
+	WORD $0x4ea0ce6a // fmls v10, v19, v0
+	MOVD $4(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x4e2acd4d // fmla v13, v10, v10
+	WORD $0x4e27cced // fmla v13, v7, v7
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x4e20ce42 // fmla v2, v18, v0
+	WORD $0x4e20ce6b // fmla v11, v19, v0
+	MOVD $4(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x4e2bcd67 // fmla v7, v11, v11
+	WORD $0x4e22cc47 // fmla v7, v2, v2
+	WORD $0x6ea1f8e7 // fsqrt v7, v7
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	FMOVQ 96(R14), F2
+	FMOVQ 112(R14), F7
+	VMOV V2.B16, V10.B16
+	WORD $0x4e31ccea // fmla v10, v7, v17
+	WORD $0x4eb1cc47 // fmls v7, v2, v17
+	FMOVQ 6784(R15), F2
+	VMOV V8.B16, V11.B16
+	WORD $0x4ea2cf0b // fmls v11, v24, v2
+	WORD $0x4e22cd18 // fmla v24, v8, v2
+	FMOVQ 6800(R15), F8
+	VMOV V11.B16, V13.B16
+	WORD $0x4ea8cd4d // fmls v13, v10, v8
+	VMOV V24.B16, V14.B16
+	WORD $0x4ea8ccee // fmls v14, v7, v8
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e28ccf8 // fmla v24, v7, v8
+	FMOVQ 80(R14), F7
+	FMOVQ 6816(R15), F8
+	VMOV V7.B16, V10.B16
+	WORD $0x4ea8cdaa // fmls v10, v13, v8
+	FMOVQ 64(R14), F15
+	VMOV V15.B16, V17.B16
+	WORD $0x4ea8cdd1 // fmls v17, v14, v8
+	FMOVQ 208(R14), F18
+	FMOVQ 192(R14), F19
+	VMOV V18.B16, V20.B16
+	WORD $0x4e30ce74 // fmla v20, v19, v16
+	WORD $0x4eb0ce53 // fmls v19, v18, v16
+	FMOVQ 368(R14), F16
+	FMOVQ 6832(R15), F18
+	FMOVQ 352(R14), F21
+	VMOV V16.B16, V22.B16
+	WORD $0x4eb2ceb6 // fmls v22, v21, v18
+	WORD $0x4e32ce15 // fmla v21, v16, v18
+	FMOVQ 6848(R15), F16
+	VMOV V20.B16, V23.B16
+	WORD $0x4e30ced7 // fmla v23, v22, v16
+	VMOV V19.B16, V25.B16
+	WORD $0x4e30ceb9 // fmla v25, v21, v16
+	WORD $0x4eb0ced4 // fmls v20, v22, v16
+	WORD $0x4eb0ceb3 // fmls v19, v21, v16
+	WORD $0x4e25ceea // fmla v10, v23, v5
+	WORD $0x4ea5cf31 // fmls v17, v25, v5
+	MOVD $4(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x4e31ce25 // fmla v5, v17, v17
+	WORD $0x4e2acd45 // fmla v5, v10, v10
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	FMOVQ 6864(R15), F5
+	VMOV V7.B16, V10.B16
+	WORD $0x4ea5cdaa // fmls v10, v13, v5
+	VMOV V15.B16, V16.B16
+	WORD $0x4ea5cdd0 // fmls v16, v14, v5
+	WORD $0x4ea6ceea // fmls v10, v23, v6
+	WORD $0x4e26cf30 // fmla v16, v25, v6
+	FMOVQ 6880(R15), F6
+	VMOV V11.B16, V17.B16
+	WORD $0x4e26ce91 // fmla v17, v20, v6
+	VMOV V24.B16, V21.B16
+	WORD $0x4ea6ce75 // fmls v21, v19, v6
+	FMOVQ 6896(R15), F6
+	VMOV V10.B16, V22.B16
+	WORD $0x4e26ceb6 // fmla v22, v21, v6
+	VMOV V16.B16, V26.B16
+	WORD $0x4ea6ce3a // fmls v26, v17, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e36cedb // fmla v27, v22, v22
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	LSL $3, R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x4ea6ceaa // fmls v10, v21, v6
+	WORD $0x4e26ce30 // fmla v16, v17, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2acd51 // fmla v17, v10, v10
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	FMOVQ 6912(R15), F10
+	WORD $0x4e2acda7 // fmla v7, v13, v10
+	WORD $0x4e2acdcf // fmla v15, v14, v10
+	WORD $0x4e29cee7 // fmla v7, v23, v9
+	WORD $0x4ea9cf2f // fmls v15, v25, v9
+	FMOVQ 6928(R15), F9
+	WORD $0x4ea9cd74 // fmls v20, v11, v9
+	WORD $0x4e29cf13 // fmla v19, v24, v9
+	VMOV V7.B16, V9.B16
+	WORD $0x4e20ce69 // fmla v9, v19, v0
+	VMOV V15.B16, V11.B16
+	WORD $0x4e20ce8b // fmla v11, v20, v0
+	MOVD $4(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x4e2bcd6d // fmla v13, v11, v11
+	WORD $0x4e29cd2d // fmla v13, v9, v9
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x4ea0ce67 // fmls v7, v19, v0
+	WORD $0x4ea0ce8f // fmls v15, v20, v0
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e2fcde0 // fmla v0, v15, v15
+	WORD $0x4e27cce0 // fmla v0, v7, v7
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	FMOVQ 48(R14), F0
+	FMOVQ 32(R14), F7
+	VMOV V0.B16, V9.B16
+	WORD $0x4e21cce9 // fmla v9, v7, v1
+	WORD $0x4ea1cc07 // fmls v7, v0, v1
+	VMOV V12.B16, V0.B16
+	WORD $0x4e32cc60 // fmla v0, v3, v18
+	WORD $0x4eb2cd83 // fmls v3, v12, v18
+	FMOVQ 6944(R15), F1
+	VMOV V9.B16, V11.B16
+	WORD $0x4ea1cc0b // fmls v11, v0, v1
+	VMOV V7.B16, V12.B16
+	WORD $0x4ea1cc6c // fmls v12, v3, v1
+	WORD $0x4e21cc09 // fmla v9, v0, v1
+	WORD $0x4e21cc67 // fmla v7, v3, v1
+	FMOVQ 16(R14), F0
+	FMOVQ 6960(R15), F1
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3, v11, v1
+	FMOVQ 0(R14), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4ea1cd8e // fmls v14, v12, v1
+	FMOVQ 176(R14), F1
+	FMOVQ 160(R14), F15
+	VMOV V1.B16, V16.B16
+	WORD $0x4ea4cdf0 // fmls v16, v15, v4
+	WORD $0x4e24cc2f // fmla v15, v1, v4
+	FMOVQ 320(R14), F1
+	FMOVQ 336(R14), F4
+	VMOV V1.B16, V17.B16
+	WORD $0x4ea2cc91 // fmls v17, v4, v2
+	WORD $0x4e22cc24 // fmla v4, v1, v2
+	FMOVQ 6976(R15), F1
+	VMOV V17.B16, V2.B16
+	WORD $0x4ea1ce02 // fmls v2, v16, v1
+	VMOV V4.B16, V18.B16
+	WORD $0x4e21cdf2 // fmla v18, v15, v1
+	WORD $0x4e21ce11 // fmla v17, v16, v1
+	WORD $0x4ea1cde4 // fmls v4, v15, v1
+	WORD $0x4ea8cc43 // fmls v3, v2, v8
+	WORD $0x4ea8ce4e // fmls v14, v18, v8
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e2ecdc1 // fmla v1, v14, v14
+	WORD $0x4e23cc61 // fmla v1, v3, v3
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	LSL $2, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	FMOVQ 6992(R15), F1
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3, v11, v1
+	VMOV V13.B16, V8.B16
+	WORD $0x4ea1cd88 // fmls v8, v12, v1
+	WORD $0x4e2acc43 // fmla v3, v2, v10
+	WORD $0x4e2ace48 // fmla v8, v18, v10
+	FMOVQ 7008(R15), F1
+	VMOV V9.B16, V10.B16
+	WORD $0x4e21ce2a // fmla v10, v17, v1
+	VMOV V7.B16, V14.B16
+	WORD $0x4ea1cc8e // fmls v14, v4, v1
+	FMOVQ 7024(R15), F1
+	VMOV V3.B16, V15.B16
+	WORD $0x4ea1cdcf // fmls v15, v14, v1
+	VMOV V8.B16, V16.B16
+	WORD $0x4ea1cd50 // fmls v16, v10, v1
+	MOVD $4(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x4e30ce13 // fmla v19, v16, v16
+	WORD $0x4e2fcdf3 // fmla v19, v15, v15
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	WORD $0x4e21cdc3 // fmla v3, v14, v1
+	WORD $0x4e21cd48 // fmla v8, v10, v1
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e28cd01 // fmla v1, v8, v8
+	WORD $0x4e23cc61 // fmla v1, v3, v3
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	FMOVQ 7040(R15), F1
+	WORD $0x4ea1cd60 // fmls v0, v11, v1
+	WORD $0x4e21cd8d // fmla v13, v12, v1
+	WORD $0x4ea5cc40 // fmls v0, v2, v5
+	WORD $0x4ea5ce4d // fmls v13, v18, v5
+	FMOVQ 7056(R15), F1
+	WORD $0x4ea1cd31 // fmls v17, v9, v1
+	WORD $0x4e21cce4 // fmla v4, v7, v1
+	VMOV V0.B16, V1.B16
+	WORD $0x4ea6cc81 // fmls v1, v4, v6
+	VMOV V13.B16, V2.B16
+	WORD $0x4e26ce22 // fmla v2, v17, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x4e22cc43 // fmla v3, v2, v2
+	WORD $0x4e21cc23 // fmla v3, v1, v1
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4e26cc80 // fmla v0, v4, v6
+	WORD $0x4ea6ce2d // fmls v13, v17, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e2dcda1 // fmla v1, v13, v13
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT25NEON(SB), 0, $496-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $40(R1), R13
+	VLD1R (R13), [V0.S4]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $44(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	MOVD $160(R1), R13
+	VLD1R (R13), [V1.S4]
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	WORD $0x6e21dc64 // fmul v4, v3, v1
+	MOVD $164(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x3cec6906 // ldr q6, [x8, x12]
+	WORD $0x4ea5ccc4 // fmls v4, v6, v5
+	WORD $0x6e21dcc1 // fmul v1, v6, v1
+	WORD $0x4e25cc61 // fmla v1, v3, v5
+	WORD $0x4e24d443 // fadd v3, v2, v4
+	WORD $0x4e21d405 // fadd v5, v0, v1
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4ea1d401 // fsub v1, v0, v1
+	FMOVQ 0(R6), F0
+	WORD $0x4e23d402 // fadd v2, v0, v3
+	FMOVQ 0(R8), F6
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
+	MOVD $80(R1), R13
+	VLD1R (R13), [V8.S4]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x6e28dd2a // fmul v10, v9, v8
+	MOVD $84(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3cec690c // ldr q12, [x8, x12]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	WORD $0x4e2bcd28 // fmla v8, v9, v11
+	MOVD $120(R1), R13
+	VLD1R (R13), [V9.S4]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e29dd6c // fmul v12, v11, v9
+	MOVD $124(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e29ddc9 // fmul v9, v14, v9
+	WORD $0x4e2dcd69 // fmla v9, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e29d50d // fadd v13, v8, v9
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea9d509 // fsub v9, v8, v9
+	WORD $0x4e2bd442 // fadd v2, v2, v11
+	WORD $0x4e2dd4e7 // fadd v7, v7, v13
+	FMOVQ 48(R15), F8
+	VMOV V0.B16, V10.B16
+	WORD $0x4e28cc6a // fmla v10, v3, v8
+	VMOV V6.B16, V14.B16
+	WORD $0x4e28ccae // fmla v14, v5, v8
+	FMOVQ 64(R15), F15
+	WORD $0x4eafcd6a // fmls v10, v11, v15
+	WORD $0x4eafcdae // fmls v14, v13, v15
+	FMOVQ 80(R15), F16
+	VMOV V4.B16, V17.B16
+	WORD $0x4e30cd91 // fmla v17, v12, v16
+	VMOV V1.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18, v9, v16
+	FMOVQ 112(R15), F19
+	VMOV V10.B16, V20.B16
+	WORD $0x4e33ce54 // fmla v20, v18, v19
+	VMOV V14.B16, V21.B16
+	WORD $0x4eb3ce35 // fmls v21, v17, v19
+	WORD $0x4eb3ce4a // fmls v10, v18, v19
+	WORD $0x4e33ce2e // fmla v14, v17, v19
+	WORD $0x4eafcc60 // fmls v0, v3, v15
+	WORD $0x4eafcca6 // fmls v6, v5, v15
+	WORD $0x4e28cd60 // fmla v0, v11, v8
+	WORD $0x4e28cda6 // fmla v6, v13, v8
+	WORD $0x4eb0cc8c // fmls v12, v4, v16
+	WORD $0x4eb0cc29 // fmls v9, v1, v16
+	VMOV V0.B16, V1.B16
+	WORD $0x4eb3cd21 // fmls v1, v9, v19
+	VMOV V6.B16, V3.B16
+	WORD $0x4e33cd83 // fmla v3, v12, v19
+	WORD $0x4e33cd20 // fmla v0, v9, v19
+	WORD $0x4eb3cd86 // fmls v6, v12, v19
+	MOVD $8(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x3ce368c5 // ldr q5, [x6, x3]
+	WORD $0x6e24dca9 // fmul v9, v5, v4
+	MOVD $12(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
+	WORD $0x4eabcd89 // fmls v9, v12, v11
+	WORD $0x6e24dd84 // fmul v4, v12, v4
+	WORD $0x4e2bcca4 // fmla v4, v5, v11
+	MOVD $48(R1), R13
+	VLD1R (R13), [V5.S4]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e25dd6c // fmul v12, v11, v5
+	MOVD $52(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	WORD $0x4eadce2c // fmls v12, v17, v13
+	WORD $0x6e25de25 // fmul v5, v17, v5
+	WORD $0x4e2dcd65 // fmla v5, v11, v13
+	MOVD $168(R1), R13
+	VLD1R (R13), [V11.S4]
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
+	WORD $0x6e2bddb1 // fmul v17, v13, v11
+	MOVD $172(R1), R13
+	VLD1R (R13), [V18.S4]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	WORD $0x4eb2ced1 // fmls v17, v22, v18
+	WORD $0x6e2bdecb // fmul v11, v22, v11
+	WORD $0x4e32cdab // fmla v11, v13, v18
+	WORD $0x4e31d58d // fadd v13, v12, v17
+	WORD $0x4e2bd4b2 // fadd v18, v5, v11
+	WORD $0x4eb1d591 // fsub v17, v12, v17
+	WORD $0x4eabd4ab // fsub v11, v5, v11
+	WORD $0x4e2dd525 // fadd v5, v9, v13
+	WORD $0x4e32d48c // fadd v12, v4, v18
+	MOVD $88(R1), R13
+	VLD1R (R13), [V22.S4]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e36def8 // fmul v24, v23, v22
+	MOVD $92(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4eb9cf58 // fmls v24, v26, v25
+	WORD $0x6e36df56 // fmul v22, v26, v22
+	WORD $0x4e39cef6 // fmla v22, v23, v25
+	MOVD $128(R1), R13
+	VLD1R (R13), [V23.S4]
+	LSL $4, R3, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	WORD $0x6e37df3a // fmul v26, v25, v23
+	MOVD $132(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e37df97 // fmul v23, v28, v23
+	WORD $0x4e3bcf37 // fmla v23, v25, v27
+	WORD $0x4e3ad719 // fadd v25, v24, v26
+	WORD $0x4e37d6db // fadd v27, v22, v23
+	WORD $0x4ebad71a // fsub v26, v24, v26
+	WORD $0x4eb7d6d7 // fsub v23, v22, v23
+	WORD $0x4e39d4a5 // fadd v5, v5, v25
+	WORD $0x4e3bd58c // fadd v12, v12, v27
+	VMOV V9.B16, V22.B16
+	WORD $0x4e28cdb6 // fmla v22, v13, v8
+	VMOV V4.B16, V24.B16
+	WORD $0x4e28ce58 // fmla v24, v18, v8
+	WORD $0x4eafcf36 // fmls v22, v25, v15
+	WORD $0x4eafcf78 // fmls v24, v27, v15
+	VMOV V17.B16, V28.B16
+	WORD $0x4e30cf5c // fmla v28, v26, v16
+	VMOV V11.B16, V29.B16
+	WORD $0x4e30cefd // fmla v29, v23, v16
+	VMOV V22.B16, V30.B16
+	WORD $0x4e33cfbe // fmla v30, v29, v19
+	VMOV V24.B16, V31.B16
+	WORD $0x4eb3cf9f // fmls v31, v28, v19
+	WORD $0x4eb3cfb6 // fmls v22, v29, v19
+	WORD $0x4e33cf98 // fmla v24, v28, v19
+	WORD $0x4eafcda9 // fmls v9, v13, v15
+	WORD $0x4eafce44 // fmls v4, v18, v15
+	WORD $0x4e28cf29 // fmla v9, v25, v8
+	WORD $0x4e28cf64 // fmla v4, v27, v8
+	WORD $0x4eb0ce3a // fmls v26, v17, v16
+	WORD $0x4eb0cd77 // fmls v23, v11, v16
+	VMOV V9.B16, V11.B16
+	WORD $0x4eb3ceeb // fmls v11, v23, v19
+	VMOV V4.B16, V13.B16
+	WORD $0x4e33cf4d // fmla v13, v26, v19
+	WORD $0x4e33cee9 // fmla v9, v23, v19
+	WORD $0x4eb3cf44 // fmls v4, v26, v19
+	MOVD $16(R1), R13
+	VLD1R (R13), [V17.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
+	WORD $0x6e31de57 // fmul v23, v18, v17
+	MOVD $20(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4eb9cf57 // fmls v23, v26, v25
+	WORD $0x6e31df51 // fmul v17, v26, v17
+	WORD $0x4e39ce51 // fmla v17, v18, v25
+	MOVD $56(R1), R13
+	VLD1R (R13), [V18.S4]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	WORD $0x6e32df3a // fmul v26, v25, v18
+	MOVD $60(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e32df92 // fmul v18, v28, v18
+	WORD $0x4e3bcf32 // fmla v18, v25, v27
+	MOVD $176(R1), R13
+	VLD1R (R13), [V25.S4]
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e39df7c // fmul v28, v27, v25
+	MOVD $180(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F14, 0(R14)
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	WORD $0x4ebdcddc // fmls v28, v14, v29
+	WORD $0x6e39ddd9 // fmul v25, v14, v25
+	WORD $0x4e3dcf79 // fmla v25, v27, v29
+	WORD $0x4e3cd74e // fadd v14, v26, v28
+	WORD $0x4e39d65b // fadd v27, v18, v25
+	WORD $0x4ebcd75c // fsub v28, v26, v28
+	WORD $0x4eb9d659 // fsub v25, v18, v25
+	WORD $0x4e2ed6f2 // fadd v18, v23, v14
+	WORD $0x4e3bd63a // fadd v26, v17, v27
+	MOVD $96(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F10, 16(R14)
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	FMOVQ F22, 32(R14)
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	FMOVQ F24, 48(R14)
+	MOVD $100(R1), R13
+	VLD1R (R13), [V24.S4]
+	FMOVQ F6, 64(R14)
+	WORD $0x3cec6906 // ldr q6, [x8, x12]
+	WORD $0x4eb8ccd6 // fmls v22, v6, v24
+	WORD $0x6e3ddcdd // fmul v29, v6, v29
+	WORD $0x4e38cd5d // fmla v29, v10, v24
+	MOVD $136(R1), R13
+	VLD1R (R13), [V6.S4]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e26dd58 // fmul v24, v10, v6
+	FMOVQ F0, 80(R14)
+	MOVD $140(R1), R13
+	VLD1R (R13), [V0.S4]
+	FMOVQ F4, 96(R14)
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
+	WORD $0x4ea0cc98 // fmls v24, v4, v0
+	WORD $0x6e26dc86 // fmul v6, v4, v6
+	WORD $0x4e20cd46 // fmla v6, v10, v0
+	WORD $0x4e38d6c0 // fadd v0, v22, v24
+	WORD $0x4e26d7a4 // fadd v4, v29, v6
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4ea6d7a6 // fsub v6, v29, v6
+	WORD $0x4e20d652 // fadd v18, v18, v0
+	WORD $0x4e24d75a // fadd v26, v26, v4
+	VMOV V23.B16, V10.B16
+	WORD $0x4e28cdca // fmla v10, v14, v8
+	VMOV V17.B16, V22.B16
+	WORD $0x4e28cf76 // fmla v22, v27, v8
+	WORD $0x4eafcc0a // fmls v10, v0, v15
+	WORD $0x4eafcc96 // fmls v22, v4, v15
+	VMOV V28.B16, V29.B16
+	WORD $0x4e30cf1d // fmla v29, v24, v16
+	FMOVQ F9, 112(R14)
+	VMOV V25.B16, V9.B16
+	WORD $0x4e30ccc9 // fmla v9, v6, v16
+	FMOVQ F3, 128(R14)
+	VMOV V10.B16, V3.B16
+	WORD $0x4e33cd23 // fmla v3, v9, v19
+	FMOVQ F1, 144(R14)
+	VMOV V22.B16, V1.B16
+	WORD $0x4eb3cfa1 // fmls v1, v29, v19
+	WORD $0x4eb3cd2a // fmls v10, v9, v19
+	WORD $0x4e33cfb6 // fmla v22, v29, v19
+	WORD $0x4eafcdd7 // fmls v23, v14, v15
+	WORD $0x4eafcf71 // fmls v17, v27, v15
+	WORD $0x4e28cc17 // fmla v23, v0, v8
+	WORD $0x4e28cc91 // fmla v17, v4, v8
+	WORD $0x4eb0cf98 // fmls v24, v28, v16
+	WORD $0x4eb0cf26 // fmls v6, v25, v16
+	VMOV V23.B16, V0.B16
+	WORD $0x4eb3ccc0 // fmls v0, v6, v19
+	VMOV V17.B16, V4.B16
+	WORD $0x4e33cf04 // fmla v4, v24, v19
+	WORD $0x4e33ccd7 // fmla v23, v6, v19
+	WORD $0x4eb3cf11 // fmls v17, v24, v19
+	MOVD $24(R1), R13
+	VLD1R (R13), [V6.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x6e26dd2e // fmul v14, v9, v6
+	MOVD $28(R1), R13
+	VLD1R (R13), [V24.S4]
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	WORD $0x4eb8cf2e // fmls v14, v25, v24
+	WORD $0x6e26df26 // fmul v6, v25, v6
+	WORD $0x4e38cd26 // fmla v6, v9, v24
+	MOVD $64(R1), R13
+	VLD1R (R13), [V9.S4]
+	LSL $3, R3, R12
+	WORD $0x3cec68d8 // ldr q24, [x6, x12]
+	WORD $0x6e29df19 // fmul v25, v24, v9
+	MOVD $68(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf99 // fmls v25, v28, v27
+	WORD $0x6e29df89 // fmul v9, v28, v9
+	WORD $0x4e3bcf09 // fmla v9, v24, v27
+	MOVD $184(R1), R13
+	VLD1R (R13), [V24.S4]
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e38df7c // fmul v28, v27, v24
+	MOVD $188(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F10, 160(R14)
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	WORD $0x4ebdcd5c // fmls v28, v10, v29
+	WORD $0x6e38dd58 // fmul v24, v10, v24
+	WORD $0x4e3dcf78 // fmla v24, v27, v29
+	WORD $0x4e3cd72a // fadd v10, v25, v28
+	WORD $0x4e38d53b // fadd v27, v9, v24
+	WORD $0x4ebcd73c // fsub v28, v25, v28
+	WORD $0x4eb8d538 // fsub v24, v9, v24
+	WORD $0x4e2ad5c9 // fadd v9, v14, v10
+	WORD $0x4e3bd4d9 // fadd v25, v6, v27
+	MOVD $104(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F22, 176(R14)
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	FMOVQ F17, 192(R14)
+	WORD $0x6e3dded1 // fmul v17, v22, v29
+	FMOVQ F23, 208(R14)
+	MOVD $108(R1), R13
+	VLD1R (R13), [V23.S4]
+	FMOVQ F0, 224(R14)
+	WORD $0x3cec6900 // ldr q0, [x8, x12]
+	WORD $0x4eb7cc11 // fmls v17, v0, v23
+	WORD $0x6e3ddc1d // fmul v29, v0, v29
+	WORD $0x4e37cedd // fmla v29, v22, v23
+	MOVD $144(R1), R13
+	VLD1R (R13), [V0.S4]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	WORD $0x6e20ded7 // fmul v23, v22, v0
+	FMOVQ F4, 240(R14)
+	MOVD $148(R1), R13
+	VLD1R (R13), [V4.S4]
+	FMOVQ F11, 256(R14)
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x4ea4cd77 // fmls v23, v11, v4
+	WORD $0x6e20dd60 // fmul v0, v11, v0
+	WORD $0x4e24cec0 // fmla v0, v22, v4
+	WORD $0x4e37d624 // fadd v4, v17, v23
+	WORD $0x4e20d7ab // fadd v11, v29, v0
+	WORD $0x4eb7d637 // fsub v23, v17, v23
+	WORD $0x4ea0d7a0 // fsub v0, v29, v0
+	WORD $0x4e24d529 // fadd v9, v9, v4
+	WORD $0x4e2bd739 // fadd v25, v25, v11
+	VMOV V14.B16, V17.B16
+	WORD $0x4e28cd51 // fmla v17, v10, v8
+	VMOV V6.B16, V22.B16
+	WORD $0x4e28cf76 // fmla v22, v27, v8
+	WORD $0x4eafcc91 // fmls v17, v4, v15
+	WORD $0x4eafcd76 // fmls v22, v11, v15
+	VMOV V28.B16, V29.B16
+	WORD $0x4e30cefd // fmla v29, v23, v16
+	FMOVQ F13, 272(R14)
+	VMOV V24.B16, V13.B16
+	WORD $0x4e30cc0d // fmla v13, v0, v16
+	FMOVQ F1, 288(R14)
+	VMOV V17.B16, V1.B16
+	WORD $0x4e33cda1 // fmla v1, v13, v19
+	FMOVQ F1, 304(R14)
+	VMOV V22.B16, V1.B16
+	WORD $0x4eb3cfa1 // fmls v1, v29, v19
+	WORD $0x4eb3cdb1 // fmls v17, v13, v19
+	WORD $0x4e33cfb6 // fmla v22, v29, v19
+	WORD $0x4eafcd4e // fmls v14, v10, v15
+	WORD $0x4eafcf66 // fmls v6, v27, v15
+	WORD $0x4e28cc8e // fmla v14, v4, v8
+	WORD $0x4e28cd66 // fmla v6, v11, v8
+	WORD $0x4eb0cf97 // fmls v23, v28, v16
+	WORD $0x4eb0cf00 // fmls v0, v24, v16
+	VMOV V14.B16, V4.B16
+	WORD $0x4eb3cc04 // fmls v4, v0, v19
+	VMOV V6.B16, V10.B16
+	WORD $0x4e33ceea // fmla v10, v23, v19
+	WORD $0x4e33cc0e // fmla v14, v0, v19
+	WORD $0x4eb3cee6 // fmls v6, v23, v19
+	MOVD $32(R1), R13
+	VLD1R (R13), [V0.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e20dd6d // fmul v13, v11, v0
+	MOVD $36(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4eb7cf0d // fmls v13, v24, v23
+	WORD $0x6e20df00 // fmul v0, v24, v0
+	WORD $0x4e37cd60 // fmla v0, v11, v23
+	MOVD $72(R1), R13
+	VLD1R (R13), [V11.S4]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e2bdef8 // fmul v24, v23, v11
+	MOVD $76(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf98 // fmls v24, v28, v27
+	WORD $0x6e2bdf8b // fmul v11, v28, v11
+	WORD $0x4e3bceeb // fmla v11, v23, v27
+	MOVD $192(R1), R13
+	VLD1R (R13), [V23.S4]
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e37df7c // fmul v28, v27, v23
+	MOVD $196(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F17, 320(R14)
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	WORD $0x4ebdce3c // fmls v28, v17, v29
+	WORD $0x6e37de37 // fmul v23, v17, v23
+	WORD $0x4e3dcf77 // fmla v23, v27, v29
+	WORD $0x4e3cd711 // fadd v17, v24, v28
+	WORD $0x4e37d57b // fadd v27, v11, v23
+	WORD $0x4ebcd71c // fsub v28, v24, v28
+	WORD $0x4eb7d577 // fsub v23, v11, v23
+	WORD $0x4e31d5ab // fadd v11, v13, v17
+	WORD $0x4e3bd418 // fadd v24, v0, v27
+	MOVD $112(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F22, 336(R14)
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68d6 // ldr q22, [x6, x12]
+	FMOVQ F6, 352(R14)
+	WORD $0x6e3ddec6 // fmul v6, v22, v29
+	FMOVQ F14, 368(R14)
+	MOVD $116(R1), R13
+	VLD1R (R13), [V14.S4]
+	FMOVQ F4, 384(R14)
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
+	WORD $0x4eaecc86 // fmls v6, v4, v14
+	WORD $0x6e3ddc9d // fmul v29, v4, v29
+	WORD $0x4e2ecedd // fmla v29, v22, v14
+	MOVD $152(R1), R13
+	VLD1R (R13), [V4.S4]
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	WORD $0x6e24ddd6 // fmul v22, v14, v4
+	FMOVQ F10, 400(R14)
+	MOVD $156(R1), R13
+	VLD1R (R13), [V10.S4]
+	FMOVQ F1, 416(R14)
+	WORD $0x3cec6901 // ldr q1, [x8, x12]
+	WORD $0x4eaacc36 // fmls v22, v1, v10
+	WORD $0x6e24dc24 // fmul v4, v1, v4
+	WORD $0x4e2acdc4 // fmla v4, v14, v10
+	WORD $0x4e36d4c1 // fadd v1, v6, v22
+	WORD $0x4e24d7aa // fadd v10, v29, v4
+	WORD $0x4eb6d4d6 // fsub v22, v6, v22
+	WORD $0x4ea4d7a4 // fsub v4, v29, v4
+	WORD $0x4e21d56b // fadd v11, v11, v1
+	WORD $0x4e2ad718 // fadd v24, v24, v10
+	VMOV V13.B16, V6.B16
+	WORD $0x4e28ce26 // fmla v6, v17, v8
+	VMOV V0.B16, V14.B16
+	WORD $0x4e28cf6e // fmla v14, v27, v8
+	WORD $0x4eafcc26 // fmls v6, v1, v15
+	WORD $0x4eafcd4e // fmls v14, v10, v15
+	VMOV V28.B16, V29.B16
+	WORD $0x4e30cedd // fmla v29, v22, v16
+	FMOVQ F3, 432(R14)
+	VMOV V23.B16, V3.B16
+	WORD $0x4e30cc83 // fmla v3, v4, v16
+	FMOVQ F21, 448(R14)
+	VMOV V6.B16, V21.B16
+	WORD $0x4e33cc75 // fmla v21, v3, v19
+	FMOVQ F20, 464(R14)
+	VMOV V14.B16, V20.B16
+	WORD $0x4eb3cfb4 // fmls v20, v29, v19
+	WORD $0x4eb3cc66 // fmls v6, v3, v19
+	WORD $0x4e33cfae // fmla v14, v29, v19
+	WORD $0x4eafce2d // fmls v13, v17, v15
+	WORD $0x4eafcf60 // fmls v0, v27, v15
+	WORD $0x4e28cc2d // fmla v13, v1, v8
+	WORD $0x4e28cd40 // fmla v0, v10, v8
+	WORD $0x4eb0cf96 // fmls v22, v28, v16
+	WORD $0x4eb0cee4 // fmls v4, v23, v16
+	VMOV V13.B16, V1.B16
+	WORD $0x4eb3cc81 // fmls v1, v4, v19
+	VMOV V0.B16, V3.B16
+	WORD $0x4e33cec3 // fmla v3, v22, v19
+	WORD $0x4e33cc8d // fmla v13, v4, v19
+	WORD $0x4eb3cec0 // fmls v0, v22, v19
+	WORD $0x4e2bd4a4 // fadd v4, v5, v11
+	WORD $0x4e38d58a // fadd v10, v12, v24
+	WORD $0x4eabd4ab // fsub v11, v5, v11
+	WORD $0x4eb8d598 // fsub v24, v12, v24
+	WORD $0x4e24d445 // fadd v5, v2, v4
+	WORD $0x4e2ad4ec // fadd v12, v7, v10
+	WORD $0x4e29d651 // fadd v17, v18, v9
+	WORD $0x4e39d756 // fadd v22, v26, v25
+	WORD $0x4ea9d649 // fsub v9, v18, v9
+	WORD $0x4eb9d759 // fsub v25, v26, v25
+	WORD $0x4e31d4a5 // fadd v5, v5, v17
+	WORD $0x4e36d58c // fadd v12, v12, v22
+	MOVD $4(R1), R13
+	VLD1R (R13), [V18.S4]
+	WORD $0x4e2ccd92 // fmla v18, v12, v12
+	WORD $0x4e25ccb2 // fmla v18, v5, v5
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	FMOVQ F18, 0(R6)
+	VMOV V2.B16, V5.B16
+	WORD $0x4e28cc85 // fmla v5, v4, v8
+	VMOV V7.B16, V12.B16
+	WORD $0x4e28cd4c // fmla v12, v10, v8
+	WORD $0x4eafce25 // fmls v5, v17, v15
+	WORD $0x4eafcecc // fmls v12, v22, v15
+	VMOV V11.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18, v9, v16
+	VMOV V24.B16, V23.B16
+	WORD $0x4e30cf37 // fmla v23, v25, v16
+	VMOV V5.B16, V26.B16
+	WORD $0x4e33cefa // fmla v26, v23, v19
+	VMOV V12.B16, V27.B16
+	WORD $0x4eb3ce5b // fmls v27, v18, v19
+	MOVD $4(R1), R13
+	VLD1R (R13), [V28.S4]
+	WORD $0x4e3bcf7c // fmla v28, v27, v27
+	WORD $0x4e3acf5c // fmla v28, v26, v26
+	WORD $0x6ea1fb9c // fsqrt v28, v28
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68dc // str q28, [x6, x12]
+	WORD $0x4eb3cee5 // fmls v5, v23, v19
+	WORD $0x4e33ce4c // fmla v12, v18, v19
+	MOVD $4(R1), R13
+	VLD1R (R13), [V18.S4]
+	WORD $0x4e2ccd92 // fmla v18, v12, v12
+	WORD $0x4e25ccb2 // fmla v18, v5, v5
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	WORD $0x4eafcc82 // fmls v2, v4, v15
+	WORD $0x4eafcd47 // fmls v7, v10, v15
+	WORD $0x4e28ce22 // fmla v2, v17, v8
+	WORD $0x4e28cec7 // fmla v7, v22, v8
+	WORD $0x4eb0cd69 // fmls v9, v11, v16
+	WORD $0x4eb0cf19 // fmls v25, v24, v16
+	VMOV V2.B16, V4.B16
+	WORD $0x4eb3cf24 // fmls v4, v25, v19
+	VMOV V7.B16, V5.B16
+	WORD $0x4e33cd25 // fmla v5, v9, v19
+	MOVD $4(R1), R13
+	VLD1R (R13), [V8.S4]
+	WORD $0x4e25cca8 // fmla v8, v5, v5
+	WORD $0x4e24cc88 // fmla v8, v4, v4
+	WORD $0x6ea1f908 // fsqrt v8, v8
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x4e33cf22 // fmla v2, v25, v19
+	WORD $0x4eb3cd27 // fmls v7, v9, v19
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e27cce4 // fmla v4, v7, v7
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	FMOVQ 6528(R15), F2
+	VMOV V30.B16, V4.B16
+	WORD $0x4e22cfe4 // fmla v4, v31, v2
+	WORD $0x4ea2cfdf // fmls v31, v30, v2
+	FMOVQ 6544(R15), F2
+	VMOV V20.B16, V5.B16
+	WORD $0x4e22cea5 // fmla v5, v21, v2
+	WORD $0x4ea2ce95 // fmls v21, v20, v2
+	FMOVQ 6560(R15), F7
+	VMOV V4.B16, V8.B16
+	WORD $0x4e27cca8 // fmla v8, v5, v7
+	VMOV V31.B16, V9.B16
+	WORD $0x4ea7cea9 // fmls v9, v21, v7
+	WORD $0x4ea7cca4 // fmls v4, v5, v7
+	WORD $0x4e27cebf // fmla v31, v21, v7
+	FMOVQ 464(R14), F5
+	FMOVQ 3200(R15), F7
+	VMOV V5.B16, V10.B16
+	WORD $0x4e27cd0a // fmla v10, v8, v7
+	FMOVQ 448(R14), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e27cd2c // fmla v12, v9, v7
+	FMOVQ 432(R14), F7
+	FMOVQ 6576(R15), F15
+	FMOVQ 288(R14), F16
+	VMOV V7.B16, V17.B16
+	WORD $0x4e2fce11 // fmla v17, v16, v15
+	WORD $0x4eafccf0 // fmls v16, v7, v15
+	FMOVQ 304(R14), F7
+	FMOVQ 6592(R15), F18
+	FMOVQ 416(R14), F19
+	VMOV V7.B16, V20.B16
+	WORD $0x4e32ce74 // fmla v20, v19, v18
+	WORD $0x4eb2ccf3 // fmls v19, v7, v18
+	FMOVQ 3280(R15), F7
+	VMOV V17.B16, V21.B16
+	WORD $0x4e27ce95 // fmla v21, v20, v7
+	VMOV V16.B16, V22.B16
+	WORD $0x4e27ce76 // fmla v22, v19, v7
+	WORD $0x4ea7ce91 // fmls v17, v20, v7
+	WORD $0x4ea7ce70 // fmls v16, v19, v7
+	FMOVQ 3296(R15), F7
+	WORD $0x4e27ceaa // fmla v10, v21, v7
+	WORD $0x4e27cecc // fmla v12, v22, v7
+	MOVD $4(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x4e2ccd87 // fmla v7, v12, v12
+	WORD $0x4e2acd47 // fmla v7, v10, v10
+	WORD $0x6ea1f8e7 // fsqrt v7, v7
+	WORD $0x3ca368c7 // str q7, [x6, x3]
+	FMOVQ 3312(R15), F7
+	VMOV V5.B16, V10.B16
+	WORD $0x4e27cd0a // fmla v10, v8, v7
+	VMOV V11.B16, V12.B16
+	WORD $0x4e27cd2c // fmla v12, v9, v7
+	FMOVQ 3328(R15), F7
+	WORD $0x4ea7ceaa // fmls v10, v21, v7
+	WORD $0x4ea7cecc // fmls v12, v22, v7
+	FMOVQ 3344(R15), F7
+	VMOV V4.B16, V19.B16
+	WORD $0x4e27ce33 // fmla v19, v17, v7
+	VMOV V31.B16, V20.B16
+	WORD $0x4e27ce14 // fmla v20, v16, v7
+	FMOVQ 6608(R15), F7
+	VMOV V10.B16, V23.B16
+	WORD $0x4e27ce97 // fmla v23, v20, v7
+	VMOV V12.B16, V24.B16
+	WORD $0x4ea7ce78 // fmls v24, v19, v7
+	MOVD $4(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x4e38cf19 // fmla v25, v24, v24
+	WORD $0x4e37cef9 // fmla v25, v23, v23
+	WORD $0x6ea1fb39 // fsqrt v25, v25
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d9 // str q25, [x6, x12]
+	WORD $0x4ea7ce8a // fmls v10, v20, v7
+	WORD $0x4e27ce6c // fmla v12, v19, v7
+	MOVD $4(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x4e2ccd87 // fmla v7, v12, v12
+	WORD $0x4e2acd47 // fmla v7, v10, v10
+	WORD $0x6ea1f8e7 // fsqrt v7, v7
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	FMOVQ 3376(R15), F7
+	WORD $0x4ea7cd05 // fmls v5, v8, v7
+	WORD $0x4ea7cd2b // fmls v11, v9, v7
+	FMOVQ 3392(R15), F7
+	WORD $0x4e27cea5 // fmla v5, v21, v7
+	WORD $0x4e27cecb // fmla v11, v22, v7
+	FMOVQ 3408(R15), F7
+	WORD $0x4ea7cc91 // fmls v17, v4, v7
+	WORD $0x4ea7cff0 // fmls v16, v31, v7
+	FMOVQ 6624(R15), F4
+	VMOV V5.B16, V7.B16
+	WORD $0x4ea4ce07 // fmls v7, v16, v4
+	VMOV V11.B16, V8.B16
+	WORD $0x4e24ce28 // fmla v8, v17, v4
+	MOVD $4(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x4e28cd09 // fmla v9, v8, v8
+	WORD $0x4e27cce9 // fmla v9, v7, v7
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4e24ce05 // fmla v5, v16, v4
+	WORD $0x4ea4ce2b // fmls v11, v17, v4
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e2bcd64 // fmla v4, v11, v11
+	WORD $0x4e25cca4 // fmla v4, v5, v5
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	LSL $4, R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	FMOVQ 256(R14), F4
+	FMOVQ 272(R14), F5
+	VMOV V4.B16, V7.B16
+	WORD $0x4e2fcca7 // fmla v7, v5, v15
+	WORD $0x4eafcc85 // fmls v5, v4, v15
+	FMOVQ 6640(R15), F4
+	VMOV V3.B16, V8.B16
+	WORD $0x4ea4cc28 // fmls v8, v1, v4
+	WORD $0x4e24cc61 // fmla v1, v3, v4
+	FMOVQ 6656(R15), F3
+	VMOV V8.B16, V9.B16
+	WORD $0x4e23cce9 // fmla v9, v7, v3
+	VMOV V1.B16, V10.B16
+	WORD $0x4ea3ccaa // fmls v10, v5, v3
+	WORD $0x4ea3cce8 // fmls v8, v7, v3
+	WORD $0x4e23cca1 // fmla v1, v5, v3
+	FMOVQ 144(R14), F3
+	FMOVQ 6672(R15), F5
+	VMOV V3.B16, V7.B16
+	WORD $0x4e25cd27 // fmla v7, v9, v5
+	FMOVQ 128(R14), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4ea5cd4c // fmls v12, v10, v5
+	FMOVQ 240(R14), F5
+	FMOVQ 224(R14), F15
+	VMOV V5.B16, V16.B16
+	WORD $0x4e22cdf0 // fmla v16, v15, v2
+	WORD $0x4ea2ccaf // fmls v15, v5, v2
+	FMOVQ 400(R14), F5
+	FMOVQ 6688(R15), F17
+	FMOVQ 384(R14), F19
+	VMOV V5.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20, v19, v17
+	WORD $0x4eb1ccb3 // fmls v19, v5, v17
+	FMOVQ 3552(R15), F5
+	VMOV V20.B16, V21.B16
+	WORD $0x4e25ce15 // fmla v21, v16, v5
+	VMOV V19.B16, V22.B16
+	WORD $0x4e25cdf6 // fmla v22, v15, v5
+	WORD $0x4ea5ce14 // fmls v20, v16, v5
+	WORD $0x4ea5cdf3 // fmls v19, v15, v5
+	FMOVQ 6704(R15), F5
+	WORD $0x4e25cea7 // fmla v7, v21, v5
+	WORD $0x4ea5cecc // fmls v12, v22, v5
+	MOVD $4(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	WORD $0x4e27ccef // fmla v15, v7, v7
+	WORD $0x6ea1f9ef // fsqrt v15, v15
+	LSL $1, R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	FMOVQ 6720(R15), F7
+	VMOV V3.B16, V12.B16
+	WORD $0x4e27cd2c // fmla v12, v9, v7
+	VMOV V11.B16, V15.B16
+	WORD $0x4ea7cd4f // fmls v15, v10, v7
+	FMOVQ 6736(R15), F7
+	WORD $0x4ea7ceac // fmls v12, v21, v7
+	WORD $0x4e27cecf // fmla v15, v22, v7
+	FMOVQ 3680(R15), F16
+	VMOV V8.B16, V23.B16
+	WORD $0x4e30ce97 // fmla v23, v20, v16
+	VMOV V1.B16, V24.B16
+	WORD $0x4e30ce78 // fmla v24, v19, v16
+	FMOVQ 3696(R15), F16
+	VMOV V12.B16, V25.B16
+	WORD $0x4e30cf19 // fmla v25, v24, v16
+	VMOV V15.B16, V26.B16
+	WORD $0x4e30cefa // fmla v26, v23, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e39cf3b // fmla v27, v25, v25
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x4eb0cf0c // fmls v12, v24, v16
+	WORD $0x4eb0ceef // fmls v15, v23, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V16.S4]
+	WORD $0x4e2fcdf0 // fmla v16, v15, v15
+	WORD $0x4e2ccd90 // fmla v16, v12, v12
+	WORD $0x6ea1fa10 // fsqrt v16, v16
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	FMOVQ 6752(R15), F12
+	WORD $0x4eaccd23 // fmls v3, v9, v12
+	WORD $0x4e2ccd4b // fmla v11, v10, v12
+	FMOVQ 6768(R15), F9
+	WORD $0x4e29cea3 // fmla v3, v21, v9
+	WORD $0x4ea9cecb // fmls v11, v22, v9
+	FMOVQ 3776(R15), F10
+	WORD $0x4eaacd14 // fmls v20, v8, v10
+	WORD $0x4eaacc33 // fmls v19, v1, v10
+	FMOVQ 3568(R15), F1
+	VMOV V3.B16, V8.B16
+	WORD $0x4ea1ce68 // fmls v8, v19, v1
+	VMOV V11.B16, V10.B16
+	WORD $0x4ea1ce8a // fmls v10, v20, v1
+	MOVD $4(R1), R13
+	VLD1R (R13), [V12.S4]
+	WORD $0x4e2acd4c // fmla v12, v10, v10
+	WORD $0x4e28cd0c // fmla v12, v8, v8
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4e21ce63 // fmla v3, v19, v1
+	WORD $0x4e21ce8b // fmla v11, v20, v1
+	MOVD $4(R1), R13
+	VLD1R (R13), [V8.S4]
+	WORD $0x4e2bcd68 // fmla v8, v11, v11
+	WORD $0x4e23cc68 // fmla v8, v3, v3
+	WORD $0x6ea1f908 // fsqrt v8, v8
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	FMOVQ 112(R14), F3
+	FMOVQ 96(R14), F8
+	VMOV V3.B16, V10.B16
+	WORD $0x4e32cd0a // fmla v10, v8, v18
+	WORD $0x4eb2cc68 // fmls v8, v3, v18
+	FMOVQ 6784(R15), F3
+	VMOV V13.B16, V11.B16
+	WORD $0x4ea3cc0b // fmls v11, v0, v3
+	WORD $0x4e23cda0 // fmla v0, v13, v3
+	FMOVQ 6800(R15), F12
+	VMOV V11.B16, V13.B16
+	WORD $0x4eaccd4d // fmls v13, v10, v12
+	VMOV V0.B16, V15.B16
+	WORD $0x4eaccd0f // fmls v15, v8, v12
+	WORD $0x4e2ccd4b // fmla v11, v10, v12
+	WORD $0x4e2ccd00 // fmla v0, v8, v12
+	FMOVQ 80(R14), F8
+	FMOVQ 6816(R15), F10
+	VMOV V8.B16, V12.B16
+	WORD $0x4eaacdac // fmls v12, v13, v10
+	FMOVQ 64(R14), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4eaacdf2 // fmls v18, v15, v10
+	FMOVQ 192(R14), F19
+	FMOVQ 208(R14), F20
+	VMOV V19.B16, V21.B16
+	WORD $0x4e31ce95 // fmla v21, v20, v17
+	WORD $0x4eb1ce74 // fmls v20, v19, v17
+	FMOVQ 352(R14), F17
+	FMOVQ 6832(R15), F19
+	FMOVQ 368(R14), F22
+	VMOV V17.B16, V23.B16
+	WORD $0x4eb3ced7 // fmls v23, v22, v19
+	WORD $0x4e33ce36 // fmla v22, v17, v19
+	FMOVQ 6848(R15), F17
+	VMOV V21.B16, V24.B16
+	WORD $0x4e31cef8 // fmla v24, v23, v17
+	VMOV V20.B16, V25.B16
+	WORD $0x4e31ced9 // fmla v25, v22, v17
+	WORD $0x4eb1cef5 // fmls v21, v23, v17
+	WORD $0x4eb1ced4 // fmls v20, v22, v17
+	WORD $0x4e25cf0c // fmla v12, v24, v5
+	WORD $0x4ea5cf32 // fmls v18, v25, v5
+	MOVD $4(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x4e32ce45 // fmla v5, v18, v18
+	WORD $0x4e2ccd85 // fmla v5, v12, v12
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	FMOVQ 6864(R15), F5
+	VMOV V8.B16, V12.B16
+	WORD $0x4ea5cdac // fmls v12, v13, v5
+	VMOV V16.B16, V17.B16
+	WORD $0x4ea5cdf1 // fmls v17, v15, v5
+	WORD $0x4ea7cf0c // fmls v12, v24, v7
+	WORD $0x4e27cf31 // fmla v17, v25, v7
+	FMOVQ 6880(R15), F7
+	VMOV V11.B16, V18.B16
+	WORD $0x4e27ceb2 // fmla v18, v21, v7
+	VMOV V0.B16, V22.B16
+	WORD $0x4ea7ce96 // fmls v22, v20, v7
+	FMOVQ 6896(R15), F7
+	VMOV V12.B16, V23.B16
+	WORD $0x4e27ced7 // fmla v23, v22, v7
+	VMOV V17.B16, V26.B16
+	WORD $0x4ea7ce5a // fmls v26, v18, v7
+	MOVD $4(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e37cefb // fmla v27, v23, v23
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	LSL $3, R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x4ea7cecc // fmls v12, v22, v7
+	WORD $0x4e27ce51 // fmla v17, v18, v7
+	MOVD $4(R1), R13
+	VLD1R (R13), [V18.S4]
+	WORD $0x4e31ce32 // fmla v18, v17, v17
+	WORD $0x4e2ccd92 // fmla v18, v12, v12
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	FMOVQ 6912(R15), F12
+	WORD $0x4e2ccda8 // fmla v8, v13, v12
+	WORD $0x4e2ccdf0 // fmla v16, v15, v12
+	WORD $0x4e29cf08 // fmla v8, v24, v9
+	WORD $0x4ea9cf30 // fmls v16, v25, v9
+	FMOVQ 6928(R15), F9
+	WORD $0x4ea9cd75 // fmls v21, v11, v9
+	WORD $0x4e29cc14 // fmla v20, v0, v9
+	VMOV V8.B16, V0.B16
+	WORD $0x4e21ce80 // fmla v0, v20, v1
+	VMOV V16.B16, V9.B16
+	WORD $0x4e21cea9 // fmla v9, v21, v1
+	MOVD $4(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e20cc0b // fmla v11, v0, v0
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4ea1ce88 // fmls v8, v20, v1
+	WORD $0x4ea1ceb0 // fmls v16, v21, v1
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e30ce00 // fmla v0, v16, v16
+	WORD $0x4e28cd00 // fmla v0, v8, v8
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	FMOVQ 48(R14), F0
+	FMOVQ 32(R14), F1
+	VMOV V0.B16, V8.B16
+	WORD $0x4e22cc28 // fmla v8, v1, v2
+	WORD $0x4ea2cc01 // fmls v1, v0, v2
+	VMOV V14.B16, V0.B16
+	WORD $0x4e33ccc0 // fmla v0, v6, v19
+	WORD $0x4eb3cdc6 // fmls v6, v14, v19
+	FMOVQ 6944(R15), F2
+	VMOV V8.B16, V9.B16
+	WORD $0x4ea2cc09 // fmls v9, v0, v2
+	VMOV V1.B16, V11.B16
+	WORD $0x4ea2cccb // fmls v11, v6, v2
+	WORD $0x4e22cc08 // fmla v8, v0, v2
+	WORD $0x4e22ccc1 // fmla v1, v6, v2
+	FMOVQ 16(R14), F0
+	FMOVQ 6960(R15), F2
+	VMOV V0.B16, V6.B16
+	WORD $0x4e22cd26 // fmla v6, v9, v2
+	FMOVQ 0(R14), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4ea2cd6e // fmls v14, v11, v2
+	FMOVQ 176(R14), F2
+	FMOVQ 160(R14), F15
+	VMOV V2.B16, V16.B16
+	WORD $0x4ea4cdf0 // fmls v16, v15, v4
+	WORD $0x4e24cc4f // fmla v15, v2, v4
+	FMOVQ 320(R14), F2
+	FMOVQ 336(R14), F4
+	VMOV V2.B16, V17.B16
+	WORD $0x4ea3cc91 // fmls v17, v4, v3
+	WORD $0x4e23cc44 // fmla v4, v2, v3
+	FMOVQ 6976(R15), F2
+	VMOV V17.B16, V3.B16
+	WORD $0x4ea2ce03 // fmls v3, v16, v2
+	VMOV V4.B16, V18.B16
+	WORD $0x4e22cdf2 // fmla v18, v15, v2
+	WORD $0x4e22ce11 // fmla v17, v16, v2
+	WORD $0x4ea2cde4 // fmls v4, v15, v2
+	WORD $0x4eaacc66 // fmls v6, v3, v10
+	WORD $0x4eaace4e // fmls v14, v18, v10
+	MOVD $4(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x4e2ecdc2 // fmla v2, v14, v14
+	WORD $0x4e26ccc2 // fmla v2, v6, v6
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	LSL $2, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	FMOVQ 6992(R15), F2
+	VMOV V0.B16, V6.B16
+	WORD $0x4e22cd26 // fmla v6, v9, v2
+	VMOV V13.B16, V10.B16
+	WORD $0x4ea2cd6a // fmls v10, v11, v2
+	WORD $0x4e2ccc66 // fmla v6, v3, v12
+	WORD $0x4e2cce4a // fmla v10, v18, v12
+	FMOVQ 7008(R15), F2
+	VMOV V8.B16, V12.B16
+	WORD $0x4e22ce2c // fmla v12, v17, v2
+	VMOV V1.B16, V14.B16
+	WORD $0x4ea2cc8e // fmls v14, v4, v2
+	FMOVQ 7024(R15), F2
+	VMOV V6.B16, V15.B16
+	WORD $0x4ea2cdcf // fmls v15, v14, v2
+	VMOV V10.B16, V16.B16
+	WORD $0x4ea2cd90 // fmls v16, v12, v2
+	MOVD $4(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x4e30ce13 // fmla v19, v16, v16
+	WORD $0x4e2fcdf3 // fmla v19, v15, v15
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	WORD $0x4e22cdc6 // fmla v6, v14, v2
+	WORD $0x4e22cd8a // fmla v10, v12, v2
+	MOVD $4(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x4e2acd42 // fmla v2, v10, v10
+	WORD $0x4e26ccc2 // fmla v2, v6, v6
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	MOVD $24, R12
+	MUL R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	FMOVQ 7040(R15), F2
+	WORD $0x4ea2cd20 // fmls v0, v9, v2
+	WORD $0x4e22cd6d // fmla v13, v11, v2
+	WORD $0x4ea5cc60 // fmls v0, v3, v5
+	WORD $0x4ea5ce4d // fmls v13, v18, v5
+	FMOVQ 7056(R15), F2
+	WORD $0x4ea2cd11 // fmls v17, v8, v2
+	WORD $0x4e22cc24 // fmla v4, v1, v2
+	VMOV V0.B16, V1.B16
+	WORD $0x4ea7cc81 // fmls v1, v4, v7
+	VMOV V13.B16, V2.B16
+	WORD $0x4e27ce22 // fmla v2, v17, v7
+	MOVD $4(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x4e22cc43 // fmla v3, v2, v2
+	WORD $0x4e21cc23 // fmla v3, v1, v1
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4e27cc80 // fmla v0, v4, v7
+	WORD $0x4ea7ce2d // fmls v13, v17, v7
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e2dcda1 // fmla v1, v13, v13
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	ADD $200, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT32NEON(SB), 0, $576-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	LSL $4, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ 0(R8), F4
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	ADD R3<<3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	ADD R3<<4, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
+	WORD $0x4e27d509 // fadd v9, v8, v7
+	WORD $0x4ea1d481 // fsub v1, v4, v1
+	WORD $0x4ea7d507 // fsub v7, v8, v7
+	WORD $0x4e26d444 // fadd v4, v2, v6
+	WORD $0x4e29d4a8 // fadd v8, v5, v9
+	WORD $0x4ea6d446 // fsub v6, v2, v6
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e27d402 // fadd v2, v0, v7
+	WORD $0x4ea1d465 // fsub v5, v3, v1
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x4e20d46a // fadd v10, v3, v0
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea0d460 // fsub v0, v3, v0
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	ADD R3<<3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x4e23d58e // fadd v14, v12, v3
+	ADD R3<<4, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4ea3d583 // fsub v3, v12, v3
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	WORD $0x4e2ed54c // fadd v12, v10, v14
+	WORD $0x4e31d5b0 // fadd v16, v13, v17
+	WORD $0x4eaed54e // fsub v14, v10, v14
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2fd40a // fadd v10, v0, v15
+	WORD $0x4ea3d56d // fsub v13, v11, v3
+	WORD $0x4eafd40f // fsub v15, v0, v15
+	WORD $0x4e23d563 // fadd v3, v11, v3
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x4e20d572 // fadd v18, v11, v0
+	ADD R3<<4, R12
+	WORD $0x3cec6913 // ldr q19, [x8, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	WORD $0x4e33d695 // fadd v21, v20, v19
+	WORD $0x4ea0d560 // fsub v0, v11, v0
+	WORD $0x4eb3d693 // fsub v19, v20, v19
+	MOVD $26, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x4e2bd696 // fadd v22, v20, v11
+	ADD R3<<4, R12
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4e37d719 // fadd v25, v24, v23
+	WORD $0x4eabd68b // fsub v11, v20, v11
+	WORD $0x4eb7d717 // fsub v23, v24, v23
+	WORD $0x4e36d654 // fadd v20, v18, v22
+	WORD $0x4e39d6b8 // fadd v24, v21, v25
+	WORD $0x4eb6d656 // fsub v22, v18, v22
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e37d412 // fadd v18, v0, v23
+	WORD $0x4eabd675 // fsub v21, v19, v11
+	WORD $0x4eb7d417 // fsub v23, v0, v23
+	WORD $0x4e2bd66b // fadd v11, v19, v11
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x4e20d67a // fadd v26, v19, v0
+	ADD R3<<4, R12
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4e3bd79d // fadd v29, v28, v27
+	WORD $0x4ea0d660 // fsub v0, v19, v0
+	WORD $0x4ebbd79b // fsub v27, v28, v27
+	MOVD $27, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x4e33d79e // fadd v30, v28, v19
+	ADD R3<<4, R12
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	FMOVQ F3, 0(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec6903 // ldr q3, [x8, x12]
+	FMOVQ F15, 16(R14)
+	WORD $0x4e3fd46f // fadd v15, v3, v31
+	WORD $0x4eb3d793 // fsub v19, v28, v19
+	WORD $0x4ebfd47f // fsub v31, v3, v31
+	WORD $0x4e3ed743 // fadd v3, v26, v30
+	WORD $0x4e2fd7bc // fadd v28, v29, v15
+	WORD $0x4ebed75e // fsub v30, v26, v30
+	WORD $0x4eafd7af // fsub v15, v29, v15
+	WORD $0x4e3fd41a // fadd v26, v0, v31
+	WORD $0x4eb3d77d // fsub v29, v27, v19
+	WORD $0x4ebfd41f // fsub v31, v0, v31
+	WORD $0x4e33d773 // fadd v19, v27, v19
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	FMOVQ F19, 32(R14)
+	WORD $0x4e20d773 // fadd v19, v27, v0
+	FMOVQ F31, 48(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	FMOVQ F11, 64(R14)
+	LSL $2, R3, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	FMOVQ F23, 80(R14)
+	WORD $0x4e3fd577 // fadd v23, v11, v31
+	WORD $0x4ea0d760 // fsub v0, v27, v0
+	WORD $0x4ebfd57f // fsub v31, v11, v31
+	MOVD $28, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	FMOVQ F1, 96(R14)
+	WORD $0x4e2bd761 // fadd v1, v27, v11
+	FMOVQ F7, 112(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	FMOVQ F15, 128(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	FMOVQ F30, 144(R14)
+	WORD $0x4e27d5fe // fadd v30, v15, v7
+	WORD $0x4eabd76b // fsub v11, v27, v11
+	WORD $0x4ea7d5e7 // fsub v7, v15, v7
+	WORD $0x4e21d66f // fadd v15, v19, v1
+	WORD $0x4e3ed6fb // fadd v27, v23, v30
+	WORD $0x4ea1d661 // fsub v1, v19, v1
+	WORD $0x4ebed6fe // fsub v30, v23, v30
+	WORD $0x4e27d413 // fadd v19, v0, v7
+	WORD $0x4eabd7f7 // fsub v23, v31, v11
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e2bd7eb // fadd v11, v31, v11
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68df // ldr q31, [x6, x12]
+	FMOVQ F7, 160(R14)
+	WORD $0x4e20d7e7 // fadd v7, v31, v0
+	FMOVQ F11, 176(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	FMOVQ F14, 192(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	FMOVQ F17, 208(R14)
+	WORD $0x4e2bd5d1 // fadd v17, v14, v11
+	WORD $0x4ea0d7e0 // fsub v0, v31, v0
+	WORD $0x4eabd5cb // fsub v11, v14, v11
+	MOVD $29, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68df // ldr q31, [x6, x12]
+	FMOVQ F22, 224(R14)
+	WORD $0x4e2ed7f6 // fadd v22, v31, v14
+	FMOVQ F25, 240(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	FMOVQ F1, 256(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec6901 // ldr q1, [x8, x12]
+	FMOVQ F9, 272(R14)
+	WORD $0x4e39d429 // fadd v9, v1, v25
+	WORD $0x4eaed7ee // fsub v14, v31, v14
+	WORD $0x4eb9d439 // fsub v25, v1, v25
+	WORD $0x4e36d4e1 // fadd v1, v7, v22
+	WORD $0x4e29d63f // fadd v31, v17, v9
+	WORD $0x4eb6d4f6 // fsub v22, v7, v22
+	WORD $0x4ea9d629 // fsub v9, v17, v9
+	WORD $0x4e39d407 // fadd v7, v0, v25
+	WORD $0x4eaed571 // fsub v17, v11, v14
+	WORD $0x4eb9d419 // fsub v25, v0, v25
+	WORD $0x4e2ed56e // fadd v14, v11, v14
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	FMOVQ F14, 288(R14)
+	WORD $0x4e20d56e // fadd v14, v11, v0
+	FMOVQ F25, 304(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec6919 // ldr q25, [x8, x12]
+	FMOVQ F9, 320(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec6909 // ldr q9, [x8, x12]
+	FMOVQ F22, 336(R14)
+	WORD $0x4e39d536 // fadd v22, v9, v25
+	WORD $0x4ea0d560 // fsub v0, v11, v0
+	WORD $0x4eb9d539 // fsub v25, v9, v25
+	MOVD $30, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	FMOVQ F6, 352(R14)
+	WORD $0x4e29d566 // fadd v6, v11, v9
+	FMOVQ F30, 368(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec691e // ldr q30, [x8, x12]
+	FMOVQ F26, 384(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	FMOVQ F29, 400(R14)
+	WORD $0x4e3ed75d // fadd v29, v26, v30
+	WORD $0x4ea9d569 // fsub v9, v11, v9
+	WORD $0x4ebed75e // fsub v30, v26, v30
+	WORD $0x4e26d5cb // fadd v11, v14, v6
+	WORD $0x4e3dd6da // fadd v26, v22, v29
+	WORD $0x4ea6d5c6 // fsub v6, v14, v6
+	WORD $0x4ebdd6dd // fsub v29, v22, v29
+	WORD $0x4e3ed40e // fadd v14, v0, v30
+	WORD $0x4ea9d736 // fsub v22, v25, v9
+	WORD $0x4ebed41e // fsub v30, v0, v30
+	WORD $0x4e29d729 // fadd v9, v25, v9
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	FMOVQ F9, 416(R14)
+	WORD $0x4e20d729 // fadd v9, v25, v0
+	FMOVQ F30, 432(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec691e // ldr q30, [x8, x12]
+	FMOVQ F6, 448(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec6906 // ldr q6, [x8, x12]
+	FMOVQ F29, 464(R14)
+	WORD $0x4e3ed4dd // fadd v29, v6, v30
+	WORD $0x4ea0d720 // fsub v0, v25, v0
+	WORD $0x4ebed4de // fsub v30, v6, v30
+	MOVD $31, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	FMOVQ F7, 480(R14)
+	WORD $0x4e26d727 // fadd v7, v25, v6
+	FMOVQ F17, 496(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	FMOVQ F10, 512(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	FMOVQ F13, 528(R14)
+	WORD $0x4e31d54d // fadd v13, v10, v17
+	WORD $0x4ea6d726 // fsub v6, v25, v6
+	WORD $0x4eb1d551 // fsub v17, v10, v17
+	WORD $0x4e27d52a // fadd v10, v9, v7
+	WORD $0x4e2dd7b9 // fadd v25, v29, v13
+	WORD $0x4ea7d527 // fsub v7, v9, v7
+	WORD $0x4eadd7ad // fsub v13, v29, v13
+	WORD $0x4e31d409 // fadd v9, v0, v17
+	WORD $0x4ea6d7dd // fsub v29, v30, v6
+	WORD $0x4eb1d411 // fsub v17, v0, v17
+	WORD $0x4e26d7c6 // fadd v6, v30, v6
+	WORD $0x4e2fd480 // fadd v0, v4, v15
+	WORD $0x4e3bd51e // fadd v30, v8, v27
+	WORD $0x4eafd48f // fsub v15, v4, v15
+	WORD $0x4ebbd51b // fsub v27, v8, v27
+	WORD $0x4e2bd684 // fadd v4, v20, v11
+	WORD $0x4e3ad708 // fadd v8, v24, v26
+	WORD $0x4eabd68b // fsub v11, v20, v11
+	WORD $0x4ebad71a // fsub v26, v24, v26
+	WORD $0x4e24d414 // fadd v20, v0, v4
+	WORD $0x4e28d7d8 // fadd v24, v30, v8
+	WORD $0x4ea4d404 // fsub v4, v0, v4
+	WORD $0x4ea8d7c8 // fsub v8, v30, v8
+	WORD $0x4e3ad5e0 // fadd v0, v15, v26
+	WORD $0x4eabd77e // fsub v30, v27, v11
+	WORD $0x4ebad5fa // fsub v26, v15, v26
+	WORD $0x4e2bd76b // fadd v11, v27, v11
+	WORD $0x4e21d58f // fadd v15, v12, v1
+	WORD $0x4e3fd61b // fadd v27, v16, v31
+	WORD $0x4ea1d581 // fsub v1, v12, v1
+	WORD $0x4ebfd61f // fsub v31, v16, v31
+	WORD $0x4e2ad46c // fadd v12, v3, v10
+	WORD $0x4e39d790 // fadd v16, v28, v25
+	WORD $0x4eaad46a // fsub v10, v3, v10
+	WORD $0x4eb9d799 // fsub v25, v28, v25
+	WORD $0x4e2cd5e3 // fadd v3, v15, v12
+	WORD $0x4e30d77c // fadd v28, v27, v16
+	WORD $0x4eacd5ec // fsub v12, v15, v12
+	WORD $0x4eb0d770 // fsub v16, v27, v16
+	WORD $0x4e39d42f // fadd v15, v1, v25
+	WORD $0x4eaad7fb // fsub v27, v31, v10
+	WORD $0x4eb9d439 // fsub v25, v1, v25
+	WORD $0x4e2ad7ea // fadd v10, v31, v10
+	WORD $0x4e23d681 // fadd v1, v20, v3
+	WORD $0x4e3cd71f // fadd v31, v24, v28
+	FMOVQ F6, 544(R14)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V6.S4]
+	WORD $0x4e3fcfe6 // fmla v6, v31, v31
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	FMOVQ F6, 0(R6)
+	WORD $0x4ea3d683 // fsub v3, v20, v3
+	WORD $0x4ebcd71c // fsub v28, v24, v28
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e3ccf81 // fmla v1, v28, v28
+	WORD $0x4e23cc61 // fmla v1, v3, v3
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	LSL $4, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4e3bd5e1 // fadd v1, v15, v27
+	WORD $0x4eafd76f // fsub v15, v27, v15
+	FMOVQ 256(R15), F3
+	VMOV V0.B16, V6.B16
+	WORD $0x4e23cc26 // fmla v6, v1, v3
+	VMOV V30.B16, V20.B16
+	WORD $0x4e23cdf4 // fmla v20, v15, v3
+	MOVD $4(R1), R13
+	VLD1R (R13), [V24.S4]
+	WORD $0x4e34ce98 // fmla v24, v20, v20
+	WORD $0x4e26ccd8 // fmla v24, v6, v6
+	WORD $0x6ea1fb18 // fsqrt v24, v24
+	LSL $2, R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x4ea3cc20 // fmls v0, v1, v3
+	WORD $0x4ea3cdfe // fmls v30, v15, v3
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e3ecfc1 // fmla v1, v30, v30
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4e30d480 // fadd v0, v4, v16
+	WORD $0x4eacd501 // fsub v1, v8, v12
+	MOVD $4(R1), R13
+	VLD1R (R13), [V6.S4]
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x4e20cc06 // fmla v6, v0, v0
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	LSL $3, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4eb0d490 // fsub v16, v4, v16
+	WORD $0x4e2cd50c // fadd v12, v8, v12
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e2ccd80 // fmla v0, v12, v12
+	WORD $0x4e30ce00 // fmla v0, v16, v16
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4eb9d540 // fsub v0, v10, v25
+	WORD $0x4e2ad72a // fadd v10, v25, v10
+	VMOV V26.B16, V1.B16
+	WORD $0x4e23cc01 // fmla v1, v0, v3
+	VMOV V11.B16, V4.B16
+	WORD $0x4ea3cd44 // fmls v4, v10, v3
+	MOVD $4(R1), R13
+	VLD1R (R13), [V6.S4]
+	WORD $0x4e24cc86 // fmla v6, v4, v4
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4ea3cc1a // fmls v26, v0, v3
+	WORD $0x4e23cd4b // fmla v11, v10, v3
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e2bcd60 // fmla v0, v11, v11
+	WORD $0x4e3acf40 // fmla v0, v26, v26
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e37d660 // fadd v0, v19, v23
+	WORD $0x4eb3d6f3 // fsub v19, v23, v19
+	VMOV V2.B16, V1.B16
+	WORD $0x4e23cc01 // fmla v1, v0, v3
+	VMOV V5.B16, V4.B16
+	WORD $0x4e23ce64 // fmla v4, v19, v3
+	WORD $0x4ea3cc02 // fmls v2, v0, v3
+	WORD $0x4ea3ce65 // fmls v5, v19, v3
+	FMOVQ 1104(R15), F0
+	VMOV V18.B16, V6.B16
+	WORD $0x4e20cea6 // fmla v6, v21, v0
+	WORD $0x4ea0ce55 // fmls v21, v18, v0
+	VMOV V22.B16, V8.B16
+	WORD $0x4e20cdc8 // fmla v8, v14, v0
+	WORD $0x4ea0cece // fmls v14, v22, v0
+	WORD $0x4e28d4ca // fadd v10, v6, v8
+	WORD $0x4eaed6ab // fsub v11, v21, v14
+	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4e2ed6ae // fadd v14, v21, v14
+	FMOVQ 1120(R15), F6
+	VMOV V1.B16, V12.B16
+	WORD $0x4e26cd4c // fmla v12, v10, v6
+	VMOV V4.B16, V15.B16
+	WORD $0x4e26cd6f // fmla v15, v11, v6
+	WORD $0x4ea6cd41 // fmls v1, v10, v6
+	WORD $0x4ea6cd64 // fmls v4, v11, v6
+	VMOV V2.B16, V10.B16
+	WORD $0x4e26cdca // fmla v10, v14, v6
+	VMOV V5.B16, V11.B16
+	WORD $0x4ea6cd0b // fmls v11, v8, v6
+	WORD $0x4ea6cdc2 // fmls v2, v14, v6
+	WORD $0x4e26cd05 // fmla v5, v8, v6
+	FMOVQ 512(R14), F8
+	FMOVQ 6320(R15), F14
+	FMOVQ 528(R14), F16
+	VMOV V8.B16, V18.B16
+	WORD $0x4e2ece12 // fmla v18, v16, v14
+	WORD $0x4eaecd10 // fmls v16, v8, v14
+	FMOVQ 496(R14), F8
+	FMOVQ 6336(R15), F19
+	FMOVQ 480(R14), F20
+	VMOV V8.B16, V21.B16
+	WORD $0x4e33ce95 // fmla v21, v20, v19
+	WORD $0x4eb3cd14 // fmls v20, v8, v19
+	FMOVQ 6352(R15), F8
+	VMOV V18.B16, V22.B16
+	WORD $0x4e28ceb6 // fmla v22, v21, v8
+	VMOV V16.B16, V23.B16
+	WORD $0x4ea8ce97 // fmls v23, v20, v8
+	WORD $0x4ea8ceb2 // fmls v18, v21, v8
+	WORD $0x4e28ce90 // fmla v16, v20, v8
+	FMOVQ 384(R14), F20
+	FMOVQ 400(R14), F21
+	VMOV V20.B16, V24.B16
+	WORD $0x4e33ceb8 // fmla v24, v21, v19
+	WORD $0x4eb3ce95 // fmls v21, v20, v19
+	VMOV V29.B16, V20.B16
+	WORD $0x4e2ecd34 // fmla v20, v9, v14
+	WORD $0x4eaecfa9 // fmls v9, v29, v14
+	VMOV V20.B16, V25.B16
+	WORD $0x4e28cf19 // fmla v25, v24, v8
+	VMOV V9.B16, V26.B16
+	WORD $0x4ea8ceba // fmls v26, v21, v8
+	WORD $0x4ea8cf14 // fmls v20, v24, v8
+	WORD $0x4e28cea9 // fmla v9, v21, v8
+	WORD $0x4e39d6d5 // fadd v21, v22, v25
+	WORD $0x4ebad6f8 // fsub v24, v23, v26
+	WORD $0x4eb9d6d9 // fsub v25, v22, v25
+	WORD $0x4e3ad6fa // fadd v26, v23, v26
+	WORD $0x4e29d656 // fadd v22, v18, v9
+	WORD $0x4e34d617 // fadd v23, v16, v20
+	WORD $0x4ea9d649 // fsub v9, v18, v9
+	WORD $0x4eb4d614 // fsub v20, v16, v20
+	FMOVQ 6368(R15), F16
+	VMOV V12.B16, V18.B16
+	WORD $0x4e30ceb2 // fmla v18, v21, v16
+	VMOV V15.B16, V27.B16
+	WORD $0x4e30cf1b // fmla v27, v24, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V28.S4]
+	WORD $0x4e3bcf7c // fmla v28, v27, v27
+	WORD $0x4e32ce5c // fmla v28, v18, v18
+	WORD $0x6ea1fb9c // fsqrt v28, v28
+	WORD $0x3ca368dc // str q28, [x6, x3]
+	WORD $0x4eb0ceac // fmls v12, v21, v16
+	WORD $0x4eb0cf0f // fmls v15, v24, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V18.S4]
+	WORD $0x4e2fcdf2 // fmla v18, v15, v15
+	WORD $0x4e2ccd92 // fmla v18, v12, v12
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	WORD $0x4e37d6cc // fadd v12, v22, v23
+	WORD $0x4eb6d6f6 // fsub v22, v23, v22
+	FMOVQ 6384(R15), F15
+	VMOV V10.B16, V18.B16
+	WORD $0x4e2fcd92 // fmla v18, v12, v15
+	VMOV V11.B16, V21.B16
+	WORD $0x4e2fced5 // fmla v21, v22, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x4e35ceb7 // fmla v23, v21, v21
+	WORD $0x4e32ce57 // fmla v23, v18, v18
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x4eafcd8a // fmls v10, v12, v15
+	WORD $0x4eafcecb // fmls v11, v22, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V12.S4]
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e2acd4c // fmla v12, v10, v10
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	ADD R3<<4, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	VMOV V1.B16, V10.B16
+	WORD $0x4e30cf4a // fmla v10, v26, v16
+	VMOV V4.B16, V11.B16
+	WORD $0x4eb0cf2b // fmls v11, v25, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V12.S4]
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e2acd4c // fmla v12, v10, v10
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eb0cf41 // fmls v1, v26, v16
+	WORD $0x4e30cf24 // fmla v4, v25, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V10.S4]
+	WORD $0x4e24cc8a // fmla v10, v4, v4
+	WORD $0x4e21cc2a // fmla v10, v1, v1
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	ADD R3<<4, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4ea9d681 // fsub v1, v20, v9
+	WORD $0x4e34d534 // fadd v20, v9, v20
+	VMOV V2.B16, V4.B16
+	WORD $0x4e2fcc24 // fmla v4, v1, v15
+	VMOV V5.B16, V9.B16
+	WORD $0x4eafce89 // fmls v9, v20, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V10.S4]
+	WORD $0x4e29cd2a // fmla v10, v9, v9
+	WORD $0x4e24cc8a // fmla v10, v4, v4
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4eafcc22 // fmls v2, v1, v15
+	WORD $0x4e2fce85 // fmla v5, v20, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e25cca1 // fmla v1, v5, v5
+	WORD $0x4e22cc41 // fmla v1, v2, v2
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	FMOVQ 368(R14), F1
+	FMOVQ 352(R14), F2
+	WORD $0x4e21d444 // fadd v4, v2, v1
+	FMOVQ 256(R14), F5
+	FMOVQ 272(R14), F9
+	WORD $0x4ea5d52a // fsub v10, v9, v5
+	WORD $0x4ea1d441 // fsub v1, v2, v1
+	WORD $0x4e25d525 // fadd v5, v9, v5
+	FMOVQ 240(R14), F2
+	FMOVQ 224(R14), F9
+	WORD $0x4e22d52b // fadd v11, v9, v2
+	WORD $0x4ea9d449 // fsub v9, v2, v9
+	FMOVQ 448(R14), F2
+	FMOVQ 464(R14), F12
+	WORD $0x4ea2d592 // fsub v18, v12, v2
+	WORD $0x4e2cd44c // fadd v12, v2, v12
+	WORD $0x4e32d562 // fadd v2, v11, v18
+	WORD $0x4eacd534 // fsub v20, v9, v12
+	WORD $0x4eb2d572 // fsub v18, v11, v18
+	WORD $0x4e2cd52c // fadd v12, v9, v12
+	VMOV V4.B16, V9.B16
+	WORD $0x4e23cc49 // fmla v9, v2, v3
+	VMOV V10.B16, V11.B16
+	WORD $0x4e23ce8b // fmla v11, v20, v3
+	WORD $0x4ea3cc44 // fmls v4, v2, v3
+	WORD $0x4ea3ce8a // fmls v10, v20, v3
+	VMOV V1.B16, V2.B16
+	WORD $0x4e23cd82 // fmla v2, v12, v3
+	VMOV V5.B16, V20.B16
+	WORD $0x4ea3ce54 // fmls v20, v18, v3
+	WORD $0x4ea3cd81 // fmls v1, v12, v3
+	WORD $0x4e23ce45 // fmla v5, v18, v3
+	FMOVQ 192(R14), F12
+	FMOVQ 208(R14), F18
+	VMOV V12.B16, V21.B16
+	WORD $0x4e20ce55 // fmla v21, v18, v0
+	WORD $0x4ea0cd92 // fmls v18, v12, v0
+	FMOVQ 320(R14), F12
+	FMOVQ 336(R14), F22
+	VMOV V12.B16, V23.B16
+	WORD $0x4ea0ced7 // fmls v23, v22, v0
+	WORD $0x4e20cd96 // fmla v22, v12, v0
+	WORD $0x4e37d6ac // fadd v12, v21, v23
+	WORD $0x4eb6d658 // fsub v24, v18, v22
+	WORD $0x4eb7d6b7 // fsub v23, v21, v23
+	WORD $0x4e36d656 // fadd v22, v18, v22
+	FMOVQ 128(R14), F18
+	FMOVQ 144(R14), F21
+	VMOV V18.B16, V25.B16
+	WORD $0x4e20ceb9 // fmla v25, v21, v0
+	WORD $0x4ea0ce55 // fmls v21, v18, v0
+	VMOV V7.B16, V18.B16
+	WORD $0x4ea0cdb2 // fmls v18, v13, v0
+	WORD $0x4e20cced // fmla v13, v7, v0
+	WORD $0x4eb2d727 // fsub v7, v25, v18
+	WORD $0x4e2dd6ba // fadd v26, v21, v13
+	WORD $0x4e32d732 // fadd v18, v25, v18
+	WORD $0x4eadd6ad // fsub v13, v21, v13
+	WORD $0x4e27d595 // fadd v21, v12, v7
+	WORD $0x4ebad719 // fsub v25, v24, v26
+	WORD $0x4ea7d587 // fsub v7, v12, v7
+	WORD $0x4e3ad71a // fadd v26, v24, v26
+	WORD $0x4eadd6ec // fsub v12, v23, v13
+	WORD $0x4eb2d6d8 // fsub v24, v22, v18
+	WORD $0x4e2dd6ed // fadd v13, v23, v13
+	WORD $0x4e32d6d2 // fadd v18, v22, v18
+	VMOV V9.B16, V22.B16
+	WORD $0x4e26ceb6 // fmla v22, v21, v6
+	VMOV V11.B16, V23.B16
+	WORD $0x4e26cf37 // fmla v23, v25, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x4e37cefb // fmla v27, v23, v23
+	WORD $0x4e36cedb // fmla v27, v22, v22
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	LSL $1, R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x4ea6cea9 // fmls v9, v21, v6
+	WORD $0x4ea6cf2b // fmls v11, v25, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x4e2bcd75 // fmla v21, v11, v11
+	WORD $0x4e29cd35 // fmla v21, v9, v9
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	ADD R3<<4, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	WORD $0x4e38d589 // fadd v9, v12, v24
+	WORD $0x4eacd70c // fsub v12, v24, v12
+	FMOVQ 6400(R15), F11
+	VMOV V2.B16, V21.B16
+	WORD $0x4e2bcd35 // fmla v21, v9, v11
+	VMOV V20.B16, V22.B16
+	WORD $0x4e2bcd96 // fmla v22, v12, v11
+	MOVD $4(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x4e36ced7 // fmla v23, v22, v22
+	WORD $0x4e35ceb7 // fmla v23, v21, v21
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x4eabcd22 // fmls v2, v9, v11
+	WORD $0x4eabcd94 // fmls v20, v12, v11
+	MOVD $4(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x4e34ce89 // fmla v9, v20, v20
+	WORD $0x4e22cc49 // fmla v9, v2, v2
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	ADD R3<<4, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	VMOV V4.B16, V2.B16
+	WORD $0x4e26cf42 // fmla v2, v26, v6
+	VMOV V10.B16, V9.B16
+	WORD $0x4ea6cce9 // fmls v9, v7, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V12.S4]
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	WORD $0x4e22cc4c // fmla v12, v2, v2
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4ea6cf44 // fmls v4, v26, v6
+	WORD $0x4e26ccea // fmla v10, v7, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x4e2acd42 // fmla v2, v10, v10
+	WORD $0x4e24cc82 // fmla v2, v4, v4
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eadd642 // fsub v2, v18, v13
+	WORD $0x4e32d5b2 // fadd v18, v13, v18
+	VMOV V1.B16, V4.B16
+	WORD $0x4e2bcc44 // fmla v4, v2, v11
+	VMOV V5.B16, V7.B16
+	WORD $0x4eabce47 // fmls v7, v18, v11
+	MOVD $4(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x4e27cce9 // fmla v9, v7, v7
+	WORD $0x4e24cc89 // fmla v9, v4, v4
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eabcc41 // fmls v1, v2, v11
+	WORD $0x4e2bce45 // fmla v5, v18, v11
+	MOVD $4(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x4e25cca2 // fmla v2, v5, v5
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	FMOVQ 160(R14), F1
+	FMOVQ 176(R14), F2
+	WORD $0x4ea1d444 // fsub v4, v2, v1
+	WORD $0x4e22d422 // fadd v2, v1, v2
+	FMOVQ 112(R14), F1
+	VMOV V1.B16, V5.B16
+	WORD $0x4e23cc85 // fmla v5, v4, v3
+	FMOVQ 96(R14), F7
+	VMOV V7.B16, V9.B16
+	WORD $0x4ea3cc49 // fmls v9, v2, v3
+	WORD $0x4ea3cc81 // fmls v1, v4, v3
+	WORD $0x4e23cc47 // fmla v7, v2, v3
+	FMOVQ 64(R14), F2
+	FMOVQ 80(R14), F3
+	VMOV V2.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4, v3, v0
+	WORD $0x4ea0cc43 // fmls v3, v2, v0
+	FMOVQ 432(R14), F2
+	FMOVQ 416(R14), F10
+	VMOV V2.B16, V11.B16
+	WORD $0x4e20cd4b // fmla v11, v10, v0
+	WORD $0x4ea0cc4a // fmls v10, v2, v0
+	WORD $0x4ea4d560 // fsub v0, v11, v4
+	WORD $0x4e23d542 // fadd v2, v10, v3
+	WORD $0x4e24d564 // fadd v4, v11, v4
+	WORD $0x4ea3d543 // fsub v3, v10, v3
+	VMOV V5.B16, V10.B16
+	WORD $0x4ea6cc0a // fmls v10, v0, v6
+	VMOV V9.B16, V11.B16
+	WORD $0x4ea6cc4b // fmls v11, v2, v6
+	WORD $0x4e26cc05 // fmla v5, v0, v6
+	WORD $0x4e26cc49 // fmla v9, v2, v6
+	VMOV V1.B16, V0.B16
+	WORD $0x4e26cc60 // fmla v0, v3, v6
+	VMOV V7.B16, V2.B16
+	WORD $0x4ea6cc82 // fmls v2, v4, v6
+	WORD $0x4ea6cc61 // fmls v1, v3, v6
+	WORD $0x4e26cc87 // fmla v7, v4, v6
+	FMOVQ 16(R14), F3
+	FMOVQ 0(R14), F4
+	VMOV V3.B16, V6.B16
+	WORD $0x4e33cc86 // fmla v6, v4, v19
+	WORD $0x4eb3cc64 // fmls v4, v3, v19
+	FMOVQ 304(R14), F3
+	FMOVQ 288(R14), F12
+	VMOV V3.B16, V13.B16
+	WORD $0x4eaecd8d // fmls v13, v12, v14
+	WORD $0x4e2ecc6c // fmla v12, v3, v14
+	VMOV V13.B16, V3.B16
+	WORD $0x4ea8ccc3 // fmls v3, v6, v8
+	VMOV V12.B16, V18.B16
+	WORD $0x4ea8cc92 // fmls v18, v4, v8
+	WORD $0x4e28cccd // fmla v13, v6, v8
+	WORD $0x4e28cc8c // fmla v12, v4, v8
+	FMOVQ 32(R14), F4
+	FMOVQ 48(R14), F6
+	VMOV V4.B16, V20.B16
+	WORD $0x4eaeccd4 // fmls v20, v6, v14
+	WORD $0x4e2ecc86 // fmla v6, v4, v14
+	FMOVQ 544(R14), F4
+	VMOV V4.B16, V14.B16
+	WORD $0x4e33ce2e // fmla v14, v17, v19
+	WORD $0x4eb3cc91 // fmls v17, v4, v19
+	VMOV V20.B16, V4.B16
+	WORD $0x4ea8cdc4 // fmls v4, v14, v8
+	VMOV V6.B16, V19.B16
+	WORD $0x4ea8ce33 // fmls v19, v17, v8
+	WORD $0x4e28cdd4 // fmla v20, v14, v8
+	WORD $0x4e28ce26 // fmla v6, v17, v8
+	WORD $0x4ea3d488 // fsub v8, v4, v3
+	WORD $0x4e32d66e // fadd v14, v19, v18
+	WORD $0x4e23d483 // fadd v3, v4, v3
+	WORD $0x4eb2d672 // fsub v18, v19, v18
+	WORD $0x4eadd4c4 // fsub v4, v6, v13
+	WORD $0x4eacd691 // fsub v17, v20, v12
+	WORD $0x4e2dd4cd // fadd v13, v6, v13
+	WORD $0x4e2cd68c // fadd v12, v20, v12
+	VMOV V10.B16, V6.B16
+	WORD $0x4e30cd06 // fmla v6, v8, v16
+	VMOV V11.B16, V19.B16
+	WORD $0x4eb0cdd3 // fmls v19, v14, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V20.S4]
+	WORD $0x4e33ce74 // fmla v20, v19, v19
+	WORD $0x4e26ccd4 // fmla v20, v6, v6
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4eb0cd0a // fmls v10, v8, v16
+	WORD $0x4e30cdcb // fmla v11, v14, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V6.S4]
+	WORD $0x4e2bcd66 // fmla v6, v11, v11
+	WORD $0x4e2acd46 // fmla v6, v10, v10
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	ADD R3<<4, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4e31d486 // fadd v6, v4, v17
+	WORD $0x4ea4d624 // fsub v4, v17, v4
+	VMOV V0.B16, V8.B16
+	WORD $0x4eafccc8 // fmls v8, v6, v15
+	VMOV V2.B16, V10.B16
+	WORD $0x4eafcc8a // fmls v10, v4, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x4e2acd4b // fmla v11, v10, v10
+	WORD $0x4e28cd0b // fmla v11, v8, v8
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4e2fccc0 // fmla v0, v6, v15
+	WORD $0x4e2fcc82 // fmla v2, v4, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e20cc04 // fmla v4, v0, v0
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	ADD R3<<4, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	VMOV V5.B16, V0.B16
+	WORD $0x4e30ce40 // fmla v0, v18, v16
+	VMOV V9.B16, V2.B16
+	WORD $0x4e30cc62 // fmla v2, v3, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e20cc04 // fmla v4, v0, v0
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eb0ce45 // fmls v5, v18, v16
+	WORD $0x4eb0cc69 // fmls v9, v3, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e29cd20 // fmla v0, v9, v9
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4eadd580 // fsub v0, v12, v13
+	WORD $0x4e2cd5ac // fadd v12, v13, v12
+	VMOV V1.B16, V2.B16
+	WORD $0x4e2fcc02 // fmla v2, v0, v15
+	VMOV V7.B16, V3.B16
+	WORD $0x4eafcd83 // fmls v3, v12, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eafcc01 // fmls v1, v0, v15
+	WORD $0x4e2fcd87 // fmla v7, v12, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e27cce0 // fmla v0, v7, v7
+	WORD $0x4e21cc20 // fmla v0, v1, v1
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT32NEON(SB), 0, $576-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVD R0, R6
+	MOVWU 0(R1), R7
+	ADD R7, R6
+	MOVD R6, R8
+	ADD R4, R8
+	MOVD $128(R1), R13
+	VLD1R (R13), [V0.S4]
+	LSL $4, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $132(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec6904 // ldr q4, [x8, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d423 // fadd v3, v1, v2
+	FMOVQ 0(R8), F4
+	WORD $0x4e20d485 // fadd v5, v4, v0
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4ea0d480 // fsub v0, v4, v0
+	MOVD $64(R1), R13
+	VLD1R (R13), [V1.S4]
+	LSL $3, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x6e21dc86 // fmul v6, v4, v1
+	MOVD $68(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e21dd01 // fmul v1, v8, v1
+	WORD $0x4e27cc81 // fmla v1, v4, v7
+	MOVD $192(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
+	WORD $0x6e24dce8 // fmul v8, v7, v4
+	MOVD $196(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e24dd44 // fmul v4, v10, v4
+	WORD $0x4e29cce4 // fmla v4, v7, v9
+	WORD $0x4e28d4c7 // fadd v7, v6, v8
+	WORD $0x4e24d429 // fadd v9, v1, v4
+	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4ea4d424 // fsub v4, v1, v4
+	WORD $0x4e27d461 // fadd v1, v3, v7
+	WORD $0x4e29d4a6 // fadd v6, v5, v9
+	WORD $0x4ea7d467 // fsub v7, v3, v7
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e24d443 // fadd v3, v2, v4
+	WORD $0x4ea8d405 // fsub v5, v0, v8
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	MOVD $8(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
+	WORD $0x6e20dc4a // fmul v10, v2, v0
+	MOVD $12(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3ce3690c // ldr q12, [x8, x3]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e20dd80 // fmul v0, v12, v0
+	WORD $0x4e2bcc40 // fmla v0, v2, v11
+	MOVD $136(R1), R13
+	VLD1R (R13), [V2.S4]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e22dd6c // fmul v12, v11, v2
+	MOVD $140(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec690e // ldr q14, [x8, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e22ddc2 // fmul v2, v14, v2
+	WORD $0x4e2dcd62 // fmla v2, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e22d40d // fadd v13, v0, v2
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea2d402 // fsub v2, v0, v2
+	MOVD $72(R1), R13
+	VLD1R (R13), [V0.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e20dd4e // fmul v14, v10, v0
+	MOVD $76(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e20de00 // fmul v0, v16, v0
+	WORD $0x4e2fcd40 // fmla v0, v10, v15
+	MOVD $200(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
+	WORD $0x6e2addf0 // fmul v16, v15, v10
+	MOVD $204(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e31cdea // fmla v10, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2ad411 // fadd v17, v0, v10
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eaad40a // fsub v10, v0, v10
+	WORD $0x4e2fd560 // fadd v0, v11, v15
+	WORD $0x4e31d5ae // fadd v14, v13, v17
+	WORD $0x4eafd56f // fsub v15, v11, v15
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2ad58b // fadd v11, v12, v10
+	WORD $0x4eb0d44d // fsub v13, v2, v16
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e30d450 // fadd v16, v2, v16
+	MOVD $16(R1), R13
+	VLD1R (R13), [V2.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x6e22dd92 // fmul v18, v12, v2
+	MOVD $20(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x3cec6914 // ldr q20, [x8, x12]
+	WORD $0x4eb3ce92 // fmls v18, v20, v19
+	WORD $0x6e22de82 // fmul v2, v20, v2
+	WORD $0x4e33cd82 // fmla v2, v12, v19
+	MOVD $144(R1), R13
+	VLD1R (R13), [V12.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x6e2cde74 // fmul v20, v19, v12
+	MOVD $148(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x3cec6916 // ldr q22, [x8, x12]
+	WORD $0x4eb5ced4 // fmls v20, v22, v21
+	WORD $0x6e2cdecc // fmul v12, v22, v12
+	WORD $0x4e35ce6c // fmla v12, v19, v21
+	WORD $0x4e34d653 // fadd v19, v18, v20
+	WORD $0x4e2cd455 // fadd v21, v2, v12
+	WORD $0x4eb4d654 // fsub v20, v18, v20
+	WORD $0x4eacd44c // fsub v12, v2, v12
+	MOVD $80(R1), R13
+	VLD1R (R13), [V2.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
+	WORD $0x6e22de56 // fmul v22, v18, v2
+	MOVD $84(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x3cec6918 // ldr q24, [x8, x12]
+	WORD $0x4eb7cf16 // fmls v22, v24, v23
+	WORD $0x6e22df02 // fmul v2, v24, v2
+	WORD $0x4e37ce42 // fmla v2, v18, v23
+	MOVD $208(R1), R13
+	VLD1R (R13), [V18.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e32def8 // fmul v24, v23, v18
+	MOVD $212(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec691a // ldr q26, [x8, x12]
+	WORD $0x4eb9cf58 // fmls v24, v26, v25
+	WORD $0x6e32df52 // fmul v18, v26, v18
+	WORD $0x4e39cef2 // fmla v18, v23, v25
+	WORD $0x4e38d6d7 // fadd v23, v22, v24
+	WORD $0x4e32d459 // fadd v25, v2, v18
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4eb2d452 // fsub v18, v2, v18
+	WORD $0x4e37d662 // fadd v2, v19, v23
+	WORD $0x4e39d6b6 // fadd v22, v21, v25
+	WORD $0x4eb7d677 // fsub v23, v19, v23
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e32d693 // fadd v19, v20, v18
+	WORD $0x4eb8d595 // fsub v21, v12, v24
+	WORD $0x4eb2d692 // fsub v18, v20, v18
+	WORD $0x4e38d598 // fadd v24, v12, v24
+	MOVD $24(R1), R13
+	VLD1R (R13), [V12.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x6e2cde9a // fmul v26, v20, v12
+	MOVD $28(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e2cdf8c // fmul v12, v28, v12
+	WORD $0x4e3bce8c // fmla v12, v20, v27
+	MOVD $152(R1), R13
+	VLD1R (R13), [V20.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e34df7c // fmul v28, v27, v20
+	MOVD $156(R1), R13
+	VLD1R (R13), [V29.S4]
+	WORD $0x3cec691e // ldr q30, [x8, x12]
+	WORD $0x4ebdcfdc // fmls v28, v30, v29
+	WORD $0x6e34dfd4 // fmul v20, v30, v20
+	WORD $0x4e3dcf74 // fmla v20, v27, v29
+	WORD $0x4e3cd75b // fadd v27, v26, v28
+	WORD $0x4e34d59d // fadd v29, v12, v20
+	WORD $0x4ebcd75c // fsub v28, v26, v28
+	WORD $0x4eb4d594 // fsub v20, v12, v20
+	MOVD $88(R1), R13
+	VLD1R (R13), [V12.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e2cdf5e // fmul v30, v26, v12
+	MOVD $92(R1), R13
+	VLD1R (R13), [V31.S4]
+	FMOVQ F10, 0(R14)
+	WORD $0x3cec690a // ldr q10, [x8, x12]
+	WORD $0x4ebfcd5e // fmls v30, v10, v31
+	WORD $0x6e2cdd4c // fmul v12, v10, v12
+	WORD $0x4e3fcf4c // fmla v12, v26, v31
+	MOVD $216(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e2adf5f // fmul v31, v26, v10
+	FMOVQ F16, 16(R14)
+	MOVD $220(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F18, 32(R14)
+	WORD $0x3cec6912 // ldr q18, [x8, x12]
+	WORD $0x4eb0ce5f // fmls v31, v18, v16
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e30cf4a // fmla v10, v26, v16
+	WORD $0x4e3fd7d0 // fadd v16, v30, v31
+	WORD $0x4e2ad592 // fadd v18, v12, v10
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e30d76c // fadd v12, v27, v16
+	WORD $0x4e32d7ba // fadd v26, v29, v18
+	WORD $0x4eb0d770 // fsub v16, v27, v16
+	WORD $0x4eb2d7b2 // fsub v18, v29, v18
+	WORD $0x4e2ad79b // fadd v27, v28, v10
+	WORD $0x4ebfd69d // fsub v29, v20, v31
+	WORD $0x4eaad78a // fsub v10, v28, v10
+	WORD $0x4e3fd69f // fadd v31, v20, v31
+	MOVD $32(R1), R13
+	VLD1R (R13), [V20.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e34df9e // fmul v30, v28, v20
+	FMOVQ F10, 48(R14)
+	MOVD $36(R1), R13
+	VLD1R (R13), [V10.S4]
+	FMOVQ F31, 64(R14)
+	WORD $0x3cec691f // ldr q31, [x8, x12]
+	WORD $0x4eaacffe // fmls v30, v31, v10
+	WORD $0x6e34dff4 // fmul v20, v31, v20
+	WORD $0x4e2acf94 // fmla v20, v28, v10
+	MOVD $160(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e2adf9f // fmul v31, v28, v10
+	FMOVQ F24, 80(R14)
+	MOVD $164(R1), R13
+	VLD1R (R13), [V24.S4]
+	FMOVQ F8, 96(R14)
+	WORD $0x3cec6908 // ldr q8, [x8, x12]
+	WORD $0x4eb8cd1f // fmls v31, v8, v24
+	WORD $0x6e2add0a // fmul v10, v8, v10
+	WORD $0x4e38cf8a // fmla v10, v28, v24
+	WORD $0x4e3fd7c8 // fadd v8, v30, v31
+	WORD $0x4e2ad698 // fadd v24, v20, v10
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eaad68a // fsub v10, v20, v10
+	MOVD $96(R1), R13
+	VLD1R (R13), [V20.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e34df9e // fmul v30, v28, v20
+	FMOVQ F4, 112(R14)
+	MOVD $100(R1), R13
+	VLD1R (R13), [V4.S4]
+	FMOVQ F16, 128(R14)
+	WORD $0x3cec6910 // ldr q16, [x8, x12]
+	WORD $0x4ea4ce1e // fmls v30, v16, v4
+	WORD $0x6e34de14 // fmul v20, v16, v20
+	WORD $0x4e24cf94 // fmla v20, v28, v4
+	MOVD $224(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	WORD $0x6e24de1c // fmul v28, v16, v4
+	FMOVQ F18, 144(R14)
+	MOVD $228(R1), R13
+	VLD1R (R13), [V18.S4]
+	FMOVQ F15, 160(R14)
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	WORD $0x4eb2cdfc // fmls v28, v15, v18
+	WORD $0x6e24dde4 // fmul v4, v15, v4
+	WORD $0x4e32ce04 // fmla v4, v16, v18
+	WORD $0x4e3cd7cf // fadd v15, v30, v28
+	WORD $0x4e24d690 // fadd v16, v20, v4
+	WORD $0x4ebcd7dc // fsub v28, v30, v28
+	WORD $0x4ea4d684 // fsub v4, v20, v4
+	WORD $0x4e2fd512 // fadd v18, v8, v15
+	WORD $0x4e30d714 // fadd v20, v24, v16
+	WORD $0x4eafd50f // fsub v15, v8, v15
+	WORD $0x4eb0d710 // fsub v16, v24, v16
+	WORD $0x4e24d7e8 // fadd v8, v31, v4
+	WORD $0x4ebcd558 // fsub v24, v10, v28
+	WORD $0x4ea4d7e4 // fsub v4, v31, v4
+	WORD $0x4e3cd55c // fadd v28, v10, v28
+	MOVD $40(R1), R13
+	VLD1R (R13), [V10.S4]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
+	WORD $0x6e2adfdf // fmul v31, v30, v10
+	FMOVQ F4, 176(R14)
+	MOVD $44(R1), R13
+	VLD1R (R13), [V4.S4]
+	FMOVQ F28, 192(R14)
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ea4cf9f // fmls v31, v28, v4
+	WORD $0x6e2adf8a // fmul v10, v28, v10
+	WORD $0x4e24cfca // fmla v10, v30, v4
+	MOVD $168(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e24df9e // fmul v30, v28, v4
+	FMOVQ F17, 208(R14)
+	MOVD $172(R1), R13
+	VLD1R (R13), [V17.S4]
+	FMOVQ F23, 224(R14)
+	WORD $0x3cec6917 // ldr q23, [x8, x12]
+	WORD $0x4eb1cefe // fmls v30, v23, v17
+	WORD $0x6e24dee4 // fmul v4, v23, v4
+	WORD $0x4e31cf84 // fmla v4, v28, v17
+	WORD $0x4e3ed7f1 // fadd v17, v31, v30
+	WORD $0x4e24d557 // fadd v23, v10, v4
+	WORD $0x4ebed7fe // fsub v30, v31, v30
+	WORD $0x4ea4d544 // fsub v4, v10, v4
+	MOVD $104(R1), R13
+	VLD1R (R13), [V10.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e2adf9f // fmul v31, v28, v10
+	FMOVQ F25, 240(R14)
+	MOVD $108(R1), R13
+	VLD1R (R13), [V25.S4]
+	FMOVQ F9, 256(R14)
+	WORD $0x3cec6909 // ldr q9, [x8, x12]
+	WORD $0x4eb9cd3f // fmls v31, v9, v25
+	WORD $0x6e2add2a // fmul v10, v9, v10
+	WORD $0x4e39cf8a // fmla v10, v28, v25
+	MOVD $232(R1), R13
+	VLD1R (R13), [V9.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	WORD $0x6e29df3c // fmul v28, v25, v9
+	FMOVQ F15, 272(R14)
+	MOVD $236(R1), R13
+	VLD1R (R13), [V15.S4]
+	FMOVQ F7, 288(R14)
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	WORD $0x4eafccfc // fmls v28, v7, v15
+	WORD $0x6e29dce9 // fmul v9, v7, v9
+	WORD $0x4e2fcf29 // fmla v9, v25, v15
+	WORD $0x4e3cd7e7 // fadd v7, v31, v28
+	WORD $0x4e29d54f // fadd v15, v10, v9
+	WORD $0x4ebcd7fc // fsub v28, v31, v28
+	WORD $0x4ea9d549 // fsub v9, v10, v9
+	WORD $0x4e27d62a // fadd v10, v17, v7
+	WORD $0x4e2fd6f9 // fadd v25, v23, v15
+	WORD $0x4ea7d627 // fsub v7, v17, v7
+	WORD $0x4eafd6ef // fsub v15, v23, v15
+	WORD $0x4e29d7d1 // fadd v17, v30, v9
+	WORD $0x4ebcd497 // fsub v23, v4, v28
+	WORD $0x4ea9d7c9 // fsub v9, v30, v9
+	WORD $0x4e3cd49c // fadd v28, v4, v28
+	MOVD $48(R1), R13
+	VLD1R (R13), [V4.S4]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
+	WORD $0x6e24dfdf // fmul v31, v30, v4
+	FMOVQ F9, 304(R14)
+	MOVD $52(R1), R13
+	VLD1R (R13), [V9.S4]
+	FMOVQ F28, 320(R14)
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4ea9cf9f // fmls v31, v28, v9
+	WORD $0x6e24df84 // fmul v4, v28, v4
+	WORD $0x4e29cfc4 // fmla v4, v30, v9
+	MOVD $176(R1), R13
+	VLD1R (R13), [V9.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e29df9e // fmul v30, v28, v9
+	FMOVQ F7, 336(R14)
+	MOVD $180(R1), R13
+	VLD1R (R13), [V7.S4]
+	FMOVQ F15, 352(R14)
+	WORD $0x3cec690f // ldr q15, [x8, x12]
+	WORD $0x4ea7cdfe // fmls v30, v15, v7
+	WORD $0x6e29dde9 // fmul v9, v15, v9
+	WORD $0x4e27cf89 // fmla v9, v28, v7
+	WORD $0x4e3ed7e7 // fadd v7, v31, v30
+	WORD $0x4e29d48f // fadd v15, v4, v9
+	WORD $0x4ebed7fe // fsub v30, v31, v30
+	WORD $0x4ea9d489 // fsub v9, v4, v9
+	MOVD $112(R1), R13
+	VLD1R (R13), [V4.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e24df9f // fmul v31, v28, v4
+	FMOVQ F16, 368(R14)
+	MOVD $116(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F27, 384(R14)
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	WORD $0x4eb0cf7f // fmls v31, v27, v16
+	WORD $0x6e24df64 // fmul v4, v27, v4
+	WORD $0x4e30cf84 // fmla v4, v28, v16
+	MOVD $240(R1), R13
+	VLD1R (R13), [V16.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e30df7c // fmul v28, v27, v16
+	FMOVQ F29, 400(R14)
+	MOVD $244(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F17, 416(R14)
+	WORD $0x3cec6911 // ldr q17, [x8, x12]
+	WORD $0x4ebdce3c // fmls v28, v17, v29
+	WORD $0x6e30de30 // fmul v16, v17, v16
+	WORD $0x4e3dcf70 // fmla v16, v27, v29
+	WORD $0x4e3cd7f1 // fadd v17, v31, v28
+	WORD $0x4e30d49b // fadd v27, v4, v16
+	WORD $0x4ebcd7fc // fsub v28, v31, v28
+	WORD $0x4eb0d490 // fsub v16, v4, v16
+	WORD $0x4e31d4e4 // fadd v4, v7, v17
+	WORD $0x4e3bd5fd // fadd v29, v15, v27
+	WORD $0x4eb1d4f1 // fsub v17, v7, v17
+	WORD $0x4ebbd5fb // fsub v27, v15, v27
+	WORD $0x4e30d7c7 // fadd v7, v30, v16
+	WORD $0x4ebcd52f // fsub v15, v9, v28
+	WORD $0x4eb0d7d0 // fsub v16, v30, v16
+	WORD $0x4e3cd53c // fadd v28, v9, v28
+	MOVD $56(R1), R13
+	VLD1R (R13), [V9.S4]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
+	WORD $0x6e29dfdf // fmul v31, v30, v9
+	FMOVQ F16, 432(R14)
+	MOVD $60(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F28, 448(R14)
+	WORD $0x3cec691c // ldr q28, [x8, x12]
+	WORD $0x4eb0cf9f // fmls v31, v28, v16
+	WORD $0x6e29df89 // fmul v9, v28, v9
+	WORD $0x4e30cfc9 // fmla v9, v30, v16
+	MOVD $184(R1), R13
+	VLD1R (R13), [V16.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e30df9e // fmul v30, v28, v16
+	FMOVQ F17, 464(R14)
+	MOVD $188(R1), R13
+	VLD1R (R13), [V17.S4]
+	FMOVQ F27, 480(R14)
+	WORD $0x3cec691b // ldr q27, [x8, x12]
+	WORD $0x4eb1cf7e // fmls v30, v27, v17
+	WORD $0x6e30df70 // fmul v16, v27, v16
+	WORD $0x4e31cf90 // fmla v16, v28, v17
+	WORD $0x4e3ed7f1 // fadd v17, v31, v30
+	WORD $0x4e30d53b // fadd v27, v9, v16
+	WORD $0x4ebed7fe // fsub v30, v31, v30
+	WORD $0x4eb0d530 // fsub v16, v9, v16
+	MOVD $120(R1), R13
+	VLD1R (R13), [V9.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e29df9f // fmul v31, v28, v9
+	FMOVQ F23, 496(R14)
+	MOVD $124(R1), R13
+	VLD1R (R13), [V23.S4]
+	FMOVQ F11, 512(R14)
+	WORD $0x3cec690b // ldr q11, [x8, x12]
+	WORD $0x4eb7cd7f // fmls v31, v11, v23
+	WORD $0x6e29dd69 // fmul v9, v11, v9
+	WORD $0x4e37cf89 // fmla v9, v28, v23
+	MOVD $248(R1), R13
+	VLD1R (R13), [V11.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e2bdefc // fmul v28, v23, v11
+	FMOVQ F13, 528(R14)
+	MOVD $252(R1), R13
+	VLD1R (R13), [V13.S4]
+	FMOVQ F7, 544(R14)
+	WORD $0x3cec6907 // ldr q7, [x8, x12]
+	WORD $0x4eadccfc // fmls v28, v7, v13
+	WORD $0x6e2bdceb // fmul v11, v7, v11
+	WORD $0x4e2dceeb // fmla v11, v23, v13
+	WORD $0x4e3cd7e7 // fadd v7, v31, v28
+	WORD $0x4e2bd52d // fadd v13, v9, v11
+	WORD $0x4ebcd7fc // fsub v28, v31, v28
+	WORD $0x4eabd52b // fsub v11, v9, v11
+	WORD $0x4e27d629 // fadd v9, v17, v7
+	WORD $0x4e2dd777 // fadd v23, v27, v13
+	WORD $0x4ea7d627 // fsub v7, v17, v7
+	WORD $0x4eadd76d // fsub v13, v27, v13
+	WORD $0x4e2bd7d1 // fadd v17, v30, v11
+	WORD $0x4ebcd61b // fsub v27, v16, v28
+	WORD $0x4eabd7cb // fsub v11, v30, v11
+	WORD $0x4e3cd61c // fadd v28, v16, v28
+	WORD $0x4e32d430 // fadd v16, v1, v18
+	WORD $0x4e34d4de // fadd v30, v6, v20
+	WORD $0x4eb2d432 // fsub v18, v1, v18
+	WORD $0x4eb4d4d4 // fsub v20, v6, v20
+	WORD $0x4e24d441 // fadd v1, v2, v4
+	WORD $0x4e3dd6c6 // fadd v6, v22, v29
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4ebdd6dd // fsub v29, v22, v29
+	WORD $0x4e21d602 // fadd v2, v16, v1
+	WORD $0x4e26d7d6 // fadd v22, v30, v6
+	WORD $0x4ea1d601 // fsub v1, v16, v1
+	WORD $0x4ea6d7c6 // fsub v6, v30, v6
+	WORD $0x4e3dd650 // fadd v16, v18, v29
+	WORD $0x4ea4d69e // fsub v30, v20, v4
+	WORD $0x4ebdd65d // fsub v29, v18, v29
+	WORD $0x4e24d684 // fadd v4, v20, v4
+	WORD $0x4e2ad412 // fadd v18, v0, v10
+	WORD $0x4e39d5d4 // fadd v20, v14, v25
+	WORD $0x4eaad40a // fsub v10, v0, v10
+	WORD $0x4eb9d5d9 // fsub v25, v14, v25
+	WORD $0x4e29d580 // fadd v0, v12, v9
+	WORD $0x4e37d74e // fadd v14, v26, v23
+	WORD $0x4ea9d589 // fsub v9, v12, v9
+	WORD $0x4eb7d757 // fsub v23, v26, v23
+	WORD $0x4e20d64c // fadd v12, v18, v0
+	WORD $0x4e2ed69a // fadd v26, v20, v14
+	WORD $0x4ea0d640 // fsub v0, v18, v0
+	WORD $0x4eaed68e // fsub v14, v20, v14
+	WORD $0x4e37d552 // fadd v18, v10, v23
+	WORD $0x4ea9d734 // fsub v20, v25, v9
+	WORD $0x4eb7d557 // fsub v23, v10, v23
+	WORD $0x4e29d729 // fadd v9, v25, v9
+	WORD $0x4e2cd44a // fadd v10, v2, v12
+	WORD $0x4e3ad6d9 // fadd v25, v22, v26
+	MOVD $4(R1), R13
+	VLD1R (R13), [V31.S4]
+	WORD $0x4e39cf3f // fmla v31, v25, v25
+	WORD $0x4e2acd5f // fmla v31, v10, v10
+	WORD $0x6ea1fbff // fsqrt v31, v31
+	FMOVQ F31, 0(R6)
+	WORD $0x4eacd44c // fsub v12, v2, v12
+	WORD $0x4ebad6da // fsub v26, v22, v26
+	MOVD $4(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x4e3acf42 // fmla v2, v26, v26
+	WORD $0x4e2ccd82 // fmla v2, v12, v12
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	LSL $4, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4e34d642 // fadd v2, v18, v20
+	WORD $0x4eb2d692 // fsub v18, v20, v18
+	FMOVQ 256(R15), F10
+	VMOV V16.B16, V12.B16
+	WORD $0x4e2acc4c // fmla v12, v2, v10
+	VMOV V30.B16, V20.B16
+	WORD $0x4e2ace54 // fmla v20, v18, v10
+	MOVD $4(R1), R13
+	VLD1R (R13), [V22.S4]
+	WORD $0x4e34ce96 // fmla v22, v20, v20
+	WORD $0x4e2ccd96 // fmla v22, v12, v12
+	WORD $0x6ea1fad6 // fsqrt v22, v22
+	LSL $2, R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x4eaacc50 // fmls v16, v2, v10
+	WORD $0x4eaace5e // fmls v30, v18, v10
+	MOVD $4(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x4e3ecfc2 // fmla v2, v30, v30
+	WORD $0x4e30ce02 // fmla v2, v16, v16
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4e2ed422 // fadd v2, v1, v14
+	WORD $0x4ea0d4cc // fsub v12, v6, v0
+	MOVD $4(R1), R13
+	VLD1R (R13), [V16.S4]
+	WORD $0x4e2ccd90 // fmla v16, v12, v12
+	WORD $0x4e22cc50 // fmla v16, v2, v2
+	WORD $0x6ea1fa10 // fsqrt v16, v16
+	LSL $3, R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4eaed42e // fsub v14, v1, v14
+	WORD $0x4e20d4c0 // fadd v0, v6, v0
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x4e2ecdc1 // fmla v1, v14, v14
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4eb7d520 // fsub v0, v9, v23
+	WORD $0x4e29d6e9 // fadd v9, v23, v9
+	VMOV V29.B16, V1.B16
+	WORD $0x4e2acc01 // fmla v1, v0, v10
+	VMOV V4.B16, V2.B16
+	WORD $0x4eaacd22 // fmls v2, v9, v10
+	MOVD $4(R1), R13
+	VLD1R (R13), [V6.S4]
+	WORD $0x4e22cc46 // fmla v6, v2, v2
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4eaacc1d // fmls v29, v0, v10
+	WORD $0x4e2acd24 // fmla v4, v9, v10
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e24cc80 // fmla v0, v4, v4
+	WORD $0x4e3dcfa0 // fmla v0, v29, v29
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e38d500 // fadd v0, v8, v24
+	WORD $0x4ea8d708 // fsub v8, v24, v8
+	VMOV V3.B16, V1.B16
+	WORD $0x4e2acc01 // fmla v1, v0, v10
+	VMOV V5.B16, V2.B16
+	WORD $0x4e2acd02 // fmla v2, v8, v10
+	WORD $0x4eaacc03 // fmls v3, v0, v10
+	WORD $0x4eaacd05 // fmls v5, v8, v10
+	FMOVQ 1104(R15), F0
+	VMOV V19.B16, V4.B16
+	WORD $0x4e20cea4 // fmla v4, v21, v0
+	WORD $0x4ea0ce75 // fmls v21, v19, v0
+	FMOVQ 544(R14), F6
+	VMOV V15.B16, V8.B16
+	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	WORD $0x4ea0cde6 // fmls v6, v15, v0
+	WORD $0x4e28d489 // fadd v9, v4, v8
+	WORD $0x4ea6d6ac // fsub v12, v21, v6
+	WORD $0x4ea8d488 // fsub v8, v4, v8
+	WORD $0x4e26d6a6 // fadd v6, v21, v6
+	FMOVQ 1120(R15), F4
+	VMOV V1.B16, V14.B16
+	WORD $0x4e24cd2e // fmla v14, v9, v4
+	VMOV V2.B16, V15.B16
+	WORD $0x4e24cd8f // fmla v15, v12, v4
+	WORD $0x4ea4cd21 // fmls v1, v9, v4
+	WORD $0x4ea4cd82 // fmls v2, v12, v4
+	VMOV V3.B16, V9.B16
+	WORD $0x4e24ccc9 // fmla v9, v6, v4
+	VMOV V5.B16, V12.B16
+	WORD $0x4ea4cd0c // fmls v12, v8, v4
+	WORD $0x4ea4ccc3 // fmls v3, v6, v4
+	WORD $0x4e24cd05 // fmla v5, v8, v4
+	FMOVQ 512(R14), F6
+	FMOVQ 6320(R15), F8
+	FMOVQ 528(R14), F16
+	VMOV V6.B16, V18.B16
+	WORD $0x4e28ce12 // fmla v18, v16, v8
+	WORD $0x4ea8ccd0 // fmls v16, v6, v8
+	FMOVQ 496(R14), F6
+	FMOVQ 6336(R15), F19
+	FMOVQ 416(R14), F20
+	VMOV V6.B16, V21.B16
+	WORD $0x4e33ce95 // fmla v21, v20, v19
+	WORD $0x4eb3ccd4 // fmls v20, v6, v19
+	FMOVQ 6352(R15), F6
+	VMOV V18.B16, V22.B16
+	WORD $0x4e26ceb6 // fmla v22, v21, v6
+	VMOV V16.B16, V23.B16
+	WORD $0x4ea6ce97 // fmls v23, v20, v6
+	WORD $0x4ea6ceb2 // fmls v18, v21, v6
+	WORD $0x4e26ce90 // fmla v16, v20, v6
+	FMOVQ 384(R14), F20
+	FMOVQ 400(R14), F21
+	VMOV V20.B16, V24.B16
+	WORD $0x4e33ceb8 // fmla v24, v21, v19
+	WORD $0x4eb3ce95 // fmls v21, v20, v19
+	VMOV V27.B16, V20.B16
+	WORD $0x4e28ce34 // fmla v20, v17, v8
+	WORD $0x4ea8cf71 // fmls v17, v27, v8
+	VMOV V20.B16, V25.B16
+	WORD $0x4e26cf19 // fmla v25, v24, v6
+	VMOV V17.B16, V26.B16
+	WORD $0x4ea6ceba // fmls v26, v21, v6
+	WORD $0x4ea6cf14 // fmls v20, v24, v6
+	WORD $0x4e26ceb1 // fmla v17, v21, v6
+	WORD $0x4e39d6d5 // fadd v21, v22, v25
+	WORD $0x4ebad6f8 // fsub v24, v23, v26
+	WORD $0x4eb9d6d9 // fsub v25, v22, v25
+	WORD $0x4e3ad6fa // fadd v26, v23, v26
+	WORD $0x4e31d656 // fadd v22, v18, v17
+	WORD $0x4e34d617 // fadd v23, v16, v20
+	WORD $0x4eb1d651 // fsub v17, v18, v17
+	WORD $0x4eb4d614 // fsub v20, v16, v20
+	FMOVQ 6368(R15), F16
+	VMOV V14.B16, V18.B16
+	WORD $0x4e30ceb2 // fmla v18, v21, v16
+	VMOV V15.B16, V27.B16
+	WORD $0x4e30cf1b // fmla v27, v24, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V29.S4]
+	WORD $0x4e3bcf7d // fmla v29, v27, v27
+	WORD $0x4e32ce5d // fmla v29, v18, v18
+	WORD $0x6ea1fbbd // fsqrt v29, v29
+	WORD $0x3ca368dd // str q29, [x6, x3]
+	WORD $0x4eb0ceae // fmls v14, v21, v16
+	WORD $0x4eb0cf0f // fmls v15, v24, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V18.S4]
+	WORD $0x4e2fcdf2 // fmla v18, v15, v15
+	WORD $0x4e2ecdd2 // fmla v18, v14, v14
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	WORD $0x4e37d6ce // fadd v14, v22, v23
+	WORD $0x4eb6d6f6 // fsub v22, v23, v22
+	FMOVQ 6384(R15), F15
+	VMOV V9.B16, V18.B16
+	WORD $0x4e2fcdd2 // fmla v18, v14, v15
+	VMOV V12.B16, V21.B16
+	WORD $0x4e2fced5 // fmla v21, v22, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x4e35ceb7 // fmla v23, v21, v21
+	WORD $0x4e32ce57 // fmla v23, v18, v18
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x4eafcdc9 // fmls v9, v14, v15
+	WORD $0x4eafcecc // fmls v12, v22, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V14.S4]
+	WORD $0x4e2ccd8e // fmla v14, v12, v12
+	WORD $0x4e29cd2e // fmla v14, v9, v9
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	ADD R3<<4, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	VMOV V1.B16, V9.B16
+	WORD $0x4e30cf49 // fmla v9, v26, v16
+	VMOV V2.B16, V12.B16
+	WORD $0x4eb0cf2c // fmls v12, v25, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V14.S4]
+	WORD $0x4e2ccd8e // fmla v14, v12, v12
+	WORD $0x4e29cd2e // fmla v14, v9, v9
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	WORD $0x4eb0cf41 // fmls v1, v26, v16
+	WORD $0x4e30cf22 // fmla v2, v25, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x4e22cc49 // fmla v9, v2, v2
+	WORD $0x4e21cc29 // fmla v9, v1, v1
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	ADD R3<<4, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eb1d681 // fsub v1, v20, v17
+	WORD $0x4e34d634 // fadd v20, v17, v20
+	VMOV V3.B16, V2.B16
+	WORD $0x4e2fcc22 // fmla v2, v1, v15
+	VMOV V5.B16, V9.B16
+	WORD $0x4eafce89 // fmls v9, v20, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V12.S4]
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	WORD $0x4e22cc4c // fmla v12, v2, v2
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eafcc23 // fmls v3, v1, v15
+	WORD $0x4e2fce85 // fmla v5, v20, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x4e25cca1 // fmla v1, v5, v5
+	WORD $0x4e23cc61 // fmla v1, v3, v3
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	FMOVQ 368(R14), F1
+	FMOVQ 288(R14), F2
+	WORD $0x4e21d443 // fadd v3, v2, v1
+	FMOVQ 272(R14), F5
+	FMOVQ 256(R14), F9
+	WORD $0x4ea5d52c // fsub v12, v9, v5
+	WORD $0x4ea1d441 // fsub v1, v2, v1
+	WORD $0x4e25d525 // fadd v5, v9, v5
+	FMOVQ 240(R14), F2
+	FMOVQ 224(R14), F9
+	WORD $0x4e22d52e // fadd v14, v9, v2
+	WORD $0x4ea9d449 // fsub v9, v2, v9
+	FMOVQ 464(R14), F2
+	FMOVQ 480(R14), F17
+	WORD $0x4ea2d632 // fsub v18, v17, v2
+	WORD $0x4e31d451 // fadd v17, v2, v17
+	WORD $0x4e32d5c2 // fadd v2, v14, v18
+	WORD $0x4eb1d534 // fsub v20, v9, v17
+	WORD $0x4eb2d5d2 // fsub v18, v14, v18
+	WORD $0x4e31d531 // fadd v17, v9, v17
+	VMOV V3.B16, V9.B16
+	WORD $0x4e2acc49 // fmla v9, v2, v10
+	VMOV V12.B16, V14.B16
+	WORD $0x4e2ace8e // fmla v14, v20, v10
+	WORD $0x4eaacc43 // fmls v3, v2, v10
+	WORD $0x4eaace8c // fmls v12, v20, v10
+	VMOV V1.B16, V2.B16
+	WORD $0x4e2ace22 // fmla v2, v17, v10
+	VMOV V5.B16, V20.B16
+	WORD $0x4eaace54 // fmls v20, v18, v10
+	WORD $0x4eaace21 // fmls v1, v17, v10
+	WORD $0x4e2ace45 // fmla v5, v18, v10
+	FMOVQ 160(R14), F17
+	FMOVQ 208(R14), F18
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20ce55 // fmla v21, v18, v0
+	WORD $0x4ea0ce32 // fmls v18, v17, v0
+	FMOVQ 352(R14), F17
+	FMOVQ 336(R14), F22
+	VMOV V17.B16, V23.B16
+	WORD $0x4ea0ced7 // fmls v23, v22, v0
+	WORD $0x4e20ce36 // fmla v22, v17, v0
+	WORD $0x4e37d6b1 // fadd v17, v21, v23
+	WORD $0x4eb6d658 // fsub v24, v18, v22
+	WORD $0x4eb7d6b7 // fsub v23, v21, v23
+	WORD $0x4e36d656 // fadd v22, v18, v22
+	FMOVQ 144(R14), F18
+	FMOVQ 128(R14), F21
+	VMOV V18.B16, V25.B16
+	WORD $0x4e20ceb9 // fmla v25, v21, v0
+	WORD $0x4ea0ce55 // fmls v21, v18, v0
+	VMOV V7.B16, V18.B16
+	WORD $0x4ea0cdb2 // fmls v18, v13, v0
+	WORD $0x4e20cced // fmla v13, v7, v0
+	WORD $0x4eb2d727 // fsub v7, v25, v18
+	WORD $0x4e2dd6ba // fadd v26, v21, v13
+	WORD $0x4e32d732 // fadd v18, v25, v18
+	WORD $0x4eadd6ad // fsub v13, v21, v13
+	WORD $0x4e27d635 // fadd v21, v17, v7
+	WORD $0x4ebad719 // fsub v25, v24, v26
+	WORD $0x4ea7d627 // fsub v7, v17, v7
+	WORD $0x4e3ad71a // fadd v26, v24, v26
+	WORD $0x4eadd6f1 // fsub v17, v23, v13
+	WORD $0x4eb2d6d8 // fsub v24, v22, v18
+	WORD $0x4e2dd6ed // fadd v13, v23, v13
+	WORD $0x4e32d6d2 // fadd v18, v22, v18
+	VMOV V9.B16, V22.B16
+	WORD $0x4e24ceb6 // fmla v22, v21, v4
+	VMOV V14.B16, V23.B16
+	WORD $0x4e24cf37 // fmla v23, v25, v4
+	MOVD $4(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x4e37cefb // fmla v27, v23, v23
+	WORD $0x4e36cedb // fmla v27, v22, v22
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	LSL $1, R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x4ea4cea9 // fmls v9, v21, v4
+	WORD $0x4ea4cf2e // fmls v14, v25, v4
+	MOVD $4(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x4e2ecdd5 // fmla v21, v14, v14
+	WORD $0x4e29cd35 // fmla v21, v9, v9
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	ADD R3<<4, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	WORD $0x4e38d629 // fadd v9, v17, v24
+	WORD $0x4eb1d711 // fsub v17, v24, v17
+	FMOVQ 6400(R15), F14
+	VMOV V2.B16, V21.B16
+	WORD $0x4e2ecd35 // fmla v21, v9, v14
+	VMOV V20.B16, V22.B16
+	WORD $0x4e2ece36 // fmla v22, v17, v14
+	MOVD $4(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x4e36ced7 // fmla v23, v22, v22
+	WORD $0x4e35ceb7 // fmla v23, v21, v21
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x4eaecd22 // fmls v2, v9, v14
+	WORD $0x4eaece34 // fmls v20, v17, v14
+	MOVD $4(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x4e34ce89 // fmla v9, v20, v20
+	WORD $0x4e22cc49 // fmla v9, v2, v2
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	ADD R3<<4, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	VMOV V3.B16, V2.B16
+	WORD $0x4e24cf42 // fmla v2, v26, v4
+	VMOV V12.B16, V9.B16
+	WORD $0x4ea4cce9 // fmls v9, v7, v4
+	MOVD $4(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x4e29cd31 // fmla v17, v9, v9
+	WORD $0x4e22cc51 // fmla v17, v2, v2
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4ea4cf43 // fmls v3, v26, v4
+	WORD $0x4e24ccec // fmla v12, v7, v4
+	MOVD $4(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x4e2ccd82 // fmla v2, v12, v12
+	WORD $0x4e23cc62 // fmla v2, v3, v3
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eadd642 // fsub v2, v18, v13
+	WORD $0x4e32d5b2 // fadd v18, v13, v18
+	VMOV V1.B16, V3.B16
+	WORD $0x4e2ecc43 // fmla v3, v2, v14
+	VMOV V5.B16, V7.B16
+	WORD $0x4eaece47 // fmls v7, v18, v14
+	MOVD $4(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x4e27cce9 // fmla v9, v7, v7
+	WORD $0x4e23cc69 // fmla v9, v3, v3
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eaecc41 // fmls v1, v2, v14
+	WORD $0x4e2ece45 // fmla v5, v18, v14
+	MOVD $4(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x4e25cca2 // fmla v2, v5, v5
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	FMOVQ 176(R14), F1
+	FMOVQ 192(R14), F2
+	WORD $0x4ea1d443 // fsub v3, v2, v1
+	WORD $0x4e22d422 // fadd v2, v1, v2
+	FMOVQ 112(R14), F1
+	VMOV V1.B16, V5.B16
+	WORD $0x4e2acc65 // fmla v5, v3, v10
+	FMOVQ 96(R14), F7
+	VMOV V7.B16, V9.B16
+	WORD $0x4eaacc49 // fmls v9, v2, v10
+	WORD $0x4eaacc61 // fmls v1, v3, v10
+	WORD $0x4e2acc47 // fmla v7, v2, v10
+	FMOVQ 80(R14), F2
+	FMOVQ 32(R14), F3
+	VMOV V2.B16, V10.B16
+	WORD $0x4e20cc6a // fmla v10, v3, v0
+	WORD $0x4ea0cc43 // fmls v3, v2, v0
+	FMOVQ 432(R14), F2
+	FMOVQ 448(R14), F12
+	VMOV V2.B16, V13.B16
+	WORD $0x4e20cd8d // fmla v13, v12, v0
+	WORD $0x4ea0cc4c // fmls v12, v2, v0
+	WORD $0x4eaad5a0 // fsub v0, v13, v10
+	WORD $0x4e23d582 // fadd v2, v12, v3
+	WORD $0x4e2ad5aa // fadd v10, v13, v10
+	WORD $0x4ea3d583 // fsub v3, v12, v3
+	VMOV V5.B16, V12.B16
+	WORD $0x4ea4cc0c // fmls v12, v0, v4
+	VMOV V9.B16, V13.B16
+	WORD $0x4ea4cc4d // fmls v13, v2, v4
+	WORD $0x4e24cc05 // fmla v5, v0, v4
+	WORD $0x4e24cc49 // fmla v9, v2, v4
+	VMOV V1.B16, V0.B16
+	WORD $0x4e24cc60 // fmla v0, v3, v4
+	VMOV V7.B16, V2.B16
+	WORD $0x4ea4cd42 // fmls v2, v10, v4
+	WORD $0x4ea4cc61 // fmls v1, v3, v4
+	WORD $0x4e24cd47 // fmla v7, v10, v4
+	FMOVQ 0(R14), F3
+	FMOVQ 16(R14), F4
+	VMOV V3.B16, V10.B16
+	WORD $0x4e33cc8a // fmla v10, v4, v19
+	WORD $0x4eb3cc64 // fmls v4, v3, v19
+	FMOVQ 304(R14), F3
+	FMOVQ 320(R14), F14
+	VMOV V3.B16, V17.B16
+	WORD $0x4ea8cdd1 // fmls v17, v14, v8
+	WORD $0x4e28cc6e // fmla v14, v3, v8
+	VMOV V17.B16, V3.B16
+	WORD $0x4ea6cd43 // fmls v3, v10, v6
+	VMOV V14.B16, V18.B16
+	WORD $0x4ea6cc92 // fmls v18, v4, v6
+	WORD $0x4e26cd51 // fmla v17, v10, v6
+	WORD $0x4e26cc8e // fmla v14, v4, v6
+	FMOVQ 64(R14), F4
+	FMOVQ 48(R14), F10
+	VMOV V4.B16, V20.B16
+	WORD $0x4ea8cd54 // fmls v20, v10, v8
+	WORD $0x4e28cc8a // fmla v10, v4, v8
+	VMOV V28.B16, V4.B16
+	WORD $0x4e33cd64 // fmla v4, v11, v19
+	WORD $0x4eb3cf8b // fmls v11, v28, v19
+	VMOV V20.B16, V8.B16
+	WORD $0x4ea6cc88 // fmls v8, v4, v6
+	VMOV V10.B16, V19.B16
+	WORD $0x4ea6cd73 // fmls v19, v11, v6
+	WORD $0x4e26cc94 // fmla v20, v4, v6
+	WORD $0x4e26cd6a // fmla v10, v11, v6
+	WORD $0x4ea3d504 // fsub v4, v8, v3
+	WORD $0x4e32d666 // fadd v6, v19, v18
+	WORD $0x4e23d503 // fadd v3, v8, v3
+	WORD $0x4eb2d672 // fsub v18, v19, v18
+	WORD $0x4eb1d548 // fsub v8, v10, v17
+	WORD $0x4eaed68b // fsub v11, v20, v14
+	WORD $0x4e31d551 // fadd v17, v10, v17
+	WORD $0x4e2ed68e // fadd v14, v20, v14
+	VMOV V12.B16, V10.B16
+	WORD $0x4e30cc8a // fmla v10, v4, v16
+	VMOV V13.B16, V19.B16
+	WORD $0x4eb0ccd3 // fmls v19, v6, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V20.S4]
+	WORD $0x4e33ce74 // fmla v20, v19, v19
+	WORD $0x4e2acd54 // fmla v20, v10, v10
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4eb0cc8c // fmls v12, v4, v16
+	WORD $0x4e30cccd // fmla v13, v6, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e2dcda4 // fmla v4, v13, v13
+	WORD $0x4e2ccd84 // fmla v4, v12, v12
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	ADD R3<<4, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4e2bd504 // fadd v4, v8, v11
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	VMOV V0.B16, V6.B16
+	WORD $0x4eafcc86 // fmls v6, v4, v15
+	VMOV V2.B16, V10.B16
+	WORD $0x4eafcd0a // fmls v10, v8, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x4e2acd4b // fmla v11, v10, v10
+	WORD $0x4e26cccb // fmla v11, v6, v6
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4e2fcc80 // fmla v0, v4, v15
+	WORD $0x4e2fcd02 // fmla v2, v8, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e20cc04 // fmla v4, v0, v0
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	ADD R3<<4, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	VMOV V5.B16, V0.B16
+	WORD $0x4e30ce40 // fmla v0, v18, v16
+	VMOV V9.B16, V2.B16
+	WORD $0x4e30cc62 // fmla v2, v3, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e20cc04 // fmla v4, v0, v0
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eb0ce45 // fmls v5, v18, v16
+	WORD $0x4eb0cc69 // fmls v9, v3, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e29cd20 // fmla v0, v9, v9
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4eb1d5c0 // fsub v0, v14, v17
+	WORD $0x4e2ed62e // fadd v14, v17, v14
+	VMOV V1.B16, V2.B16
+	WORD $0x4e2fcc02 // fmla v2, v0, v15
+	VMOV V7.B16, V3.B16
+	WORD $0x4eafcdc3 // fmls v3, v14, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eafcc01 // fmls v1, v0, v15
+	WORD $0x4e2fcdc7 // fmla v7, v14, v15
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x4e27cce0 // fmla v0, v7, v7
+	WORD $0x4e21cc20 // fmla v0, v1, v1
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	ADD $256, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
@@ -18455,4 +30294,72 @@ DATA fftNEON<>+6496(SB)/8, $0x3eba5a4e3eba5a4e
 DATA fftNEON<>+6504(SB)/8, $0x3eba5a4e3eba5a4e
 DATA fftNEON<>+6512(SB)/8, $0x3f7445b93f7445b9
 DATA fftNEON<>+6520(SB)/8, $0x3f7445b93f7445b9
-GLOBL fftNEON<>(SB), RODATA|NOPTR, $6528
+DATA fftNEON<>+6528(SB)/8, $0x3e8375923e837592
+DATA fftNEON<>+6536(SB)/8, $0x3e8375923e837592
+DATA fftNEON<>+6544(SB)/8, $0x3f2276693f227669
+DATA fftNEON<>+6552(SB)/8, $0x3f2276693f227669
+DATA fftNEON<>+6560(SB)/8, $0x3f5f28ad3f5f28ad
+DATA fftNEON<>+6568(SB)/8, $0x3f5f28ad3f5f28ad
+DATA fftNEON<>+6576(SB)/8, $0x3f0cbcb93f0cbcb9
+DATA fftNEON<>+6584(SB)/8, $0x3f0cbcb93f0cbcb9
+DATA fftNEON<>+6592(SB)/8, $0x3f7066663f706666
+DATA fftNEON<>+6600(SB)/8, $0x3f7066663f706666
+DATA fftNEON<>+6608(SB)/8, $0x3f6bd2473f6bd247
+DATA fftNEON<>+6616(SB)/8, $0x3f6bd2473f6bd247
+DATA fftNEON<>+6624(SB)/8, $0x3f555ad43f555ad4
+DATA fftNEON<>+6632(SB)/8, $0x3f555ad43f555ad4
+DATA fftNEON<>+6640(SB)/8, $0x3ef0edcd3ef0edcd
+DATA fftNEON<>+6648(SB)/8, $0x3ef0edcd3ef0edcd
+DATA fftNEON<>+6656(SB)/8, $0x3f77ee4a3f77ee4a
+DATA fftNEON<>+6664(SB)/8, $0x3f77ee4a3f77ee4a
+DATA fftNEON<>+6672(SB)/8, $0x3f67a2bf3f67a2bf
+DATA fftNEON<>+6680(SB)/8, $0x3f67a2bf3f67a2bf
+DATA fftNEON<>+6688(SB)/8, $0x3d80d9683d80d968
+DATA fftNEON<>+6696(SB)/8, $0x3d80d9683d80d968
+DATA fftNEON<>+6704(SB)/8, $0x3f7f7eae3f7f7eae
+DATA fftNEON<>+6712(SB)/8, $0x3f7f7eae3f7f7eae
+DATA fftNEON<>+6720(SB)/8, $0x3e8f28a43e8f28a4
+DATA fftNEON<>+6728(SB)/8, $0x3e8f28a43e8f28a4
+DATA fftNEON<>+6736(SB)/8, $0x3f4eb31e3f4eb31e
+DATA fftNEON<>+6744(SB)/8, $0x3f4eb31e3f4eb31e
+DATA fftNEON<>+6752(SB)/8, $0x3f3b65b13f3b65b1
+DATA fftNEON<>+6760(SB)/8, $0x3f3b65b13f3b65b1
+DATA fftNEON<>+6768(SB)/8, $0x3e9de78d3e9de78d
+DATA fftNEON<>+6776(SB)/8, $0x3e9de78d3e9de78d
+DATA fftNEON<>+6784(SB)/8, $0x3e015c7d3e015c7d
+DATA fftNEON<>+6792(SB)/8, $0x3e015c7d3e015c7d
+DATA fftNEON<>+6800(SB)/8, $0x3f3c19643f3c1964
+DATA fftNEON<>+6808(SB)/8, $0x3f3c19643f3c1964
+DATA fftNEON<>+6816(SB)/8, $0x3f7dfb3b3f7dfb3b
+DATA fftNEON<>+6824(SB)/8, $0x3f7dfb3b3f7dfb3b
+DATA fftNEON<>+6832(SB)/8, $0x3f53c8183f53c818
+DATA fftNEON<>+6840(SB)/8, $0x3f53c8183f53c818
+DATA fftNEON<>+6848(SB)/8, $0x3f45a4323f45a432
+DATA fftNEON<>+6856(SB)/8, $0x3f45a4323f45a432
+DATA fftNEON<>+6864(SB)/8, $0x3e9cf8183e9cf818
+DATA fftNEON<>+6872(SB)/8, $0x3e9cf8183e9cf818
+DATA fftNEON<>+6880(SB)/8, $0x3f1f28d63f1f28d6
+DATA fftNEON<>+6888(SB)/8, $0x3f1f28d63f1f28d6
+DATA fftNEON<>+6896(SB)/8, $0x3f718cf63f718cf6
+DATA fftNEON<>+6904(SB)/8, $0x3f718cf63f718cf6
+DATA fftNEON<>+6912(SB)/8, $0x3f4d79a93f4d79a9
+DATA fftNEON<>+6920(SB)/8, $0x3f4d79a93f4d79a9
+DATA fftNEON<>+6928(SB)/8, $0x3f1d478b3f1d478b
+DATA fftNEON<>+6936(SB)/8, $0x3f1d478b3f1d478b
+DATA fftNEON<>+6944(SB)/8, $0x3f699e923f699e92
+DATA fftNEON<>+6952(SB)/8, $0x3f699e923f699e92
+DATA fftNEON<>+6960(SB)/8, $0x3f5825e03f5825e0
+DATA fftNEON<>+6968(SB)/8, $0x3f5825e03f5825e0
+DATA fftNEON<>+6976(SB)/8, $0x3f697a0d3f697a0d
+DATA fftNEON<>+6984(SB)/8, $0x3f697a0d3f697a0d
+DATA fftNEON<>+6992(SB)/8, $0x3e8596373e859637
+DATA fftNEON<>+7000(SB)/8, $0x3e8596373e859637
+DATA fftNEON<>+7008(SB)/8, $0x3f39e8fe3f39e8fe
+DATA fftNEON<>+7016(SB)/8, $0x3f39e8fe3f39e8fe
+DATA fftNEON<>+7024(SB)/8, $0x3f4d91a43f4d91a4
+DATA fftNEON<>+7032(SB)/8, $0x3f4d91a43f4d91a4
+DATA fftNEON<>+7040(SB)/8, $0x3f2ede0c3f2ede0c
+DATA fftNEON<>+7048(SB)/8, $0x3f2ede0c3f2ede0c
+DATA fftNEON<>+7056(SB)/8, $0x3f06a6063f06a606
+DATA fftNEON<>+7064(SB)/8, $0x3f06a6063f06a606
+GLOBL fftNEON<>(SB), RODATA|NOPTR, $7072

@@ -74,7 +74,7 @@ func first[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData
 // MaxRadix is the size of the largest butterfly.
 const MaxRadix = 32
 
-// costed is a butterfly kernel with the number of instructions that one takes.
+// costed is a butterfly kernel with an estimate of the time that one takes.
 type costed[F any] struct {
 	run  F
 	cost int

@@ -12,16 +12,30 @@ type Program struct {
 	size    int // of the rows, in floats
 	inputs  int
 	outputs int
+	fetches int // by the fetchesInput steps
 }
 
-type rowFunc = func(rows, table unsafe.Pointer, count int)
+type rowFunc = func(rows, table unsafe.Pointer, count, stride, gap, ahead int)
 
 // A step is one call of a kernel on count records that start at table[at].
 type step struct {
-	run       *rowFunc // nil for a load or a store
-	load      bool
-	at, count int
+	kind        stepKind
+	run         *rowFunc
+	at, count   int
+	stride, gap int
 }
+
+type stepKind int
+
+const (
+	plainStep stepKind = iota
+	loadStep
+	storeStep
+	// While these compute, they prefetch the next block: a line for each of
+	// step.gap parts of a record.
+	fetchesInput
+	fetchesOutput
+)
 
 // Scratch is the working memory of programs. The zero value is ready to use,
 // and one can serve any programs in turn.
@@ -35,9 +49,6 @@ func (p *Program) Inputs() int { return p.inputs }
 
 // Outputs returns the number of results for a frame.
 func (p *Program) Outputs() int { return p.outputs }
-
-// Bytes returns the memory that p holds.
-func (p *Program) Bytes() int { return len(p.table)*floatBytes + len(p.steps)*int(unsafe.Sizeof(step{})) }
 
 // Apply runs p on every frame that dst has room for. Frame i starts at
 // src[i*stride], and its results at dst[i*p.Outputs()].
@@ -72,14 +83,22 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 	}
 
 	rows, kernels := first(Grow(&s.rows, p.size)), &rowKernels[p.set]
-	for _, st := range p.steps {
-		switch table := unsafe.Pointer(&p.table[st.at]); {
-		case st.run != nil:
-			(*st.run)(rows, table, st.count)
-		case st.load:
+	nextIn, nextOut := int(uintptr(first(src)))+((lanes-1)*stride+p.inputs)*floatBytes, int(uintptr(first(out)))+lanes*outStride*floatBytes
+	inGap := lanes*stride*floatBytes/max(p.fetches, 1) + 1
+	for i := range p.steps {
+		st := &p.steps[i]
+		switch table := unsafe.Pointer(&p.table[st.at]); st.kind {
+		case plainStep:
+			(*st.run)(rows, table, st.count, st.stride, st.gap, 0)
+		case loadStep:
 			kernels.loadRows(rows, table, st.count, first(src), stride*floatBytes)
-		default:
+		case storeStep:
 			kernels.storeRows(rows, table, st.count, first(out), outStride*floatBytes)
+		case fetchesInput:
+			(*st.run)(rows, table, st.count, st.stride, inGap, nextIn)
+			nextIn += st.count * st.gap * inGap
+		case fetchesOutput:
+			(*st.run)(rows, table, st.count, 0, lanes*floatBytes, nextOut)
 		}
 	}
 

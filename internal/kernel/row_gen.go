@@ -7,11 +7,12 @@ import "unsafe"
 type rowFuncs struct {
 	loadRows      func(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
 	storeRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
-	filterRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int)
-	filterLogRows func(rows unsafe.Pointer, table unsafe.Pointer, count int)
-	powerRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int)
-	conditionRows func(rows unsafe.Pointer, table unsafe.Pointer, count int)
-	energyRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int)
+	filterRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	filterLogRows func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	clearRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	powerRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	conditionRows func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	energyRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 }
 
 var rowKernels [numSets]rowFuncs
@@ -22,6 +23,7 @@ func init() {
 	k.storeRows = storeRowsGo
 	k.filterRows = filterRowsGo
 	k.filterLogRows = filterLogRowsGo
+	k.clearRows = clearRowsGo
 	k.powerRows = powerRowsGo
 	k.conditionRows = conditionRowsGo
 	k.energyRows = energyRowsGo
@@ -68,28 +70,28 @@ func storeRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, frames un
 }
 
 //go:nocheckptr
-func filterRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
+func filterRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
 	var rowsAt int
 	var tableAt int
-	var s3 int
+	var s6 int
 	for ; count >= 1; count -= 1 {
-		s3 = int(*(*uint32)(unsafe.Add(table, tableAt)))
+		s6 = int(*(*uint32)(unsafe.Add(table, tableAt)))
 		v2 := float32(0)
 		v3 := float32(0)
 		v4 := float32(0)
 		v5 := float32(0)
-		for ; s3 >= 1; s3 -= 1 {
-			v6 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 8))
+		for ; s6 >= 1; s6 -= 1 {
+			v6 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 20))
 			v7 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))))
 			v2 = v6*v7 + v2
-			v8 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 16))
-			v9 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
+			v8 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 24))
+			v9 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8)))))
 			v3 = v8*v9 + v3
-			v10 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 24))
-			v11 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 20)))))
+			v10 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 28))
+			v11 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
 			v4 = v10*v11 + v4
 			v12 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 32))
-			v13 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 28)))))
+			v13 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 16)))))
 			v5 = v12*v13 + v5
 			tableAt += 32
 		}
@@ -102,42 +104,42 @@ func filterRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
 }
 
 //go:nocheckptr
-func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
+func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
 	var rowsAt int
 	var tableAt int
-	var s3 unsafe.Pointer
-	var s3At int
-	var s4 int
-	s3 = table
-	s3At = tableAt
+	var s6 unsafe.Pointer
+	var s6At int
+	var s7 int
+	s6 = table
+	s6At = tableAt
 	tableAt += 20
-	v1 := *(*float32)(unsafe.Add(unsafe.Add(s3, s3At), 12))
+	v1 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12))
 	v2 := v1
 	for ; count >= 1; count -= 1 {
-		s4 = int(*(*uint32)(unsafe.Add(table, tableAt)))
-		v4 := *(*float32)(unsafe.Add(s3, s3At))
+		s7 = int(*(*uint32)(unsafe.Add(table, tableAt)))
+		v4 := *(*float32)(unsafe.Add(s6, s6At))
 		v5 := v4
 		v6 := v4
 		v7 := v4
 		v8 := v4
-		for ; s4 >= 1; s4 -= 1 {
-			v9 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 8))
+		for ; s7 >= 1; s7 -= 1 {
+			v9 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 20))
 			v10 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))))
 			v5 = v9*v10 + v5
-			v11 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 16))
-			v12 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
+			v11 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 24))
+			v12 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8)))))
 			v6 = v11*v12 + v6
-			v13 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 24))
-			v14 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 20)))))
+			v13 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 28))
+			v14 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
 			v7 = v13*v14 + v7
 			v15 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 32))
-			v16 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 28)))))
+			v16 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 16)))))
 			v8 = v15*v16 + v8
 			tableAt += 32
 		}
-		v17 := *(*float32)(unsafe.Add(unsafe.Add(s3, s3At), 4))
-		v18 := *(*float32)(unsafe.Add(unsafe.Add(s3, s3At), 8))
-		v19 := *(*float32)(unsafe.Add(unsafe.Add(s3, s3At), 12))
+		v17 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4))
+		v18 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 8))
+		v19 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12))
 		v20 := fromBits(toBits(v5) >> 23)
 		v21 := float32(int32(toBits(v20)))
 		v23 := v21 - float32(127)
@@ -204,11 +206,29 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
 		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 16))))) = v84
 		tableAt += 20
 	}
-	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s3, s3At), 16))))) = v2
+	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s6, s6At), 16))))) = v2
 }
 
 //go:nocheckptr
-func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
+func clearRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
+	var rowsAt int
+	var tableAt int
+	v2 := float32(0)
+	for ; count >= 4; count -= 4 {
+		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt))))) = v2
+		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4))))) = v2
+		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8))))) = v2
+		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12))))) = v2
+		tableAt += 16
+	}
+	for ; count >= 1; count -= 1 {
+		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt))))) = v2
+		tableAt += 4
+	}
+}
+
+//go:nocheckptr
+func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
 	var rowsAt int
 	var tableAt int
 	v1 := *(*float32)(unsafe.Add(table, tableAt))
@@ -261,47 +281,47 @@ func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
 }
 
 //go:nocheckptr
-func conditionRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
+func conditionRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
 	var rowsAt int
 	var tableAt int
-	var s3 unsafe.Pointer
-	var s3At int
-	var s4 unsafe.Pointer
-	var s4At int
-	var s5 int
-	s3 = table
-	s3At = tableAt
+	var s6 unsafe.Pointer
+	var s6At int
+	var s7 unsafe.Pointer
+	var s7At int
+	var s8 int
+	s6 = table
+	s6At = tableAt
 	tableAt += 12
-	s4 = table
-	s4At = tableAt
+	s7 = table
+	s7At = tableAt
 	v2 := float32(0)
 	v3 := float32(0)
 	v4 := float32(0)
 	v5 := float32(0)
-	s5 = count
-	for ; s5 >= 4; s5 -= 4 {
-		v6 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(s4, s4At)))))
+	s8 = count
+	for ; s8 >= 4; s8 -= 4 {
+		v6 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(s7, s7At)))))
 		v2 = v2 + v6
-		v7 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s4, s4At), 4)))))
+		v7 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s7, s7At), 4)))))
 		v3 = v3 + v7
-		v8 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s4, s4At), 8)))))
+		v8 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s7, s7At), 8)))))
 		v4 = v4 + v8
-		v9 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s4, s4At), 12)))))
+		v9 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s7, s7At), 12)))))
 		v5 = v5 + v9
-		s4At += 16
+		s7At += 16
 	}
-	for ; s5 >= 1; s5 -= 1 {
-		v10 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(s4, s4At)))))
+	for ; s8 >= 1; s8 -= 1 {
+		v10 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(s7, s7At)))))
 		v2 = v2 + v10
-		s4At += 4
+		s7At += 4
 	}
 	v11 := v2 + v3
 	v12 := v4 + v5
 	v13 := v11 + v12
-	v14 := *(*float32)(unsafe.Add(s3, s3At))
+	v14 := *(*float32)(unsafe.Add(s6, s6At))
 	v15 := v13 * v14
 	v16 := v15
-	v17 := *(*float32)(unsafe.Add(unsafe.Add(s3, s3At), 4))
+	v17 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4))
 	v18 := v17
 	v19 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt)))))
 	v20 := v19 - v16
@@ -349,17 +369,17 @@ func conditionRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
 	v41 := v22 + v23
 	v42 := v24 + v25
 	v43 := v41 + v42
-	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s3, s3At), 8))))) = v43
+	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s6, s6At), 8))))) = v43
 }
 
 //go:nocheckptr
-func energyRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
+func energyRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
 	var rowsAt int
 	var tableAt int
-	var s3 unsafe.Pointer
-	var s3At int
-	s3 = table
-	s3At = tableAt
+	var s6 unsafe.Pointer
+	var s6At int
+	s6 = table
+	s6At = tableAt
 	v2 := float32(0)
 	v3 := float32(0)
 	v4 := float32(0)
@@ -393,5 +413,5 @@ func energyRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int) {
 	v21 := v2 + v3
 	v22 := v4 + v5
 	v23 := v21 + v22
-	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(s3, s3At))))) = v23
+	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(s6, s6At))))) = v23
 }

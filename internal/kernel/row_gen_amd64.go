@@ -10,15 +10,17 @@ func loadRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, frames u
 
 func storeRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
 
-func filterRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func filterRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func filterLogRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func filterLogRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func clearRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func conditionRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func energyRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func conditionRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func energyRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func init() {
 	k := &rowKernels[AVX2]
@@ -26,6 +28,7 @@ func init() {
 	k.storeRows = storeRowsAVX2
 	k.filterRows = filterRowsAVX2
 	k.filterLogRows = filterLogRowsAVX2
+	k.clearRows = clearRowsAVX2
 	k.powerRows = powerRowsAVX2
 	k.conditionRows = conditionRowsAVX2
 	k.energyRows = energyRowsAVX2
@@ -35,15 +38,17 @@ func loadRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, frames
 
 func storeRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
 
-func filterRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func filterRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func filterLogRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func filterLogRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func clearRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func conditionRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func energyRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func conditionRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func energyRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func init() {
 	k := &rowKernels[AVX512]
@@ -51,6 +56,7 @@ func init() {
 	k.storeRows = storeRowsAVX512
 	k.filterRows = filterRowsAVX512
 	k.filterLogRows = filterLogRowsAVX512
+	k.clearRows = clearRowsAVX512
 	k.powerRows = powerRowsAVX512
 	k.conditionRows = conditionRowsAVX512
 	k.energyRows = energyRowsAVX512

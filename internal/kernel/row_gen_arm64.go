@@ -10,15 +10,17 @@ func loadRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, frames u
 
 func storeRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
 
-func filterRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func filterRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func filterLogRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func filterLogRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func clearRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func conditionRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func powerRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func energyRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int)
+func conditionRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func energyRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func init() {
 	k := &rowKernels[NEON]
@@ -26,6 +28,7 @@ func init() {
 	k.storeRows = storeRowsNEON
 	k.filterRows = filterRowsNEON
 	k.filterLogRows = filterLogRowsNEON
+	k.clearRows = clearRowsNEON
 	k.powerRows = powerRowsNEON
 	k.conditionRows = conditionRowsNEON
 	k.energyRows = energyRowsNEON

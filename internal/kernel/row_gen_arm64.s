@@ -32,14 +32,14 @@ loop1:
 	WORD $0x4e805880 // uzp2 v0, v4, v0
 	WORD $0x4e831824 // uzp1 v4, v1, v3
 	WORD $0x4e835823 // uzp2 v3, v1, v3
-	MOVWU 4(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
+	MOVWU 4(R1), R12
+	WORD $0x3cac6802 // str q2, [x0, x12]
+	MOVWU 8(R1), R12
+	WORD $0x3cac6804 // str q4, [x0, x12]
+	MOVWU 12(R1), R12
+	WORD $0x3cac6800 // str q0, [x0, x12]
+	MOVWU 16(R1), R12
+	WORD $0x3cac6803 // str q3, [x0, x12]
 	ADD $20, R1
 	SUBS $1, R2
 	BGT loop1
@@ -58,16 +58,16 @@ loop1:
 	MOVD R3, R5
 	MOVWU 0(R1), R6
 	ADD R6, R5
-	MOVWU 8(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
+	MOVWU 8(R1), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
+	MOVWU 4(R1), R12
+	WORD $0x3cec6801 // ldr q1, [x0, x12]
 	WORD $0x4e801822 // uzp1 v2, v1, v0
 	WORD $0x4e805820 // uzp2 v0, v1, v0
-	MOVWU 16(R1), R13
-	WORD $0x3ced6801 // ldr q1, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6803 // ldr q3, [x0, x13]
+	MOVWU 16(R1), R12
+	WORD $0x3cec6801 // ldr q1, [x0, x12]
+	MOVWU 12(R1), R12
+	WORD $0x3cec6803 // ldr q3, [x0, x12]
 	WORD $0x4e811864 // uzp1 v4, v3, v1
 	WORD $0x4e815861 // uzp2 v1, v3, v1
 	WORD $0x4e841843 // uzp1 v3, v2, v4
@@ -88,106 +88,114 @@ loop1:
 done1:
 	RET
 
-TEXT ·filterRowsNEON(SB), NOSPLIT, $0-24
+TEXT ·filterRowsNEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $rowNEON<>(SB), R15
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R3
+	MOVWU 0(R1), R6
 	FMOVQ 0(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	CMP $1, R3
+	CMP $1, R6
 	BLT done2
 loop2:
-	MOVWU 4(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVD $8(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e20cca1 // fmla v1, v5, v0
-	MOVWU 12(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVD $16(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e20cca2 // fmla v2, v5, v0
-	MOVWU 20(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVD $24(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e20cca3 // fmla v3, v5, v0
-	MOVWU 28(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVD $32(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e20cca4 // fmla v4, v5, v0
+	FMOVQ 20(R1), F0
+	VDUP V0.S[0], V5.S4
+	MOVWU 4(R1), R12
+	WORD $0x3cec6806 // ldr q6, [x0, x12]
+	WORD $0x4e26cca1 // fmla v1, v5, v6
+	VDUP V0.S[1], V5.S4
+	MOVWU 8(R1), R12
+	WORD $0x3cec6806 // ldr q6, [x0, x12]
+	WORD $0x4e26cca2 // fmla v2, v5, v6
+	VDUP V0.S[2], V5.S4
+	MOVWU 12(R1), R12
+	WORD $0x3cec6806 // ldr q6, [x0, x12]
+	WORD $0x4e26cca3 // fmla v3, v5, v6
+	VDUP V0.S[3], V0.S4
+	MOVWU 16(R1), R12
+	WORD $0x3cec6805 // ldr q5, [x0, x12]
+	WORD $0x4e25cc04 // fmla v4, v0, v5
 	ADD $32, R1
-	SUBS $1, R3
+	SUBS $1, R6
 	BGT loop2
 done2:
-	MOVWU 4(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3cad6802 // str q2, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6803 // str q3, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3cad6804 // str q4, [x0, x13]
+	MOVWU 4(R1), R12
+	WORD $0x3cac6801 // str q1, [x0, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	MOVWU 8(R1), R12
+	WORD $0x3cac6802 // str q2, [x0, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	MOVWU 12(R1), R12
+	WORD $0x3cac6803 // str q3, [x0, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	MOVWU 16(R1), R12
+	WORD $0x3cac6804 // str q4, [x0, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	ADD $20, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·filterLogRowsNEON(SB), NOSPLIT, $0-24
+TEXT ·filterLogRowsNEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $rowNEON<>(SB), R15
-	MOVD R1, R3
+	MOVD R1, R6
 	ADD $20, R1
-	MOVD $12(R3), R13
+	MOVD $12(R6), R13
 	VLD1R (R13), [V0.S4]
 	VMOV V0.B16, V1.B16
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R4
-	MOVD $0(R3), R13
+	MOVWU 0(R1), R7
+	MOVD $0(R6), R13
 	VLD1R (R13), [V0.S4]
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
-	CMP $1, R4
+	CMP $1, R7
 	BLT done2
 loop2:
-	MOVWU 4(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVD $8(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e20ccc2 // fmla v2, v6, v0
-	MOVWU 12(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVD $16(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e20ccc3 // fmla v3, v6, v0
-	MOVWU 20(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVD $24(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e20ccc4 // fmla v4, v6, v0
-	MOVWU 28(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
-	MOVD $32(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e20ccc5 // fmla v5, v6, v0
+	FMOVQ 20(R1), F0
+	VDUP V0.S[0], V6.S4
+	MOVWU 4(R1), R12
+	WORD $0x3cec6807 // ldr q7, [x0, x12]
+	WORD $0x4e27ccc2 // fmla v2, v6, v7
+	VDUP V0.S[1], V6.S4
+	MOVWU 8(R1), R12
+	WORD $0x3cec6807 // ldr q7, [x0, x12]
+	WORD $0x4e27ccc3 // fmla v3, v6, v7
+	VDUP V0.S[2], V6.S4
+	MOVWU 12(R1), R12
+	WORD $0x3cec6807 // ldr q7, [x0, x12]
+	WORD $0x4e27ccc4 // fmla v4, v6, v7
+	VDUP V0.S[3], V0.S4
+	MOVWU 16(R1), R12
+	WORD $0x3cec6806 // ldr q6, [x0, x12]
+	WORD $0x4e26cc05 // fmla v5, v0, v6
 	ADD $32, R1
-	SUBS $1, R4
+	SUBS $1, R7
 	BGT loop2
 done2:
 	WORD $0x6f290440 // ushr #23 v0, v2
@@ -216,13 +224,13 @@ done2:
 	VMOV V15.B16, V17.B16
 	WORD $0x4e28ce11 // fmla v17, v16, v8
 	WORD $0x4e31cd00 // fmla v0, v8, v17
-	MOVD $8(R3), R13
+	MOVD $8(R6), R13
 	VLD1R (R13), [V8.S4]
-	MOVD $4(R3), R13
+	MOVD $4(R6), R13
 	VLD1R (R13), [V16.S4]
 	VMOV V8.B16, V17.B16
 	WORD $0x4e30cc11 // fmla v17, v0, v16
-	MOVD $12(R3), R13
+	MOVD $12(R6), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x4e20f631 // fmax v17, v17, v0
 	WORD $0x6f290472 // ushr #23 v18, v3
@@ -283,26 +291,74 @@ done2:
 	WORD $0x4e20f687 // fmax v7, v20, v0
 	WORD $0x4e27f4c7 // fmax v7, v6, v7
 	WORD $0x4e27f421 // fmax v1, v1, v7
-	MOVWU 4(R1), R13
-	WORD $0x3cad6811 // str q17, [x0, x13]
-	MOVWU 8(R1), R13
-	WORD $0x3cad6813 // str q19, [x0, x13]
-	MOVWU 12(R1), R13
-	WORD $0x3cad6814 // str q20, [x0, x13]
-	MOVWU 16(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	MOVWU 4(R1), R12
+	WORD $0x3cac6811 // str q17, [x0, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	MOVWU 8(R1), R12
+	WORD $0x3cac6813 // str q19, [x0, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	MOVWU 12(R1), R12
+	WORD $0x3cac6814 // str q20, [x0, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	MOVWU 16(R1), R12
+	WORD $0x3cac6800 // str q0, [x0, x12]
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
 	ADD $20, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
-	MOVWU 16(R3), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVWU 16(R6), R12
+	WORD $0x3cac6801 // str q1, [x0, x12]
 	RET
 
-TEXT ·powerRowsNEON(SB), NOSPLIT, $0-24
+TEXT ·clearRowsNEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $rowNEON<>(SB), R15
+	FMOVQ 0(R15), F0
+	VMOV V0.B16, V1.B16
+	CMP $4, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R12
+	WORD $0x3cac6801 // str q1, [x0, x12]
+	MOVWU 4(R1), R12
+	WORD $0x3cac6801 // str q1, [x0, x12]
+	MOVWU 8(R1), R12
+	WORD $0x3cac6801 // str q1, [x0, x12]
+	MOVWU 12(R1), R12
+	WORD $0x3cac6801 // str q1, [x0, x12]
+	ADD $16, R1
+	SUBS $4, R2
+	CMP $4, R2
+	BGE loop1
+done1:
+	CMP $1, R2
+	BLT done2
+loop2:
+	MOVWU 0(R1), R12
+	WORD $0x3cac6801 // str q1, [x0, x12]
+	ADD $4, R1
+	SUBS $1, R2
+	BGT loop2
+done2:
+	RET
+
+TEXT ·powerRowsNEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $rowNEON<>(SB), R15
 	MOVD $0(R1), R13
 	VLD1R (R13), [V0.S4]
@@ -313,8 +369,8 @@ TEXT ·powerRowsNEON(SB), NOSPLIT, $0-24
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 8(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 8(R1), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4e21d400 // fadd v0, v0, v1
 	FMOVQ 160(R15), F3
 	WORD $0x4e23f404 // fmax v4, v0, v3
@@ -378,70 +434,73 @@ loop1:
 	FMOVQ 480(R15), F0
 	WORD $0x6e20dc60 // fmul v0, v3, v0
 	WORD $0x6e20dcc0 // fmul v0, v6, v0
-	MOVWU 8(R1), R13
-	WORD $0x3cad6800 // str q0, [x0, x13]
+	MOVWU 8(R1), R12
+	WORD $0x3cac6800 // str q0, [x0, x12]
 	ADD $4, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·conditionRowsNEON(SB), NOSPLIT, $0-24
+TEXT ·conditionRowsNEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $rowNEON<>(SB), R15
-	MOVD R1, R3
+	MOVD R1, R6
 	ADD $12, R1
-	MOVD R1, R4
+	MOVD R1, R7
 	FMOVQ 0(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	MOVD R2, R5
-	CMP $4, R5
+	MOVD R2, R8
+	CMP $4, R8
 	BLT done1
 loop1:
-	MOVWU 0(R4), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 0(R7), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4e20d421 // fadd v1, v1, v0
-	MOVWU 4(R4), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 4(R7), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4e20d442 // fadd v2, v2, v0
-	MOVWU 8(R4), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 8(R7), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4e20d463 // fadd v3, v3, v0
-	MOVWU 12(R4), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 12(R7), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4e20d484 // fadd v4, v4, v0
-	ADD $16, R4
-	SUBS $4, R5
-	CMP $4, R5
+	ADD $16, R7
+	SUBS $4, R8
+	CMP $4, R8
 	BGE loop1
 done1:
-	CMP $1, R5
+	CMP $1, R8
 	BLT done2
 loop2:
-	MOVWU 0(R4), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 0(R7), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4e20d421 // fadd v1, v1, v0
-	ADD $4, R4
-	SUBS $1, R5
+	ADD $4, R7
+	SUBS $1, R8
 	BGT loop2
 done2:
 	WORD $0x4e22d420 // fadd v0, v1, v2
 	WORD $0x4e24d465 // fadd v5, v3, v4
 	WORD $0x4e25d405 // fadd v5, v0, v5
-	MOVD $0(R3), R13
+	MOVD $0(R6), R13
 	VLD1R (R13), [V0.S4]
 	WORD $0x6e20dca0 // fmul v0, v5, v0
 	VMOV V0.B16, V5.B16
-	MOVD $4(R3), R13
+	MOVD $4(R6), R13
 	VLD1R (R13), [V0.S4]
 	VMOV V0.B16, V6.B16
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 0(R1), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4ea5d400 // fsub v0, v0, v5
 	VMOV V0.B16, V7.B16
 	FMOVQ 0(R15), F0
@@ -452,41 +511,41 @@ done2:
 	CMP $4, R2
 	BLT done3
 loop3:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 0(R1), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4ea5d400 // fsub v0, v0, v5
 	WORD $0x4e20cc08 // fmla v8, v0, v0
 	VMOV V0.B16, V12.B16
 	WORD $0x4ea7cccc // fmls v12, v6, v7
-	MOVWU 0(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	MOVWU 0(R1), R12
+	WORD $0x3cac680c // str q12, [x0, x12]
 	VMOV V0.B16, V7.B16
-	MOVWU 4(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 4(R1), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4ea5d400 // fsub v0, v0, v5
 	WORD $0x4e20cc09 // fmla v9, v0, v0
 	VMOV V0.B16, V12.B16
 	WORD $0x4ea7cccc // fmls v12, v6, v7
-	MOVWU 4(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	MOVWU 4(R1), R12
+	WORD $0x3cac680c // str q12, [x0, x12]
 	VMOV V0.B16, V7.B16
-	MOVWU 8(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 8(R1), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4ea5d400 // fsub v0, v0, v5
 	WORD $0x4e20cc0a // fmla v10, v0, v0
 	VMOV V0.B16, V12.B16
 	WORD $0x4ea7cccc // fmls v12, v6, v7
-	MOVWU 8(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	MOVWU 8(R1), R12
+	WORD $0x3cac680c // str q12, [x0, x12]
 	VMOV V0.B16, V7.B16
-	MOVWU 12(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 12(R1), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4ea5d400 // fsub v0, v0, v5
 	WORD $0x4e20cc0b // fmla v11, v0, v0
 	VMOV V0.B16, V12.B16
 	WORD $0x4ea7cccc // fmls v12, v6, v7
-	MOVWU 12(R1), R13
-	WORD $0x3cad680c // str q12, [x0, x13]
+	MOVWU 12(R1), R12
+	WORD $0x3cac680c // str q12, [x0, x12]
 	VMOV V0.B16, V7.B16
 	ADD $16, R1
 	SUBS $4, R2
@@ -496,14 +555,14 @@ done3:
 	CMP $1, R2
 	BLT done4
 loop4:
-	MOVWU 0(R1), R13
-	WORD $0x3ced6800 // ldr q0, [x0, x13]
+	MOVWU 0(R1), R12
+	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	WORD $0x4ea5d400 // fsub v0, v0, v5
 	WORD $0x4e20cc08 // fmla v8, v0, v0
 	VMOV V0.B16, V1.B16
 	WORD $0x4ea7ccc1 // fmls v1, v6, v7
-	MOVWU 0(R1), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVWU 0(R1), R12
+	WORD $0x3cac6801 // str q1, [x0, x12]
 	VMOV V0.B16, V7.B16
 	ADD $4, R1
 	SUBS $1, R2
@@ -512,16 +571,19 @@ done4:
 	WORD $0x4e29d500 // fadd v0, v8, v9
 	WORD $0x4e2bd541 // fadd v1, v10, v11
 	WORD $0x4e21d401 // fadd v1, v0, v1
-	MOVWU 8(R3), R13
-	WORD $0x3cad6801 // str q1, [x0, x13]
+	MOVWU 8(R6), R12
+	WORD $0x3cac6801 // str q1, [x0, x12]
 	RET
 
-TEXT ·energyRowsNEON(SB), NOSPLIT, $0-24
+TEXT ·energyRowsNEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
 	MOVD $rowNEON<>(SB), R15
-	MOVD R1, R3
+	MOVD R1, R6
 	FMOVQ 0(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -532,26 +594,26 @@ TEXT ·energyRowsNEON(SB), NOSPLIT, $0-24
 loop1:
 	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVWU 4(R1), R12
+	WORD $0x3cec6805 // ldr q5, [x0, x12]
 	WORD $0x6e20dca0 // fmul v0, v5, v0
 	WORD $0x4e20cc01 // fmla v1, v0, v0
 	MOVD $16(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 12(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVWU 12(R1), R12
+	WORD $0x3cec6805 // ldr q5, [x0, x12]
 	WORD $0x6e20dca0 // fmul v0, v5, v0
 	WORD $0x4e20cc02 // fmla v2, v0, v0
 	MOVD $24(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 20(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVWU 20(R1), R12
+	WORD $0x3cec6805 // ldr q5, [x0, x12]
 	WORD $0x6e20dca0 // fmul v0, v5, v0
 	WORD $0x4e20cc03 // fmla v3, v0, v0
 	MOVD $32(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 28(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVWU 28(R1), R12
+	WORD $0x3cec6805 // ldr q5, [x0, x12]
 	WORD $0x6e20dca0 // fmul v0, v5, v0
 	WORD $0x4e20cc04 // fmla v4, v0, v0
 	ADD $32, R1
@@ -564,8 +626,8 @@ done1:
 loop2:
 	MOVD $8(R1), R13
 	VLD1R (R13), [V0.S4]
-	MOVWU 4(R1), R13
-	WORD $0x3ced6805 // ldr q5, [x0, x13]
+	MOVWU 4(R1), R12
+	WORD $0x3cec6805 // ldr q5, [x0, x12]
 	WORD $0x6e20dca0 // fmul v0, v5, v0
 	WORD $0x4e20cc01 // fmla v1, v0, v0
 	ADD $8, R1
@@ -575,8 +637,8 @@ done2:
 	WORD $0x4e22d420 // fadd v0, v1, v2
 	WORD $0x4e24d465 // fadd v5, v3, v4
 	WORD $0x4e25d405 // fadd v5, v0, v5
-	MOVWU 0(R3), R13
-	WORD $0x3cad6805 // str q5, [x0, x13]
+	MOVWU 0(R6), R12
+	WORD $0x3cac6805 // str q5, [x0, x12]
 	RET
 
 DATA rowNEON<>+0(SB)/8, $0x0000000000000000

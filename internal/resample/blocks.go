@@ -2,6 +2,7 @@ package resample
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/dsp/fourier"
 
@@ -54,7 +55,7 @@ func (r *Resampler) polyphaseLayout() layout {
 // polyphaseProgram gives each output of a block its own short filter.
 func (r *Resampler) polyphaseProgram() *kernel.Program {
 	b := kernel.NewBuilder(r.set)
-	rows := b.Load(r.layout.inputs + 2*r.reach)
+	rows := b.Load(b.NewRows(r.layout.inputs + 2*r.reach))
 	filters := make([][]kernel.Term, r.layout.outputs)
 	for i := range filters {
 		centre := float64(r.reach) + float64(int64(i)*r.from)/float64(r.to)
@@ -64,7 +65,7 @@ func (r *Resampler) polyphaseProgram() *kernel.Program {
 			}
 		}
 	}
-	return b.Store(b.Filter(filters))
+	return b.Store(b.Filter(b.NewRows(len(filters)), filters))
 }
 
 // spectralLayout picks the pair of transform sizes with the least work for
@@ -96,40 +97,33 @@ func (r *Resampler) spectralLayout() layout {
 // Fourier transform, which is real and its own inverse.
 func (r *Resampler) spectralProgram() *kernel.Program {
 	b := kernel.NewBuilder(r.set)
-	in := make([]kernel.Term, r.layout.periods*int(r.from))
-	for i, row := range b.Load(r.layout.inputs + 2*r.reach) {
-		// The left margin wraps around, so that output 0 lies at index 0.
-		in[(i-r.reach+len(in))%len(in)] = kernel.Term{Row: row, Weight: 1}
-	}
-	bins := fft.Real(b, in, kernel.Finish{})
+	forward := fft.NewReal(b, r.layout.periods*int(r.from), kernel.Finish{})
+	inverse := fft.NewReal(b, r.layout.periods*int(r.to), kernel.Finish{})
+	n, m := len(forward.Inputs), len(inverse.Inputs)
 
-	spectrum := make([]kernel.Term, r.layout.periods*int(r.to))
+	// The left margin wraps around, so that output 0 lies at index 0.
+	rows, used := slices.Concat(forward.Inputs[n-r.reach:], forward.Inputs[:n-r.reach]), r.layout.inputs+2*r.reach
+	b.Load(rows[:used])
+	b.Clear(rows[used:])
+	bins := forward.Transform(slices.Repeat([]float32{1}, n))
+
+	gains, weights := r.response(n, min(n, m)), make([]float32, m)
 	var filters [][]kernel.Term
-	var places []int
-	for k, gain := range r.response(len(in), min(len(in), len(spectrum))) {
-		filters, places = append(filters, hartley(bins, len(in), k)), append(places, k)
-		spectrum[k].Weight = gain
-		if k > 0 {
-			filters, places = append(filters, hartley(bins, len(in), len(in)-k)), append(places, len(spectrum)-k)
-			spectrum[len(spectrum)-k].Weight = gain
-		}
+	rows = nil
+	for k := 1 - len(gains); k < len(gains); k++ {
+		filters, rows = append(filters, hartley(bins, n, (k+n)%n)), append(rows, inverse.Inputs[(k+m)%m])
+		weights[(k+m)%m] = gains[max(k, -k)]
 	}
-	for _, bin := range bins[(len(filters)+1)/2:] {
-		b.Free(bin.Re, bin.Im)
-	}
-	for i, row := range b.Filter(filters) {
-		spectrum[places[i]].Row = row
-	}
-	for _, bin := range bins[:(len(filters)+1)/2] {
-		b.Free(bin.Re, bin.Im)
-	}
-	bins = fft.Real(b, spectrum, kernel.Finish{})
+	b.Filter(rows, filters)
+	b.Clear(inverse.Inputs[len(gains) : m+1-len(gains)])
+	b.Free(forward.Inputs...)
+	bins = inverse.Transform(weights)
 
 	filters = make([][]kernel.Term, r.layout.outputs)
 	for i := range filters {
-		filters[i] = hartley(bins, len(spectrum), i)
+		filters[i] = hartley(bins, m, i)
 	}
-	return b.Store(b.Filter(filters))
+	return b.Store(b.Filter(b.NewRows(len(filters)), filters))
 }
 
 // hartley returns value k of the Hartley transform of size n.

@@ -63,11 +63,12 @@ func (l *listing) constantOffset(bits uint32) int {
 	return l.pool.offset(bits)
 }
 
-// assemble returns a kernel's text and how many instructions its body has.
+// assemble returns a kernel's text and its cost.
 func assemble(m machine, b *builder, symbol string, pool *constantPool) (text string, cost int) {
 	l := &listing{pool: pool}
 	m.start(l)
-	spillBytes := allocate(m, b.code)
+	counted := &counter{machine: m}
+	spillBytes := allocate(counted, b.code)
 	m.epilogue()
 	body := l.lines
 	l.lines = nil
@@ -77,7 +78,43 @@ func assemble(m machine, b *builder, symbol string, pool *constantPool) (text st
 		flags = "NOSPLIT"
 	}
 	return fmt.Sprintf("\nTEXT ·%s(SB), %s, $%d-%d\n%s\n", symbol, flags, frameBytes, b.argBytes,
-		strings.Join(append(l.lines, body...), "\n")), len(body)
+		strings.Join(append(l.lines, body...), "\n")), counted.cost()
+}
+
+// A counter passes instructions on to a machine and tallies them.
+type counter struct {
+	machine
+	arithmetic, memory, roots int
+}
+
+func (c *counter) load(dst int, s *source) {
+	c.memory++
+	c.machine.load(dst, s)
+}
+
+func (c *counter) spill(offset, src int) {
+	c.memory++
+	c.machine.spill(offset, src)
+}
+
+func (c *counter) vector(in *instr, dst int, args []operand) {
+	if in.op == opStore || slices.ContainsFunc(args, func(a operand) bool { return a.from != nil }) {
+		c.memory++
+	}
+	if in.op == opSqrt {
+		c.roots++
+	} else if in.op != opStore {
+		c.arithmetic++
+	}
+	c.machine.vector(in, dst, args)
+}
+
+// cost estimates the time of the code in quarters of a cycle, on a core that
+// does four vector operations or two accesses a cycle and a square root in 4.5,
+// and overlaps them well but not perfectly.
+func (c *counter) cost() int {
+	times := []int{c.arithmetic, 2 * c.memory, 18 * c.roots}
+	return (3*slices.Max(times) + times[0] + times[1] + times[2]) / 4
 }
 
 // A constantPool holds the constants of one family on one machine.

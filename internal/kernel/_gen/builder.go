@@ -122,6 +122,25 @@ func (b *builder) broadcast(a address) *value {
 	return b.loadFrom(source{kind: fromBroadcast, addr: a})
 }
 
+// broadcastEach returns a function that broadcasts word i after a. It reads
+// four words at a time and spreads them with shuffles, for loops that are
+// short of load slots. Call it with 0, 1, 2 and so on.
+func (b *builder) broadcastEach(a address) func(i int) *value {
+	var block *value
+	return func(i int) *value {
+		at := address{base: a.base, disp: a.disp + i*word}
+		if b.lanes == 1 {
+			return b.broadcast(at)
+		}
+		if i%blockLanes == 0 {
+			block = b.loadFrom(source{kind: fromBlock, addr: at})
+		}
+		v := b.apply(opSpread, block)
+		v.def.n = i % blockLanes
+		return v
+	}
+}
+
 func (b *builder) loadFrom(s source) *value {
 	v := b.apply(opLoad)
 	v.origin = &s
@@ -139,8 +158,14 @@ func (b *builder) store(a address, x *value) {
 	b.emit(&instr{op: opStore, args: []*value{x}, addr: a, single: b.lanes == 1})
 }
 
-// prefetch asks for the cache line at a, which need not be mapped.
-func (b *builder) prefetch(a address) { b.emit(&instr{op: opPrefetch, addr: a}) }
+// prefetch asks for the cache line at the integer address p, which need not be
+// mapped, and moves p on. Plain Go has no way to.
+func (b *builder) prefetch(p, step *scalar) {
+	if b.lanes > 1 {
+		b.emit(&instr{op: opPrefetch, addr: p.at(0)})
+		b.advanceBy(p, step)
+	}
+}
 
 // Arithmetic.
 

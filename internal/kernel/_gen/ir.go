@@ -37,6 +37,7 @@ const (
 	opOddLanes
 	opEvenBlocks // the 128-bit blocks of args[0], then of args[1]
 	opOddBlocks
+	opSpread // lane n of each block, in all its lanes
 
 	// Effects.
 	opStore
@@ -58,11 +59,13 @@ type scalar struct {
 	arg     int // offset among the arguments, or -1 for a local
 }
 
-// An address is base + disp, plus the table entry at via if that is set.
+// An address is base + disp, plus the table entry at via, or times·stride.
 type address struct {
-	base *scalar
-	disp int
-	via  *address
+	base   *scalar
+	disp   int
+	via    *address
+	stride *scalar
+	times  int
 }
 
 // at addresses the i-th word after s.
@@ -70,6 +73,14 @@ func (s *scalar) at(i int) address { return address{base: s, disp: i * word} }
 
 // by addresses s plus the byte offset stored at entry.
 func (s *scalar) by(entry address) address { return address{base: s, via: &entry} }
+
+// step addresses s plus i strides.
+func (s *scalar) step(stride *scalar, i int) address {
+	if i == 0 {
+		return s.at(0)
+	}
+	return address{base: s, stride: stride, times: i}
+}
 
 // A source is somewhere that a value can be read from.
 type source struct {
@@ -86,6 +97,7 @@ const (
 	fromVector    sourceKind = iota // a whole vector at addr
 	fromLane                        // one lane at addr; the others are zero
 	fromBroadcast                   // the word at addr, in every lane
+	fromBlock                       // the four words at addr, in every 128-bit block
 	fromConstant
 	fromArgument
 	fromSpill

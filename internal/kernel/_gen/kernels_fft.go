@@ -1,15 +1,15 @@
 package main
 
-// The FFT kernels work on rows: vectors that hold the same quantity for each
-// of several frames. Each does count butterflies, reading the byte offsets of
-// its rows, and its weights, from one record of a table after another.
+// The FFT kernels work in place on rows: vectors that hold the same quantity
+// for each of several frames. Each does count butterflies, whose rows lie
+// stride bytes apart, and reads one record of a table for each.
 
 var (
 	realRadices    = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 19, 20, 21, 23, 25, 29, 31, 32}
-	complexRadices = []int{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 16}
-	// These also come with the power or the magnitude fused on. Radix 1 serves
-	// after all the others.
-	lastRadices = []int{1, 4, 5, 7, 8, 10, 16}
+	complexRadices = []int{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 16, 17, 19}
+	// These come with the power or the magnitude fused on. Radix 1 serves after
+	// any other.
+	lastRadices = []int{1, 4, 5, 7, 8, 10, 16, 25, 32}
 )
 
 func init() {
@@ -31,49 +31,70 @@ func init() {
 	families = append(families, family{"fft", list})
 }
 
-// rowKernel declares the parameters that all kernels on rows share.
-func rowKernel(b *builder) (rows, table, count *scalar) {
-	return b.pointerParam("rows"), b.pointerParam("table"), b.intParam("count")
+// rowParams are the parameters that all kernels on rows share. Those that
+// prefetch start at the address ahead and move on by gap.
+type rowParams struct{ rows, table, count, stride, gap, ahead *scalar }
+
+func rowKernel(b *builder) rowParams {
+	return rowParams{b.pointerParam("rows"), b.pointerParam("table"), b.intParam("count"),
+		b.intParam("stride"), b.intParam("gap"), b.intParam("ahead")}
 }
 
-// realDFT weights r real rows and transforms them.
+// firstRow returns the address of the row that the record starts with.
+func (b *builder) firstRow(p rowParams) *scalar {
+	row := b.copyOf(p.rows)
+	b.advanceBy(row, b.read(p.table.at(0)))
+	return row
+}
+
+// realDFT weights r real rows and transforms them. The real and imaginary parts
+// of outputs 0 to r/2 alternate in those rows and the next one or two. It
+// prefetches a line for every two rows.
 //
-// Record: r × (row, weight), then r/2+1 × (real row, imaginary row) to write.
+// Record: the first row, then r weights.
 func realDFT(b *builder, r int) {
-	rows, table, count := rowKernel(b)
-	b.countDown(count, 1, func() {
+	p := rowKernel(b)
+	b.countDown(p.count, 1, func() {
+		row := b.firstRow(p)
 		b.dft(r, func(i int) complexTerm {
-			return complexTerm{re: termOf(b.mul(b.load(rows.by(table.at(2*i))), b.broadcast(table.at(2*i+1))))}
+			return complexTerm{re: termOf(b.mul(b.load(row.step(p.stride, i)), b.broadcast(p.table.at(1+i))))}
 		}, func(k int, z complexTerm) {
 			if 2*k <= r {
-				keepComplex(b, rows.by(table.at(2*(r+k))), rows.by(table.at(2*(r+k)+1)), address{}, z)
+				keepComplex(b, row.step(p.stride, 2*k), row.step(p.stride, 2*k+1), address{}, z)
+			}
+			if 0 < k && 2*k <= r {
+				b.prefetch(p.ahead, p.gap)
 			}
 		})
-		b.advance(table, 2*(r+r/2+1)*word)
+		b.advance(p.table, (1+r)*word)
 	})
 }
 
-// complexDFT transforms r complex rows in place.
+// complexDFT transforms r complex values. Each imaginary part lies gap bytes
+// after the real one.
 //
-// Record: r × (real row, imaginary row); if twiddled, r-1 × (real, imaginary)
-// factors for all inputs but the first; then the offset for keepMagnitude.
+// Record: the first row; the offset for keepMagnitude; if twiddled, r-1 × (real,
+// imaginary) factors for all inputs but the first.
 func complexDFT(b *builder, r int, twiddled bool, finish finisher) {
-	rows, table, count := rowKernel(b)
-	words := 2 * r
+	p := rowKernel(b)
+	words := 2
 	if twiddled {
-		words += 2 * (r - 1)
+		words = 2 * r
 	}
-	b.countDown(count, 1, func() {
+	b.countDown(p.count, 1, func() {
+		reRow := b.firstRow(p)
+		imRow := b.copyOf(reRow)
+		b.advanceBy(imRow, p.gap)
 		b.dft(r, func(i int) complexTerm {
-			re, im := b.load(rows.by(table.at(2*i))), b.load(rows.by(table.at(2*i+1)))
+			re, im := b.load(reRow.step(p.stride, i)), b.load(imRow.step(p.stride, i))
 			if twiddled && i > 0 {
-				re, im = b.complexProduct(re, im, table, 2*(r+i-1))
+				re, im = b.complexProduct(re, im, p.table, 2*i)
 			}
 			return complexTerm{termOf(re), termOf(im)}
 		}, func(k int, z complexTerm) {
-			finish(b, rows.by(table.at(2*k)), rows.by(table.at(2*k+1)), table.at(words), z)
+			finish(b, reRow.step(p.stride, k), imRow.step(p.stride, k), p.table.at(1), z)
 		})
-		b.advance(table, (words+1)*word)
+		b.advance(p.table, words*word)
 	})
 }
 
@@ -105,8 +126,9 @@ func (b *builder) complexProduct(re, im *value, table *scalar, i int) (_, _ *val
 //
 // Record: the two rows to read, the two parts of the factor, the two rows to write.
 func multiply(b *builder) {
-	rows, table, count := rowKernel(b)
-	b.countDown(count, 1, func() {
+	p := rowKernel(b)
+	rows, table := p.rows, p.table
+	b.countDown(p.count, 1, func() {
 		re, im := b.complexProduct(b.load(rows.by(table.at(0))), b.load(rows.by(table.at(1))), table, 2)
 		b.store(rows.by(table.at(4)), re)
 		b.store(rows.by(table.at(5)), im)

@@ -13,6 +13,7 @@ func init() {
 		{name: "storeRows", body: storeRows},
 		{name: "filterRows", body: func(b *builder) { filterRows(b, false) }},
 		{name: "filterLogRows", body: func(b *builder) { filterRows(b, true) }},
+		{name: "clearRows", body: clearRows},
 		{name: "powerRows", body: powerRows},
 		{name: "conditionRows", body: conditionRows},
 		{name: "energyRows", body: energyRows},
@@ -23,7 +24,7 @@ func init() {
 //
 // Record: the byte offset of the square in each frame, then a row for each lane.
 func eachTile(b *builder, body func(row func(int) address, frame, stride *scalar)) {
-	rows, table, count := rowKernel(b)
+	rows, table, count := b.pointerParam("rows"), b.pointerParam("table"), b.intParam("count")
 	frames, stride := b.pointerParam("frames"), b.intParam("stride")
 	b.countDown(count, 1, func() {
 		frame := b.copyOf(frames)
@@ -63,13 +64,15 @@ func (b *builder) storeEvery(p, stride *scalar) func(int, *value) {
 	}
 }
 
-// filterRows makes weighted sums of rows, and perhaps their logarithms.
+// filterRows makes weighted sums of rows, and perhaps their logarithms. It
+// prefetches a line for each.
 //
 // Header, with the logarithm only: addend, scale, offset, floor, and the row
 // that receives the largest result.
-// Record: n, then n × filterGroup × (row, weight), then filterGroup rows to write.
+// Record: n, then n × (filterGroup rows, their weights), then filterGroup rows to write.
 func filterRows(b *builder, takeLog bool) {
-	rows, table, count := rowKernel(b)
+	p := rowKernel(b)
+	rows, table, count := p.rows, p.table, p.count
 	var header *scalar
 	var peak *value
 	if takeLog {
@@ -85,8 +88,9 @@ func filterRows(b *builder, takeLog bool) {
 		}
 		sums := b.variables(filterGroup, start)
 		b.countDown(n, 1, func() {
+			weight := b.broadcastEach(table.at(1 + filterGroup))
 			for i, sum := range sums {
-				b.update(sum, opMulAdd, b.broadcast(table.at(2*i+2)), b.load(rows.by(table.at(2*i+1))), sum)
+				b.update(sum, opMulAdd, weight(i), b.load(rows.by(table.at(1+i))), sum)
 			}
 			b.advance(table, 2*filterGroup*word)
 		})
@@ -99,6 +103,7 @@ func filterRows(b *builder, takeLog bool) {
 		}
 		for i, sum := range sums {
 			b.store(rows.by(table.at(1+i)), sum)
+			b.prefetch(p.ahead, p.gap)
 		}
 		b.advance(table, (1+filterGroup)*word)
 	})
@@ -107,11 +112,21 @@ func filterRows(b *builder, takeLog bool) {
 	}
 }
 
+// clearRows sets rows to zero.
+//
+// Record: a row.
+func clearRows(b *builder) {
+	p := rowKernel(b)
+	zero := b.variable(b.constant(0))
+	b.reduce(p.count, func(slot int) { b.store(p.rows.by(p.table.at(slot)), zero) }, func(n int) { b.advance(p.table, n*word) })
+}
+
 // powerRows replaces each row x with (x + addend)^exponent.
 //
 // Header: addend, exponent. Record: a row.
 func powerRows(b *builder) {
-	rows, table, count := rowKernel(b)
+	p := rowKernel(b)
+	rows, table, count := p.rows, p.table, p.count
 	addend, exponent := b.variable(b.broadcast(table.at(0))), b.variable(b.broadcast(table.at(1)))
 	b.countDown(count, 1, func() {
 		row := rows.by(table.at(2))
@@ -141,7 +156,8 @@ func (b *builder) reduce(count *scalar, body func(slot int), advance func(n int)
 //
 // Header: share, pre-emphasis, the row for the energy. Record: a row.
 func conditionRows(b *builder) {
-	rows, table, count := rowKernel(b)
+	p := rowKernel(b)
+	rows, table, count := p.rows, p.table, p.count
 	header := b.copyOf(table)
 	b.advance(table, 3*word)
 
@@ -167,7 +183,8 @@ func conditionRows(b *builder) {
 //
 // Header: the row to write. Record: row, weight.
 func energyRows(b *builder) {
-	rows, table, count := rowKernel(b)
+	p := rowKernel(b)
+	rows, table, count := p.rows, p.table, p.count
 	header, sums := b.copyOf(table), b.variables(unrolled, b.constant(0))
 	b.reduce(count, func(slot int) {
 		x := b.mul(b.load(rows.by(table.at(2*slot+1))), b.broadcast(table.at(2*slot+2)))

@@ -54,7 +54,10 @@ func (f family) portableFile() string {
 	var costs []int
 	for i, k := range f.kernels {
 		b := record(k, target{lanes: 1})
-		costs = append(costs, len(b.code))
+		// Plain Go has about as many registers as AVX2.
+		m := newX86(8)
+		_, cost := assemble(m, record(k, m.target()), "", new(constantPool))
+		costs = append(costs, cost)
 		fmt.Fprintf(&code, "\n//go:nocheckptr\nfunc %s%s {\n%s}\n", k.symbol("Go"), b.signature(), printGo(b))
 		switch {
 		case slices.ContainsFunc(f.kernels[:i], func(o kernel) bool { return o.name == k.name }):

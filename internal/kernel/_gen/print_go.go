@@ -37,7 +37,6 @@ func printGo(b *builder) string {
 			line("*(*float32)(%s) = %s", goAddress(in.addr), goValue(in.args[0]))
 		case opReturn:
 			line("return %s", goValue(in.args[0]))
-		case opPrefetch:
 		case opCopyScalar:
 			if in.s.pointer {
 				line("%s = %s", in.s.name, in.t.name)
@@ -105,6 +104,9 @@ func goAddress(a address) string {
 	text := fmt.Sprintf("unsafe.Add(%s, %s)", a.base.name, goInteger(a.base))
 	if a.via != nil {
 		text = fmt.Sprintf("unsafe.Add(%s, %s)", text, goEntry(*a.via))
+	}
+	if a.stride != nil {
+		text = fmt.Sprintf("unsafe.Add(%s, %d*%s)", text, a.times, a.stride.name)
 	}
 	if a.disp != 0 {
 		text = fmt.Sprintf("unsafe.Add(%s, %d)", text, a.disp)

@@ -1,14 +1,21 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"math/bits"
+)
 
 // neon prints AArch64 Advanced SIMD. Go's assembler lacks most of its float
 // instructions, so those are encoded here, from the Arm Architecture Reference
 // Manual, and printed as commented words.
-type neon struct{ *listing }
+type neon struct {
+	*listing
+	multiple address // what the index register holds, if known
+}
 
-// Scalars take R0 upward. These three are kept apart.
+// Scalars take R0 upward. These four are kept apart.
 const (
+	neonIndex = 12
 	neonTemp  = 13
 	neonSpill = 14
 	neonPool  = 15
@@ -18,7 +25,7 @@ func (m *neon) target() target {
 	return target{set: "NEON", lanes: 4, registers: 32, constantCopies: 4}
 }
 
-func (m *neon) start(l *listing)                    { m.listing = l }
+func (m *neon) start(l *listing)                    { *m = neon{listing: l} }
 func (m *neon) overwritesFactor() bool              { return false }
 func (m *neon) readsDirectly(op, int, *source) bool { return false }
 func (m *neon) epilogue()                           { m.line("RET") }
@@ -40,20 +47,64 @@ func (m *neon) prologue(b *builder, spillBytes int) int {
 	return spillBytes + 16
 }
 
-// address returns a as an operand, after printing the table read that it needs.
+// offset brings the variable part of a to a register, if it has one.
+func (m *neon) offset(a address) (register int, ok bool) {
+	switch {
+	case a.via != nil:
+		m.line("MOVWU %s, R%d", m.address(*a.via), neonIndex)
+		m.multiple = address{}
+	case a.stride == nil:
+		return 0, false
+	case a.times == 1:
+		return a.stride.id, true
+	default:
+		m.multiply(a.stride, a.times)
+	}
+	return neonIndex, true
+}
+
+// multiply brings times·stride to the index register, from the multiple that
+// is there already if that takes one instruction.
+func (m *neon) multiply(stride *scalar, times int) {
+	gap, name := times-m.multiple.times, "ADD"
+	if gap < 0 {
+		gap, name = -gap, "SUB"
+	}
+	switch known := m.multiple.stride == stride; {
+	case known && gap == 0:
+	case times&(times-1) == 0:
+		m.line("LSL $%d, R%d, R%d", bits.TrailingZeros(uint(times)), stride.id, neonIndex)
+	case known && gap&(gap-1) == 0:
+		m.line("%s R%d<<%d, R%d", name, stride.id, bits.TrailingZeros(uint(gap)), neonIndex)
+	default:
+		m.line("MOVD $%d, R%d", times, neonIndex)
+		m.line("MUL R%d, R%d", stride.id, neonIndex)
+	}
+	m.multiple = address{stride: stride, times: times}
+}
+
+// address returns a as an operand, after printing what its offset needs.
 func (m *neon) address(a address) string {
-	if a.via == nil {
+	index, ok := m.offset(a)
+	if !ok {
 		return fmt.Sprintf("%d(R%d)", a.disp, a.base.id)
 	}
-	m.line("MOVWU %s, R%d", m.address(*a.via), neonTemp)
-	m.line("ADD R%d, R%d", a.base.id, neonTemp)
+	m.line("ADD R%d, R%d, R%d", index, a.base.id, neonTemp)
 	return fmt.Sprintf("%d(R%d)", a.disp, neonTemp)
 }
 
-// indexed loads or stores a vector at an address that comes from a table.
-func (m *neon) indexed(name string, encoding, register int, a address) {
-	m.line("MOVWU %s, R%d", m.address(*a.via), neonTemp)
-	m.line("WORD $0x%08x // %s q%d, [x%d, x%d]", encoding|neonTemp<<16|a.base.id<<5|register, name, register, a.base.id, neonTemp)
+// transfer loads or stores a vector.
+func (m *neon) transfer(load bool, register int, a address) {
+	name, encoding, format := "str", 0x3ca06800, "FMOVQ F%d, %s"
+	if load {
+		name, encoding, format = "ldr", 0x3ce06800, "FMOVQ %[2]s, F%[1]d"
+	}
+	if a.disp != 0 || a.via == nil && a.stride == nil {
+		m.line(format, register, m.address(a))
+		return
+	}
+	index, _ := m.offset(a)
+	m.line("WORD $0x%08x // %s q%d, [x%d, x%d]", encoding|index<<16|a.base.id<<5|register, name, register, a.base.id, index)
 }
 
 func (m *neon) load(dst int, s *source) {
@@ -70,10 +121,8 @@ func (m *neon) load(dst int, s *source) {
 	case s.kind == fromBroadcast:
 		m.line("MOVD $%s, R%d", m.address(s.addr), neonTemp)
 		m.line("VLD1R (R%d), [V%d.S4]", neonTemp, dst)
-	case s.addr.via != nil && s.addr.disp == 0:
-		m.indexed("ldr", 0x3ce06800, dst, s.addr)
 	default:
-		m.line("FMOVQ %s, F%d", m.address(s.addr), dst)
+		m.transfer(true, dst, s.addr)
 	}
 }
 
@@ -95,13 +144,10 @@ var neonEncodings = map[op]struct {
 func (m *neon) vector(in *instr, dst int, args []operand) {
 	switch in.op {
 	case opStore:
-		switch src := args[0].register; {
-		case in.single:
-			m.line("FMOVS F%d, %s", src, m.address(in.addr))
-		case in.addr.via != nil && in.addr.disp == 0:
-			m.indexed("str", 0x3ca06800, src, in.addr)
-		default:
-			m.line("FMOVQ F%d, %s", src, m.address(in.addr))
+		if in.single {
+			m.line("FMOVS F%d, %s", args[0].register, m.address(in.addr))
+		} else {
+			m.transfer(false, args[0].register, in.addr)
 		}
 	case opReturn:
 		m.line("FMOVS F%d, ret+%d(FP)", args[0].register, in.n)
@@ -115,6 +161,8 @@ func (m *neon) vector(in *instr, dst int, args []operand) {
 		}
 	case opMove:
 		m.move(dst, args[0].register)
+	case opSpread:
+		m.line("VDUP V%d.S[%d], V%d.S4", args[0].register, in.n, dst)
 	case opMulAdd, opMulSub:
 		m.move(dst, args[2].register)
 		m.encode(in.op, dst, args[:2]...)
@@ -131,15 +179,18 @@ func (m *neon) move(dst, src int) {
 
 func (m *neon) encode(o op, dst int, args ...operand) {
 	e := neonEncodings[o]
-	bits, comment := e.bits|dst, fmt.Sprintf("%s v%d", e.name, dst)
+	code, comment := e.bits|dst, fmt.Sprintf("%s v%d", e.name, dst)
 	for i, a := range args {
-		bits |= a.register << []int{5, 16}[i]
+		code |= a.register << []int{5, 16}[i]
 		comment += fmt.Sprint(", v", a.register)
 	}
-	m.line("WORD $0x%08x // %s", bits, comment)
+	m.line("WORD $0x%08x // %s", code, comment)
 }
 
 func (m *neon) scalar(in *instr) {
+	if in.op >= opLoop || in.s == m.multiple.stride {
+		m.multiple = address{}
+	}
 	switch in.op {
 	case opPrefetch:
 		m.line("PRFM %s, PLDL2KEEP", m.address(in.addr))

@@ -6,9 +6,11 @@ import "fmt"
 type x86 struct {
 	*listing
 	lanes int
+	// What AX and the upper half of R15 hold, if known.
+	index, nextEntry address
 }
 
-// AX holds table entries, R12 the spill area and R13 the constant pool.
+// AX and R15 hold offsets, R12 the spill area and R13 the constant pool.
 var x86Scalars = []string{"DI", "SI", "CX", "DX", "BX", "R8", "R9", "R10", "R11", "R14"}
 
 func newX86(lanes int) *x86 { return &x86{lanes: lanes} }
@@ -22,7 +24,7 @@ func (m *x86) target() target {
 	return target{set: "AVX2", lanes: 8, registers: 16, constantCopies: 8}
 }
 
-func (m *x86) start(l *listing)       { m.listing = l }
+func (m *x86) start(l *listing)       { *m = x86{listing: l, lanes: m.lanes} }
 func (m *x86) overwritesFactor() bool { return true }
 
 func (m *x86) prologue(b *builder, spillBytes int) int {
@@ -54,14 +56,38 @@ func (m *x86) register(r int) string {
 	return fmt.Sprint("Y", r)
 }
 
-// address returns a as an operand, after printing the table read that it needs.
+// address returns a as an operand, after printing what its offset needs.
 func (m *x86) address(a address) string {
 	text := fmt.Sprintf("%d(%s)", a.disp, x86Scalars[a.base.id])
-	if a.via == nil {
+	switch {
+	case a.via != nil:
+		m.readEntry(*a.via)
+	case a.stride == nil:
 		return text
+	case a.times <= 8 && a.times&(a.times-1) == 0:
+		return fmt.Sprintf("%s(%s*%d)", text, x86Scalars[a.stride.id], a.times)
+	case m.index != address{stride: a.stride, times: a.times}:
+		m.line("IMUL3Q $%d, %s, AX", a.times, x86Scalars[a.stride.id])
+		m.index = address{stride: a.stride, times: a.times}
 	}
-	m.line("MOVL %s, AX", m.address(*a.via))
 	return text + "(AX*1)"
+}
+
+// readEntry brings a table entry to AX. A scalar load takes as much of the
+// cache's bandwidth as a vector does, so it reads the next entry too, and
+// tables end with a spare word.
+func (m *x86) readEntry(entry address) {
+	switch entry {
+	case m.index:
+	case m.nextEntry:
+		m.line("MOVQ R15, AX")
+		m.line("SHRQ $32, AX")
+	default:
+		m.line("MOVQ %s, R15", m.address(entry))
+		m.line("MOVL R15, AX")
+		m.nextEntry = address{base: entry.base, disp: entry.disp + word}
+	}
+	m.index = entry
 }
 
 func (m *x86) memory(s *source) string {
@@ -103,6 +129,10 @@ func (m *x86) load(dst int, s *source) {
 	switch {
 	case s.kind == fromLane:
 		m.line("VMOVSS %s, X%d", m.memory(s), dst)
+	case s.kind == fromBlock && m.wide():
+		m.line("VBROADCASTF32X4 %s, %s", m.memory(s), m.register(dst))
+	case s.kind == fromBlock:
+		m.line("VBROADCASTF128 %s, %s", m.memory(s), m.register(dst))
 	case m.oneWord(s):
 		m.line("VBROADCASTSS %s, %s", m.memory(s), m.register(dst))
 	default:
@@ -148,11 +178,14 @@ func (m *x86) vector(in *instr, dst int, args []operand) {
 		if in.single {
 			m.line("MOVWLSX %s, AX", m.address(in.addr))
 			m.line("VMOVD AX, X%d", dst)
+			m.index = address{}
 		} else {
 			m.line("VPMOVSXWD %s, %s", m.address(in.addr), m.register(dst))
 		}
 	case opMove:
 		m.move(dst, args[0])
+	case opSpread:
+		m.arithmetic(fmt.Sprintf("VPERMILPS $%#02x,", in.n*0x55), dst, args...)
 	case opMulAdd, opMulSub:
 		m.fused(m.mnemonic(in.op), dst, args[0], args[1], args[2])
 	default:
@@ -207,6 +240,9 @@ func (m *x86) scalar(in *instr) {
 	if in.op == opPrefetch {
 		m.line("PREFETCHT1 %s", m.address(in.addr))
 		return
+	}
+	if in.op >= opLoop || in.s == m.index.base || in.s == m.index.stride || in.s == m.nextEntry.base {
+		m.index, m.nextEntry = address{}, address{}
 	}
 	s := x86Scalars[in.s.id]
 	switch in.op {
