@@ -33,10 +33,10 @@ func Sometimes[T any](probability float64, apply func(T, *rand.Rand) error) func
 const maxDB = 200
 
 func checkRange[T int | float64](name string, value, lo, hi T) error {
-	if !(lo <= value && value <= hi) {
-		return fmt.Errorf("augment: %s is %v; it must be from %v to %v", name, value, lo, hi)
+	if lo <= value && value <= hi {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("augment: %s is %v; it must be from %v to %v", name, value, lo, hi)
 }
 
 // drawRatio returns a ratio of amplitudes, uniform in dB.

@@ -3,56 +3,48 @@ package loader
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/corpus"
 )
 
 // Files is a [TimedDataset] of audio files, from [LibriSpeech] or [ClassFolders].
+// Both follow links, and pass over hidden names, files that are not named as
+// audio, and folders without audio.
 type Files struct {
-	files   []file
+	list corpus.List
+	// For classes: their names, and the class of each folder.
 	classes []string
-}
-
-type file struct {
-	path, text string
-	class      int32 // if the Files has classes
-	// err is what the listing found wrong with this item.
-	err error
+	classOf []int32
+	// For speech: each item's transcript, and what the listing found wrong.
+	texts  []string
+	faults map[int]error
 }
 
 // ClassFolders lists root/CLASS/CLIP, with clips at any depth below their
 // class. An item's one label is the place of its class in [Files.Classes], and
-// its text is the class's name. Hidden names, files that are not named as audio
-// and folders without a clip are passed over, and links are followed.
+// its text is the class's name.
 func ClassFolders(root string) (*Files, error) {
 	f := new(Files)
-	err := walk(root, func(folder string, names []string) error {
-		below, err := filepath.Rel(root, folder)
-		if err != nil || below == "." {
-			return err
+	err := corpus.Walk(root, ".", func(folder string, names ...string) {
+		class, _, _ := strings.Cut(folder, "/")
+		if class == "." {
+			return
 		}
-		class, _, _ := strings.Cut(below, string(filepath.Separator))
-		for _, name := range names {
-			if !audiofile.IsAudioName(name) {
-				continue
-			}
-			if len(f.classes) == 0 || f.classes[len(f.classes)-1] != class {
-				f.classes = append(f.classes, class)
-			}
-			f.files = append(f.files, file{path: filepath.Join(folder, name), text: class, class: int32(len(f.classes) - 1)})
+		if len(f.classes) == 0 || f.classes[len(f.classes)-1] != class {
+			f.classes = append(f.classes, class)
 		}
-		return nil
+		f.classOf = append(f.classOf, int32(len(f.classes)-1))
+		f.list.Add(filepath.Join(root, folder), names...)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("loader: %w", err)
 	}
-	if len(f.files) == 0 {
+	if f.Len() == 0 {
 		return nil, fmt.Errorf("loader: %s has no audio files in folders named for their class", root)
 	}
 	return f, nil
@@ -62,30 +54,35 @@ func ClassFolders(root string) (*Files, error) {
 func (f *Files) Classes() []string { return slices.Clone(f.classes) }
 
 // Len returns the number of files.
-func (f *Files) Len() int { return len(f.files) }
+func (f *Files) Len() int { return f.list.Len() }
 
 // Name returns the path of file i.
-func (f *Files) Name(i int) string { return f.files[i].path }
+func (f *Files) Name(i int) string {
+	folder, name := f.list.At(i)
+	return filepath.Clean(f.list.Folders[folder].Path + string(filepath.Separator) + name)
+}
 
 // Load decodes file i.
 func (f *Files) Load(_ context.Context, dst *Item, i int) error {
-	file := &f.files[i]
-	if file.err != nil {
-		return file.err
+	if err := f.faults[i]; err != nil {
+		return err
 	}
-	dst.Text, dst.Labels = file.text, dst.Labels[:0]
-	if f.classes != nil {
-		dst.Labels = append(dst.Labels, file.class)
+	if f.classes == nil {
+		dst.Labels, dst.Text = dst.Labels[:0], f.texts[i]
+	} else {
+		folder, _ := f.list.At(i)
+		class := f.classOf[folder]
+		dst.Labels, dst.Text = append(dst.Labels[:0], class), f.classes[class]
 	}
-	return audiofile.LoadInto(&dst.Audio, file.path)
+	return audiofile.LoadInto(&dst.Audio, f.Name(i))
 }
 
 // Duration reads the header of file i.
 func (f *Files) Duration(i int) (time.Duration, error) {
-	if err := f.files[i].err; err != nil {
+	if err := f.faults[i]; err != nil {
 		return 0, err
 	}
-	info, err := audiofile.Stat(f.files[i].path)
+	info, err := audiofile.Stat(f.Name(i))
 	if err != nil {
 		return 0, err
 	}
@@ -94,43 +91,4 @@ func (f *Files) Duration(i int) (time.Duration, error) {
 
 func playingTime(info audiofile.Info) time.Duration {
 	return seconds(float64(info.Length) / float64(info.SampleRate))
-}
-
-// walk calls visit with the files of each folder, all in sorted order. Corpora
-// are often put together from links, so it follows those, but not round a loop.
-func walk(root string, visit func(folder string, names []string) error) error {
-	return walkBelow(nil, root, visit)
-}
-
-func walkBelow(parents []fs.FileInfo, folder string, visit func(string, []string) error) error {
-	info, err := os.Stat(folder)
-	if err != nil || slices.ContainsFunc(parents, func(p fs.FileInfo) bool { return os.SameFile(p, info) }) {
-		return err
-	}
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return err
-	}
-	var names, folders []string
-	for _, entry := range entries {
-		kind := entry.Type()
-		if kind&fs.ModeSymlink != 0 {
-			kind = 0 // a broken link counts as a file, and fails when it is read
-			if target, err := os.Stat(filepath.Join(folder, entry.Name())); err == nil {
-				kind = target.Mode().Type()
-			}
-		}
-		switch {
-		case strings.HasPrefix(entry.Name(), "."):
-		case kind.IsDir():
-			folders = append(folders, filepath.Join(folder, entry.Name()))
-		case kind.IsRegular():
-			names = append(names, entry.Name())
-		}
-	}
-	err = visit(folder, names)
-	for i := 0; err == nil && i < len(folders); i++ {
-		err = walkBelow(append(parents, info), folders[i], visit)
-	}
-	return err
 }

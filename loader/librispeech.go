@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,7 +16,7 @@ import (
 	textencoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/corpus"
 )
 
 var (
@@ -30,55 +31,74 @@ var (
 //
 // A line without audio, and audio without a line, are items that fail to load.
 func LibriSpeech(roots ...string) (*Files, error) {
-	f := new(Files)
+	f := &Files{faults: map[int]error{}}
 	for _, root := range roots {
-		before := len(f.files)
-		if err := walk(root, f.addChapter); err != nil {
+		before := f.Len() - len(f.faults)
+		var failed error
+		err := corpus.Walk(root, ".", func(folder string, names ...string) {
+			if failed == nil {
+				failed = f.addChapter(filepath.Join(root, folder), names)
+			}
+		})
+		if err = cmp.Or(failed, err); err != nil {
 			return nil, fmt.Errorf("loader: %w", err)
 		}
-		if !slices.ContainsFunc(f.files[before:], func(f file) bool { return f.err == nil }) {
+		if f.Len()-len(f.faults) == before {
 			return nil, fmt.Errorf("loader: %s has no audio with a line in a .trans.txt file beside it", root)
 		}
 	}
 	return f, nil
 }
 
-func (f *Files) addChapter(folder string, names []string) error {
-	texts, utterances := map[string]string{}, map[string]file{}
-	for _, name := range names {
-		path, extension := filepath.Join(folder, name), filepath.Ext(name)
-		id := strings.TrimSuffix(name, extension)
-		if strings.HasSuffix(name, ".trans.txt") {
-			if err := readTranscript(texts, path); err != nil {
-				return err
-			}
-		} else if _, seen := utterances[id]; audiofile.IsAudioName(name) && (!seen || extension == ".flac") {
-			// A copy that was converted in place is the same utterance.
-			utterances[id] = file{path: path, err: errNoTranscript}
-		}
-	}
-	for id, text := range texts {
-		if found, ok := utterances[id]; ok {
-			utterances[id] = file{path: found.path, text: text}
-		} else {
-			utterances[id] = file{path: filepath.Join(folder, id+".flac"), err: errNoRecording}
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(utterances)) {
-		f.files = append(f.files, utterances[id])
-	}
-	return nil
-}
-
-func readTranscript(texts map[string]string, path string) error {
-	content, err := os.ReadFile(path)
+func (f *Files) addChapter(folder string, clips []string) error {
+	texts, err := readTranscripts(folder)
 	if err != nil {
 		return err
 	}
-	if err := parseTranscript(texts, content); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	audio := map[string]string{}
+	for id := range texts {
+		audio[id] = ""
 	}
+	for _, name := range clips {
+		// A copy that was converted in place is the same utterance.
+		if id := strings.TrimSuffix(name, filepath.Ext(name)); audio[id] == "" || name == id+".flac" {
+			audio[id] = name
+		}
+	}
+	var names []string
+	for _, id := range slices.Sorted(maps.Keys(audio)) {
+		text, transcribed := texts[id]
+		if !transcribed {
+			f.faults[len(f.texts)] = errNoTranscript
+		} else if audio[id] == "" {
+			f.faults[len(f.texts)] = errNoRecording
+		}
+		names, f.texts = append(names, cmp.Or(audio[id], id+".flac")), append(f.texts, text)
+	}
+	f.list.Add(folder, names...)
 	return nil
+}
+
+func readTranscripts(folder string) (map[string]string, error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	texts := map[string]string{}
+	for _, entry := range entries {
+		if name := entry.Name(); !strings.HasSuffix(name, ".trans.txt") || strings.HasPrefix(name, ".") {
+			continue
+		}
+		path := filepath.Join(folder, entry.Name())
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if err := parseTranscript(texts, content); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return texts, nil
 }
 
 // parseTranscript adds the text of each ID to texts.
