@@ -12,6 +12,7 @@ import ctypes
 import json
 import os
 import shutil
+import signal
 import struct
 import sys
 import tempfile
@@ -64,7 +65,8 @@ class Library:
         handle, number, pointer = c_size_t, c_int64, c_void_p
         self.free = ctypes.CFUNCTYPE(None, pointer)(("melspec_free", dll))
         self.close = declare("close", handle)
-        self.setenv = declare("setenv", c_char_p, c_char_p)
+        # This one keeps the GIL, which is what stops a fork or a putenv from meeting it.
+        self._setenv = ctypes.PYFUNCTYPE(pointer, c_char_p, c_char_p)(("melspec_setenv", dll))
         self.presets = declare("presets", POINTER(pointer))
         self.open = declare("open", c_char_p, POINTER(handle))
         self.describe = declare("describe", handle, POINTER(pointer))
@@ -81,15 +83,14 @@ class Library:
 
         # The process that may call this copy.
         self.pid = os.getpid()
-        self._environment: dict[str, str] = {}
-        self.share_variable("MELSPEC_KERNEL")
+        self._path: str | None = None
 
-    def share_variable(self, name: str) -> None:
-        """Pass on a change to os.environ, which Go does not see by itself."""
-        value = os.environ.get(name)
-        if value is not None and value != self._environment.get(name):
-            self.check(self.setenv(os.fsencode(name), os.fsencode(value)))
-            self._environment[name] = value
+    def share_path(self) -> None:
+        """Pass on a change to PATH, which Go does not see by itself, so that it finds ffmpeg."""
+        path = os.environ.get("PATH")
+        if path is not None and path != self._path:
+            self.check(self._setenv(b"PATH", os.fsencode(path)))
+            self._path = path
 
     def check(self, error: int | None, paths: Sequence[str] = (), clips_each: int = 0) -> None:
         """Raise a function's error. In a batch, each of the caller's items is clips_each clips."""
@@ -139,13 +140,23 @@ def load() -> Library:
     pid = os.getpid()
     with _locks.setdefault(pid, threading.RLock()):
         if _library is None or _library.pid != pid:
-            _library = Library(_open_copy() if _is_loaded(str(PATH)) else ctypes.CDLL(str(PATH)))
+            _library = Library(_start())
         return _library
 
 
-def _is_loaded(path: str) -> bool:
+def _start() -> ctypes.CDLL:
     if sys.platform == "win32":  # which has no fork
-        return False
+        return ctypes.CDLL(str(PATH))
+    # Go's threads inherit this mask, and so leave the program's signals to the program's threads.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        return _open_copy() if _is_loaded(str(PATH)) else ctypes.CDLL(str(PATH))
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _is_loaded(path: str) -> bool:
     try:
         ctypes.CDLL(path, os.RTLD_NOLOAD)
     except OSError:

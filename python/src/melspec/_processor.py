@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import c_int64
+from numbers import Number
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -131,18 +132,17 @@ class Processor:
             if isinstance(audio, _FILE):
                 part = _part(sample_rate, mono, offset, duration, channel)
                 return self._files([audio], part, _library.Batch(), clips_each=0)[0][0]
-            if isinstance(audio, list | tuple) and audio and not np.isscalar(audio[0]):
+            if isinstance(audio, list | tuple) and audio and not isinstance(audio[0], Number):
                 raise TypeError("several clips go to Processor.batch")
         if offset or duration is not None or channel is not None:
             raise TypeError(_ONLY_FILES)
         array = from_tensor(audio) if tensor else np.asarray(audio)
         rate, shape, flags = self._rate(sample_rate), array.shape, array.flags
-        if array.dtype is FLOAT32 and flags.c_contiguous and flags.aligned and shape[-1:] == (array.size,):
+        plain = array.dtype is FLOAT32 and flags.c_contiguous and flags.aligned
+        if plain and shape[-1:] == (array.size,) and self._workers == 1:
             features = self._one_clip(array, rate, shape[: -2 if mono else -1])
         else:
-            samples = Samples(array, bool(mono))
-            clips_each = 1 if samples.leading else 0
-            features, _ = self._clips(samples.clips(), rate, samples.leading, _library.Batch(), clips_each)
+            features = self._each_clip(Samples(array, bool(mono)), rate)
         return to_tensor(features) if tensor else features
 
     @overload
@@ -285,8 +285,6 @@ class Processor:
 
     def _one_clip(self, array: Features, rate: int, leading: tuple[int, ...]) -> Features:
         """Process contiguous float32, by the shortest way."""
-        if self._workers != 1:
-            return self._clips(Samples(array, False).clips(), rate, leading, _library.Batch(), 0)[0]
         handle, samples = self._open(), array.size
         last_samples, last_rate, shape = self._last
         if samples != last_samples or rate != last_rate:
@@ -297,6 +295,12 @@ class Processor:
         if error:
             handle.library.check(error)
         return out
+
+    def _each_clip(self, samples: Samples, rate: int) -> Features:
+        if 0 in samples.leading:  # no clip to take the frames from
+            return np.empty(samples.leading + self._shape(self.num_frames(samples.length, rate)), FLOAT32)
+        clips_each = 1 if samples.leading else 0
+        return self._clips(samples.clips(), rate, samples.leading, _library.Batch(), clips_each)[0]
 
     def _clips(
         self, table: bytes, rate: int, leading: tuple[int, ...], out: _library.Batch, clips_each: int
@@ -322,7 +326,7 @@ class Processor:
                 entry.content, entry.size = file, len(file)
         handle = self._open()
         library, results = handle.library, Handle(handle.library)
-        library.share_variable("PATH")  # for ffmpeg
+        library.share_path()
         error = library.process_files(handle.value, table, len(files), part, self._workers, results.value)
         library.check(error, names, clips_each)
         return self._fill(out, (len(files),), lambda: library.check(library.collect(results.value, out)))
@@ -347,7 +351,9 @@ def _part(
     sample_rate: int | None, mono: bool | None, offset: float, duration: float | None, channel: int | None
 ) -> _library.Part:
     if sample_rate is not None:
-        raise TypeError("a file has its own sample rate; the Processor's sr is the rate that it is brought to")
+        raise TypeError(
+            "a file has its own sample rate; the Processor's sr is the rate that it is brought to"
+        )
     if mono is not None and not mono:
         raise ValueError("a file's channels are mixed down; choose one with channel")
     if duration is not None and not duration > 0:
