@@ -69,14 +69,21 @@ func (x *cutsCommand) start(c console, args []string) error {
 		return err
 	}
 	x.kinds = map[int]lhotse.Features{}
+	configs := map[int]melspec.Config{}
 	for _, rate := range found.rates {
-		if x.kinds[rate], err = x.describeFeatures(rate); err != nil {
+		p, err := x.front.processor(rate)
+		if err == nil {
+			configs[rate] = p.Config()
+			x.kinds[rate], err = x.describeFeatures(p, rate)
+		}
+		if err != nil {
 			return fmt.Errorf("for the recordings at %d Hz: %w", rate, err)
 		}
 	}
 	record := corpus.Record{
 		"command": "cuts", "storage": x.storage, "folder": filepath.Clean(x.Dir), "jobs": x.Part.Count,
-		"input": corpus.Record{"cuts": found.cuts, "lines": found.digest},
+		"config": configs,
+		"input":  corpus.Record{"cuts": found.cuts, "lines": found.digest},
 	}
 	from, to := x.Part.Range(found.cuts)
 	var manifest string

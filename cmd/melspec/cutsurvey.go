@@ -96,11 +96,7 @@ func repeatedID(path string, id idHash) error {
 
 // describeFeatures returns what the features of all recordings at a rate share.
 // It refuses a Config whose results Lhotse would not accept.
-func (x *cutsCommand) describeFeatures(rate int) (f lhotse.Features, err error) {
-	p, err := x.front.processor(rate)
-	if err != nil {
-		return f, err
-	}
+func (x *cutsCommand) describeFeatures(p *melspec.Processor, rate int) (f lhotse.Features, err error) {
 	c := p.Config()
 	switch {
 	case c.SampleRate == rate:

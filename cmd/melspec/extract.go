@@ -31,7 +31,7 @@ func setUpExtract(flags *pflag.FlagSet) func(console, []string) error {
 }
 
 func (x *extractCommand) start(c console, args []string) (err error) {
-	if len(args) == 0 || x.Dir == "" {
+	if len(args) == 0 || slices.Contains(args, "") || x.Dir == "" {
 		return usagef("extract takes one or more inputs, and the output after -o")
 	}
 	if err := x.part.check(); err != nil {

@@ -29,9 +29,9 @@ type clip struct {
 type emitter func(piece *melspec.Spectrogram, total int64) error
 
 const (
-	// A clip with more samples or more results than these goes through a file.
+	// A clip with more samples (32 s at 48 kHz) or more results goes through a file.
 	// They must not depend on the machine, because resampling rounds differently then.
-	maxSamples, maxResults = 1 << 21, 1 << 20
+	maxSamples, maxResults = 3 << 19, 1 << 19
 	// readSize is how many samples are decoded at a time.
 	readSize = 1 << 17
 )

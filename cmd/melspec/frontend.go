@@ -71,10 +71,27 @@ func (f *frontEnd) prepare(c console) (err error) {
 	}
 	if !f.FollowsAudio() {
 		_, err = f.processor(0)
-	} else if f.Preset != "" {
-		_, err = melspec.LookupPreset(f.Preset)
+		return err
+	}
+	// Settings that suit no usual rate should fail now, not once for each clip.
+	for _, rate := range []int{melspec.MaxSampleRate, 96000, 48000, 44100, 24000, 22050, 8000, 16000} {
+		if _, err = f.resolve(rate); err == nil {
+			break
+		}
 	}
 	return err
+}
+
+// record returns what decides the Config.
+func (f *frontEnd) record() (any, error) {
+	if !f.FollowsAudio() {
+		return f.resolve(0)
+	}
+	return map[string]any{
+		"preset": f.Preset, "file": f.Config, "sr": 0, "n_fft": f.NFFT, "win_length": f.WinLength,
+		"hop_length": f.HopLength, "window": f.Window, "pad_mode": f.PadMode, "n_mels": f.Bands,
+		"fmin": f.FMin, "fmax": f.FMax, "power": f.Power, "top_db": f.TopDB,
+	}, nil
 }
 
 // readConfig returns the JSON in a file, in UTF-8 whatever its byte order mark says.
@@ -125,11 +142,16 @@ func (f *frontEnd) processor(audioRate int) (*melspec.Processor, error) {
 	return b.processor, b.err
 }
 
-func (f *frontEnd) build(audioRate int) built {
+func (f *frontEnd) resolve(audioRate int) (melspec.Config, error) {
 	config, err := f.Resolve(audioRate)
 	if err != nil && f.configPath != "" {
 		err = fmt.Errorf("%s: %w", f.configPath, err)
 	}
+	return config, err
+}
+
+func (f *frontEnd) build(audioRate int) built {
+	config, err := f.resolve(audioRate)
 	if err != nil {
 		return built{err: err}
 	}

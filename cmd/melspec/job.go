@@ -50,20 +50,17 @@ func (j *job) begin(c console) error {
 // run claims the folder, does the work on so many clips, and sums it up. The
 // record and the patterns for the outputs need not cover the Config.
 func (j *job) run(record corpus.Record, outputs []string, clips int, work func() error) error {
-	f := j.front
-	if f.FollowsAudio() {
-		record["settings"] = f.Settings
-	} else {
-		p, err := f.processor(0)
+	if record["config"] == nil {
+		config, err := j.front.record()
 		if err != nil {
 			return err
 		}
-		record["config"] = p.Config()
+		record["config"] = config
 	}
 	if err := j.Claim(record, append(outputs, configPattern)...); err != nil {
 		return err
 	}
-	if err := f.saveConfigs(j.saveConfig); err != nil {
+	if err := j.front.saveConfigs(j.saveConfig); err != nil {
 		return err
 	}
 	if isTerminal(j.console.err) {

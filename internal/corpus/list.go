@@ -73,8 +73,8 @@ func (l *List) Digest() string {
 
 // ListAll returns the clips among files and folders, relative to the deepest
 // folder that holds them all. Their order does not matter, and a clip that is
-// named twice counts once. Files that are not audio by their names are passed
-// over if others are, as with a shell's "*".
+// named twice counts once. Files whose names are not those of audio are passed
+// over, as a shell's "*" needs, unless there is nothing else.
 func ListAll(paths []string) (root string, clips *List, err error) {
 	const separator = string(filepath.Separator)
 	// Ending in a separator, a folder sorts right before what it holds.

@@ -1,0 +1,192 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/lhotse"
+)
+
+// lilcomError is half of lilcom's step, and float32 rounding.
+const lilcomError = 1.0/64 + 1e-5
+
+type storedCut struct {
+	*lhotse.Cut
+	features melspec.Spectrogram
+}
+
+func readCuts(t *testing.T, manifest string) (cuts []storedCut) {
+	for cut, err := range lhotse.ReadCuts(manifest) {
+		require.NoError(t, err)
+		require.NoError(t, cut.Validate())
+		c := storedCut{Cut: cut}
+		require.NoError(t, new(lhotse.FeatureReader).Read(&c.features, cut))
+		cuts = append(cuts, c)
+	}
+	return cuts
+}
+
+// cutLine returns a cut of a mono recording.
+func cutLine(id, path string, rate int, start, duration float64) string {
+	quoted, _ := json.Marshal(id)
+	return fmt.Sprintf(`{"id": %s, "start": %v, "duration": %v, "channel": 0, "type": "MonoCut", "recording": {"id": "r", `+
+		`"sources": [{"type": "file", "channels": [0], "source": %q}], "sampling_rate": %d, "num_samples": %[5]d, "duration": 1}}`+"\n",
+		quoted, start, duration, path, rate)
+}
+
+func TestCutsMatchLhotses(t *testing.T) {
+	audio, err := filepath.Abs("testdata")
+	require.NoError(t, err)
+	t.Chdir("../../lhotse/testdata")
+	theirs, manifest := readCuts(t, "cuts_feats.jsonl.gz"), get(t, "cuts.jsonl")
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.CopyFS(".", os.DirFS(audio)))
+	put(t, "in.jsonl", manifest)
+
+	for storage, note := range map[string]string{lhotse.LilcomChunky: "lossy, to 1/64", lhotse.NumpyFiles: "exact"} {
+		assert.Contains(t, succeed(t, "cuts in.jsonl --storage "+storage+" -o "+storage), note)
+		ours := readCuts(t, storage+"/cuts.jsonl.gz")
+		require.Len(t, ours, len(theirs))
+		for i, c := range ours {
+			want, features := *theirs[i].Cut, *theirs[i].Features
+			features.Location, features.RecordingID, want.Features = c.Features.Location, want.Recording.ID, &features
+			assert.Equal(t, &want, c.Cut)
+			assert.Equal(t, storage, c.Features.StorageType)
+			tolerance := 0.02
+			if storage == lhotse.LilcomChunky { // both sides are rounded
+				tolerance += lilcomError
+			}
+			assert.InDeltaSlice(t, theirs[i].features.Data, c.features.Data, tolerance, c.ID)
+		}
+		assert.JSONEq(t, succeed(t, "presets lhotse"), get(t, storage+"/melspec-config-16000.json"))
+	}
+	for i, exact := range readCuts(t, "numpy_files/cuts.jsonl.gz") {
+		assert.InDeltaSlice(t, exact.features.Data, readCuts(t, "lilcom_chunky/cuts.jsonl.gz")[i].features.Data, lilcomError)
+	}
+}
+
+func TestCutsResampleOnlyWhenAsked(t *testing.T) {
+	t.Chdir(t.TempDir())
+	low, high := putNoise(t, "low.wav", 8000, 8000, 1), putNoise(t, "high.wav", 22050, 22050, 1)
+	// The last two have a frame more or less by their samples than by their seconds.
+	put(t, "in.jsonl", cutLine("low", "low.wav", 8000, 0, 1)+cutLine("high", "high.wav", 22050, 0, 1)+
+		cutLine("more", "high.wav", 22050, 0, 2314/22050.)+cutLine("less", "low.wav", 8000, 0, 0.10495)+
+		cutLine("half", "high.wav", 22050, 0, 2309.5/22050)+cutLine("up", "high.wav", 22050, 0, 0.104965))
+	succeed(t, "cuts in.jsonl -o own --storage numpy_files")
+	cuts := readCuts(t, "own/cuts.jsonl.gz")
+	assert.Equal(t, *process(t, melspec.Lhotse(8000), low), cuts[0].features)
+	assert.Equal(t, *process(t, melspec.Lhotse(22050), high), cuts[1].features)
+	assert.Equal(t, []string{"own/melspec-config-22050.json", "own/melspec-config-8000.json"}, glob(t, "own/melspec-config*"))
+
+	put(t, "wide.json", succeed(t, "presets lhotse"))
+	fail(t, 1, "cuts in.jsonl -o wide --config wide.json", "recordings at 8000 Hz", "to resample, give --sr 16000")
+	succeed(t, "cuts in.jsonl -o wide --config wide.json --sr 16000 --storage numpy_files")
+	cuts = readCuts(t, "wide/cuts.jsonl.gz")
+	assert.Len(t, cuts, 6)
+	assert.Equal(t, *process(t, melspec.Lhotse(16000), low), cuts[0].features)
+	assert.Equal(t, []int{16000, 8000}, []int{cuts[0].Features.SamplingRate, cuts[0].Recording.SamplingRate})
+}
+
+func TestWithFramesDropsOrRepeatsTheLast(t *testing.T) {
+	for want, values := range map[int64][]float32{2: {1, 2}, 3: {1, 2, 3}, 4: {1, 2, 3, 3}} {
+		var got []float32
+		emit := withFrames(want, func(piece *melspec.Spectrogram, total int64) error {
+			assert.Equal(t, want, total)
+			got = append(got, piece.Data...)
+			return nil
+		})
+		for _, piece := range [][]float32{{1, 2}, {3}, {}} {
+			require.NoError(t, emit(&melspec.Spectrogram{Data: piece, Frames: len(piece), Bands: 1}, 3))
+		}
+		assert.Equal(t, values, got)
+		assert.Error(t, emit(new(melspec.Spectrogram), want+2))
+	}
+}
+
+func TestCutsOfAHugeRecording(t *testing.T) {
+	t.Chdir(t.TempDir())
+	want := process(t, melspec.Lhotse(8000), putNoise(t, "a.wav", 8000*270, 8000, 1))
+	put(t, "in.jsonl", cutLine("a", "a.wav", 8000, 0, 1)+cutLine("b", "a.wav", 8000, 0, 270)+cutLine("c", "a.wav", 8000, 0, 1))
+	succeed(t, "cuts in.jsonl -o exact --storage numpy_files")
+	assertSame(t, asNpy(t, want, false), get(t, "exact/feats/b/b.npy"), "the features")
+	succeed(t, "cuts in.jsonl -o lossy")
+	cuts := readCuts(t, "lossy/cuts.jsonl.gz")
+	require.Equal(t, want.Frames, cuts[1].features.Frames)
+	worst := float32(0)
+	for i, v := range cuts[1].features.Data {
+		worst = max(worst, v-want.Data[i], want.Data[i]-v)
+	}
+	assert.Less(t, float64(worst), lilcomError)
+	assert.Equal(t, cuts[0].features, cuts[2].features)
+}
+
+func TestCutsGoOnAfterBadOnes(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putNoise(t, "a.wav", 16000, 16000, 1)
+	ids := []string{"../../escape", "/root", "A", "a", `..\x`}
+	var manifest strings.Builder
+	for _, id := range ids {
+		manifest.WriteString(cutLine(id, "a.wav", 16000, 0.9, 0.2))
+	}
+	put(t, "in.jsonl", "{\n"+cutLine("gone", "gone.wav", 16000, 0, 1)+cutLine("past", "a.wav", 16000, 0, 2)+
+		cutLine("blip", "a.wav", 16000, 0, 0.001)+cutLine("rate", "a.wav", 8000, 0, 1)+
+		strings.Replace(cutLine("shell", "touch ran", 16000, 0, 1), `"file"`, `"command"`, 1)+
+		`{"id": "mix", "tracks": [], "type": "MixedCut"}`+"\n"+manifest.String())
+	for _, storage := range []string{lhotse.LilcomChunky, lhotse.NumpyFiles} {
+		fail(t, 1, "cuts in.jsonl -o deep/out --overwrite --storage "+storage, "in.jsonl:1:", `"gone"`, "gone.wav", "has only 16000 of",
+			`"blip" of a.wav`, "the manifest gives 8000", `"command" is not supported`, `"MixedCut" is not supported`, "left out 7 of 12 clips")
+		var got []string
+		for _, c := range readCuts(t, "deep/out/cuts.jsonl.gz") {
+			got = append(got, c.ID)
+		}
+		assert.Equal(t, ids, got)
+	}
+	assert.Equal(t, []string{"a.wav", "deep", "in.jsonl"}, glob(t, "*"))
+	assert.Len(t, glob(t, "deep/out/feats/*/*.npy"), len(ids))
+	assert.NoFileExists(t, "deep/out/feats.lca")
+}
+
+func TestCutsRefuseAtTheStart(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putNoise(t, "a.wav", 16000, 16000, 1)
+	line := cutLine("a", "a.wav", 16000, 0, 1)
+	put(t, "in.jsonl", line)
+	put(t, "twice.jsonl", line+cutLine("b", "a.wav", 16000, 0, 1)+line)
+	put(t, "empty.jsonl", "\n")
+	put(t, "recordings.jsonl", `{"id": "r", "sources": [], "sampling_rate": 1, "num_samples": 1, "duration": 1}`)
+	put(t, "linear.json", `{"log": {"unit": "", "floor": 0}}`)
+	put(t, "padded.json", `{"min_samples": 400}`)
+	put(t, "fixed.json", `{"fixed_frames": 100}`)
+	for flags, message := range map[string]string{
+		"twice.jsonl":               `lines 1 and 3 both have the id "a"`,
+		"empty.jsonl":               "holds no cuts",
+		"recordings.jsonl":          `"recordings" is not supported`,
+		"none.jsonl":                "none.jsonl",
+		".":                         "not a regular file",
+		"in.jsonl --preset kaldi":   "Lhotse's validation requires",
+		"in.jsonl --preset librosa": "Lhotse's validation requires",
+		"in.jsonl --preset lhotse --config padded.json": "Lhotse's validation requires",
+		"in.jsonl --preset lhotse --config fixed.json":  "Lhotse's validation requires",
+		"in.jsonl --preset lhotse --config linear.json": "--storage numpy_files",
+	} {
+		fail(t, 1, "cuts -o out "+flags, message)
+	}
+	assert.NoDirExists(t, "out")
+
+	succeed(t, "cuts in.jsonl -o out")
+	before := tree(t, "out")
+	fail(t, 1, "cuts out/cuts.jsonl.gz -o out --overwrite", "has the name of an output")
+	fail(t, 1, "cuts in.jsonl -o out --shard 0/2", "jobs was")
+	fail(t, 1, "cuts in.jsonl -o out --n-mels 40", "mel.bands was 80 and is now 40")
+	put(t, "in.jsonl", cutLine("a", "a.wav", 16000, 0, 0.5))
+	fail(t, 1, "cuts in.jsonl -o out", "input.lines was")
+	assert.Equal(t, before, tree(t, "out"))
+}
