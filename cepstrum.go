@@ -67,7 +67,7 @@ func newCepstrum(key cepstrumKey) cepstrum { return cepstra.Get(key, cepstrumKey
 
 func (k cepstrumKey) build() cepstrum {
 	b := kernel.NewBuilder(k.set)
-	inputs := b.Load(b.NewRows(k.inputs))
+	inputs := b.Load(b.NewRows(k.inputs), k.inputs)
 	bands := inputs
 	if k.energy {
 		bands = inputs[1:]
@@ -78,7 +78,7 @@ func (k cepstrumKey) build() cepstrum {
 			filters[i] = append(filters[i], kernel.Term{Row: row, Weight: float32(k.weight(i, m, len(bands)))})
 		}
 	}
-	results := b.Filter(b.NewRows(len(filters)), filters)
+	results := b.Filter(filters)
 	if k.energy {
 		results[0] = inputs[0]
 	}

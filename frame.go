@@ -42,21 +42,26 @@ func (c FrameConfig) check(k *checker) {
 	k.require(c.EnergyFloor == 0 || c.Energy != "", "Frame.EnergyFloor is %g, but Frame.Energy is off", c.EnergyFloor)
 }
 
+// conditions reports whether there is a pass over the samples of a frame, which
+// needs them adjacent.
+func (c FrameConfig) conditions() bool {
+	return c.RemoveMean || c.PreEmphasis != 0 || c.Energy == RawEnergy
+}
+
 // prepare appends the steps of c. The window, times gain, is left to the
 // transform. It returns the row of the log energy, if that is wanted.
-func (c FrameConfig) prepare(b *kernel.Builder, frame frameTransform, gain float64) []kernel.Row {
+func (c FrameConfig) prepare(b *kernel.Builder, frame []kernel.Term, gain float64) []kernel.Row {
 	var energy kernel.Term
-	if c.RemoveMean || c.PreEmphasis != 0 || c.Energy == RawEnergy {
-		energy = kernel.Term{Row: b.Condition(frame.samples, c.RemoveMean, float32(c.PreEmphasis)), Weight: float32(gain * gain)}
+	if c.conditions() {
+		energy = kernel.Term{Row: b.Condition(frame[0].Row, len(frame), c.RemoveMean, float32(c.PreEmphasis)), Weight: float32(gain * gain)}
 	}
 	switch c.Energy {
 	case "":
 		return nil
 	case WindowedEnergy:
-		energy = kernel.Term{Row: b.Energy(frame.samples, frame.window), Weight: 1}
+		energy = kernel.Term{Row: b.Energy(frame), Weight: 1}
 	}
-	result := b.NewRows(1)
-	b.FilterLog(result, [][]kernel.Term{{energy}}, LogConfig{Unit: NaturalLog, Floor: max(c.EnergyFloor, float32Epsilon)}.function())
+	result, _ := b.FilterLog([][]kernel.Term{{energy}}, LogConfig{Unit: NaturalLog, Floor: max(c.EnergyFloor, float32Epsilon)}.function())
 	return result
 }
 

@@ -154,7 +154,7 @@ func newMelBank(set kernel.Set, sampleRate, nfft int, c MelConfig) *MelBank {
 	}
 	bank.program = sync.OnceValue(func() *kernel.Program {
 		b := kernel.NewBuilder(set)
-		return b.Store(b.Filter(b.NewRows(len(bank.filters)), bank.terms(b.Load(b.NewRows(bank.bins)))))
+		return b.Store(b.Filter(bank.terms(b.Load(b.NewRows(bank.bins), bank.bins))))
 	})
 	return bank
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/melspec-go/melspec/internal/fft"
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/resample"
 )
@@ -57,20 +58,18 @@ func newMelFramer(set kernel.Set, c Config, bank *MelBank) framer {
 	if c.Power == 1 {
 		finish = kernel.Finish{Keep: kernel.Magnitude, Offset: float32(c.PowerOffset)}
 	}
-	frame := c.STFT.loadFrame(b, window, gain, finish)
+	transform := fft.NewReal(b, c.STFT.NFFT, finish, c.Frame.conditions())
+	frame := loadFrame(b, transform, f.Hop, window, gain)
 	energy := c.Frame.prepare(b, frame, gain)
-	bins := make([]kernel.Row, bank.bins)
-	for k, bin := range frame.bins() {
-		bins[k] = bin.Re
-	}
+	bins := realParts(transform.Transform(frame))
 	if c.Power != 1 && (c.Power != 2 || c.PowerOffset != 0) {
-		b.Power(bins, float32(c.PowerOffset), float32(c.Power/2))
+		bins = b.Power(bins, float32(c.PowerOffset), float32(c.Power/2))
 	}
-	bands := b.NewRows(len(bank.filters))
+	var bands []kernel.Row
 	if c.Log.Unit == "" {
-		b.Filter(bands, bank.terms(bins))
-	} else if peak := b.FilterLog(bands, bank.terms(bins), c.Log.function()); c.Log.usesPeak() {
-		f.peak = peak
+		bands = b.Filter(bank.terms(bins))
+	} else if bands, f.peak = b.FilterLog(bank.terms(bins), c.Log.function()); !c.Log.usesPeak() {
+		f.peak = kernel.Zero
 	}
 	f.program = b.Store(append(energy, bands...))
 	return f

@@ -3,7 +3,8 @@ package melspec
 import (
 	"cmp"
 	"errors"
-	"slices"
+	"math"
+	"math/cmplx"
 	"sync"
 	"unsafe"
 
@@ -111,26 +112,15 @@ func (c STFTConfig) frames() plan.Frames {
 	return f
 }
 
-// A frameTransform is the part of a program from a frame to its bins.
-type frameTransform struct {
-	*fft.Real
-	// The samples under the window, and their weights.
-	samples []kernel.Row
-	window  []float32
-	weights []float32 // the window amid its zeros
+// loadFrame starts a program. It returns the samples of a frame, weighted by
+// the window. They go first in the transform, which changes only the phases.
+func loadFrame(b *kernel.Builder, t *fft.Real, hop int, window []float64, gain float64) []kernel.Term {
+	terms := make([]kernel.Term, len(window))
+	for i, row := range b.Load(t.Rows(len(window)), hop) {
+		terms[i] = kernel.Term{Row: row, Weight: float32(window[i] * gain)}
+	}
+	return terms
 }
-
-// loadFrame starts a program.
-func (c STFTConfig) loadFrame(b *kernel.Builder, window []float64, gain float64, finish kernel.Finish) frameTransform {
-	t := frameTransform{Real: fft.NewReal(b, c.NFFT, finish), weights: make([]float32, c.NFFT)}
-	lo, hi := c.windowOffset(), c.windowOffset()+len(window)
-	t.samples, t.window = b.Load(t.Inputs[lo:hi]), t.weights[lo:hi]
-	copy(t.window, convert(window, 0, gain))
-	b.Clear(slices.Concat(t.Inputs[:lo], t.Inputs[hi:]))
-	return t
-}
-
-func (t frameTransform) bins() []fft.Bin { return t.Transform(t.weights) }
 
 // An STFT is the short-time Fourier transform alone, unscaled, with NFFT/2+1
 // bins. It is immutable and safe for concurrent use.
@@ -163,18 +153,33 @@ func NewSTFT(c STFTConfig) (*STFT, error) {
 
 func spectrumFramer(set kernel.Set, c STFTConfig, window []float64, keep kernel.Keep) *framer {
 	b := kernel.NewBuilder(set)
+	transform := fft.NewReal(b, c.NFFT, kernel.Finish{Keep: keep}, false)
+	bins := transform.Transform(loadFrame(b, transform, c.HopLength, window, 1))
 	var rows []kernel.Row
-	for _, bin := range c.loadFrame(b, window, 1, kernel.Finish{Keep: keep}).bins() {
-		if keep == kernel.Power {
-			rows = append(rows, bin.Re)
-			continue
-		}
-		if bin.Sign < 0 {
-			b.Multiply(kernel.Cell{Re: bin.Im, Im: kernel.Discard}, kernel.Cell{Re: bin.Im, Im: kernel.Zero}, -1)
-		}
-		rows = append(rows, bin.Re, bin.Im)
+	if keep == kernel.Complex {
+		rows = b.Filter(c.complexParts(bins))
+	} else {
+		rows = realParts(bins)
 	}
 	return &framer{set: set, Frames: c.frames(), program: b.Store(rows), limit: sampleLimit(sumAbs(window), 2, 1)}
+}
+
+func realParts(bins []fft.Bin) []kernel.Row {
+	rows := make([]kernel.Row, len(bins))
+	for k, bin := range bins {
+		rows[k] = bin.Re
+	}
+	return rows
+}
+
+// complexParts returns the real and imaginary part of each bin, with the phase
+// of the window's true place in the frame.
+func (c STFTConfig) complexParts(bins []fft.Bin) (parts [][]kernel.Term) {
+	for k, bin := range bins {
+		phase := cmplx.Rect(1, -2*math.Pi*float64(k)*float64(c.windowOffset())/float64(c.NFFT))
+		parts = append(parts, bin.Part(phase), bin.Part(-1i*phase))
+	}
+	return parts
 }
 
 // Power sets dst to |z|² for each bin of a mono signal, reusing dst's memory.

@@ -39,7 +39,7 @@ type history struct {
 
 // followedBy returns the history and then the interleaved samples.
 func (h *history) followedBy(set kernel.Set, samples []float32, channels int) signal {
-	return signal{set: set, head: h.kept, body: samples, start: h.end, channels: channels}
+	return signal{set: set, head: h.kept, body: slices.Clip(samples), start: h.end, channels: channels}
 }
 
 // keep makes h the samples of s from position from on.

@@ -1,6 +1,7 @@
 package melspec
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/melspec-go/melspec/internal/kernel"
@@ -34,6 +35,6 @@ func (w *workspace) release() {
 
 // open returns a whole clip as a signal.
 func (w *workspace) open(set kernel.Set, a Audio) *signal {
-	w.input = signal{set: set, body: a.Samples, channels: a.Channels}
+	w.input = signal{set: set, body: slices.Clip(a.Samples), channels: a.Channels}
 	return &w.input
 }

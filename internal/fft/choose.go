@@ -69,7 +69,7 @@ func (p *planner) choose(q problem) choice {
 			best.consider(r, p.butterflyCost(r, q.shifted, q.keep))
 			continue
 		}
-		parts := p.choose(problem{rest, q.shifted || GCD(r, rest) > 1, q.keep})
+		parts := p.choose(problem{rest, true, q.keep})
 		best.consider(r, float64(rest)*p.butterflyCost(r, q.shifted, kernel.Complex)+float64(r)*parts.cost)
 	}
 	p.choices[q] = best
@@ -83,7 +83,7 @@ func (p *planner) butterflyCost(radix int, twiddled bool, keep kernel.Keep) floa
 	if keep != kernel.Complex || IsSmooth(radix) {
 		return math.Inf(1)
 	}
-	const copyingCost = 3 * 16
+	const copyingCost = 3 * 7
 	length := p.convolutionLength(radix)
 	return 2*p.choose(problem{n: length}).cost + float64(copyingCost*length)
 }

@@ -1,9 +1,6 @@
 // Package fft lays out a transform of any size as butterflies of a kernel
-// program.
-//
-// The values lie in a grid with an axis for each pass, and each butterfly works
-// in place along one axis. All reordering is left to whatever fills the grid and
-// reads the bins, where it is free. The passes run depth first, to stay in cache.
+// program. They work in place and depth first, to stay in cache, and leave the
+// outputs out of order, which is free for whatever reads them through a table.
 package fft
 
 import (
@@ -15,16 +12,16 @@ import (
 
 // A Real is one transform of real values in a program.
 //
-// Its first pass is a real butterfly. That leaves a complex sequence for each
-// of its outputs up to the middle one; symmetry gives the others.
+// The values lie in a grid of radix lines. A real butterfly down each column
+// turns pairs of lines into complex sequences, one for each of its outputs up to
+// the middle one; symmetry gives the others. Each is then transformed along its
+// length. If the two sizes are coprime, no twiddles are needed between them
+// (Good–Thomas); if not, each sequence has a shift in frequency (Cooley–Tukey).
 type Real struct {
-	// Inputs are the rows to fill before Transform.
-	Inputs []kernel.Row
-
-	planner *planner
-	first   kernel.Row
-	passes  []pass
-	finish  kernel.Finish
+	*planner
+	radix, columns int
+	first, line    kernel.Row
+	finish         kernel.Finish
 }
 
 // A Bin says where one frequency of a transform ends up.
@@ -34,93 +31,136 @@ type Bin struct {
 	Sign float32
 }
 
-// NewReal reserves the rows for a transform of size n.
-func NewReal(b *kernel.Builder, n int, finish kernel.Finish) *Real {
-	p := newPlanner(b)
-	radix := p.chooseReal(n, finish.Keep).radix
-	r := &Real{planner: p, finish: finish, passes: p.passes(n, radix, finish.Keep)}
-	r.first = b.Reserve(int(r.passes[0].stride/b.RowSize()) * (radix/2 + 1) * 2)
-	r.Inputs = places(r.passes)
-	for i := range r.Inputs {
-		r.Inputs[i] += r.first
+// Part returns the real part of factor times the bin, as a sum of rows.
+func (b Bin) Part(factor complex128) []kernel.Term {
+	return []kernel.Term{{Row: b.Re, Weight: float32(real(factor))}, {Row: b.Im, Weight: -b.Sign * float32(imag(factor))}}
+}
+
+// NewReal reserves the grid for a transform of size n. If adjacent is false,
+// it may leave a gap after each run of a multiple of kernel.MaxLanes rows.
+func NewReal(b *kernel.Builder, n int, finish kernel.Finish, adjacent bool) *Real {
+	r := &Real{planner: newPlanner(b), finish: finish}
+	r.radix = r.chooseReal(n, finish.Keep).radix
+	r.columns = n / r.radix
+	r.line = kernel.Row(r.columns) * b.RowSize()
+	// Lines a large power of two apart would compete for a few sets of the cache.
+	if !adjacent && r.line%2048 == 0 {
+		r.line += 64
 	}
+	r.first = b.Reserve((r.radix+2)*int(r.line/b.RowSize()) + kernel.MaxLanes)
 	return r
 }
 
-// Transform appends the transform of the weighted inputs, and returns bins 0 to
-// n/2. Unless they are to stay complex, their Im rows are freed.
-func (r *Real) Transform(weights []float32) []Bin {
-	top, rest := r.passes[0], r.passes[1:]
-	group, within := make([]float32, top.radix), places(rest)
-	for j, place := range within {
-		for i := range group {
-			group[i] = weights[top.input(j, i)]
+// Rows returns the places of the first n inputs. Up to kernel.MaxLanes rows
+// after them may be overwritten.
+func (r *Real) Rows(n int) []kernel.Row {
+	rows := make([]kernel.Row, n)
+	for i := range rows {
+		rows[i] = r.first + kernel.Row(i/r.columns)*r.line + kernel.Row(i%r.columns)*r.RowSize()
+	}
+	return rows
+}
+
+// Transform appends the transform of in, padded with zeros, and returns bins 0
+// to n/2. Each input must be in its own place or outside the grid.
+func (r *Real) Transform(in []kernel.Term) []Bin {
+	n, coprime := r.radix*r.columns, GCD(r.radix, r.columns) == 1
+	group := make([]kernel.Term, r.radix)
+	for column := range r.columns {
+		clear(group)
+		for i := column; i < len(in); i += r.columns {
+			if coprime {
+				group[i%r.radix] = in[i]
+			} else {
+				group[i/r.columns] = in[i]
+			}
 		}
-		r.planner.RealDFT(r.first+place, top.stride, group)
+		r.RealDFT(r.first+kernel.Row(column)*r.RowSize(), r.line, group)
 	}
 
-	bins := make([]Bin, top.n/2+1)
-	for q := range top.radix/2 + 1 {
-		re := r.first + 2*kernel.Row(q)*top.stride
-		r.planner.transform(kernel.Cell{Re: re, Im: re + top.stride}, rest, top.shift(0, q), r.finish, func(i int, cell kernel.Cell) {
-			k, sign := top.output(q, i), float32(1)
-			if 2*k > top.n {
-				k, sign = top.n-k, -1
+	bins := make([]Bin, n/2+1)
+	for q := range r.radix/2 + 1 {
+		re, shift, lowest := r.first+2*kernel.Row(q)*r.line, float64(q)/float64(n), q
+		if coprime {
+			shift, lowest = 0, q*r.columns
+		}
+		cells := r.transform(kernel.Cell{Re: re, Im: re + r.line}, shift, problem{r.columns, !coprime, r.finish.Keep}, r.finish)
+		for i, cell := range cells {
+			if k := (lowest + r.radix*i) % n; 2*k <= n {
+				bins[k] = Bin{cell, 1}
+			} else {
+				bins[n-k] = Bin{cell, -1}
 			}
-			bins[k] = Bin{cell, sign}
-			if r.finish.Keep != kernel.Complex {
-				r.planner.Free(cell.Im)
-			}
-		})
+		}
 	}
 	return bins
 }
 
-// transform appends the DFT of x[j]·exp(-2πi·j·shift), for a grid that starts
-// at first, and tells found where each output is.
-func (p *planner) transform(first kernel.Cell, passes []pass, shift float64, finish kernel.Finish, found func(k int, cell kernel.Cell)) {
-	last := pass{radix: 1}
-	if len(passes) > 0 {
-		last = passes[len(passes)-1]
-	}
-	if finish.Keep != kernel.Complex && (len(passes) == 0 || p.Set().ComplexCost(last.radix, false, finish.Keep) == 0) {
-		var cells []kernel.Cell
-		p.transform(first, passes, shift, kernel.Finish{}, func(k int, cell kernel.Cell) {
-			cells = append(cells, cell)
-			found(k, cell)
-		})
-		for _, cell := range cells {
-			p.ComplexDFT(cell, 0, 1, nil, finish)
+// transform appends the DFT of x[j]·exp(-2πi·j·shift), for the adjacent cells
+// from first on, and returns where each output is.
+func (p *planner) transform(first kernel.Cell, shift float64, plan problem, finish kernel.Finish) []kernel.Cell {
+	cells := make([]kernel.Cell, plan.n)
+	p.split(cells, 1, first, shift, plan, finish)
+	return cells
+}
+
+// split does the first pass of a transform, then the rest, and notes output k
+// in cells[k*step].
+func (p *planner) split(cells []kernel.Cell, step int, first kernel.Cell, shift float64, plan problem, finish kernel.Finish) {
+	radix := p.choose(plan).radix
+	if radix == 0 {
+		p.split(cells, step, first, shift, problem{plan.n, plan.shifted, kernel.Complex}, kernel.Finish{})
+		for i := range kernel.Row(plan.n) {
+			p.ComplexDFT(first.Plus(i*p.RowSize()), 0, 1, nil, finish)
 		}
 		return
 	}
-	if len(passes) == 0 {
-		found(0, first)
+	rest := plan.n / radix
+	stride, twiddles := kernel.Row(rest)*p.RowSize(), twiddles(radix, float64(rest)*shift)
+	if rest == 1 {
+		p.butterfly(first, stride, radix, twiddles, finish)
+		for k := range radix {
+			cells[k*step] = first.Plus(kernel.Row(k) * stride)
+		}
 		return
 	}
-
-	top, rest := passes[0], passes[1:]
-	twiddles := top.twiddles(shift)
-	if len(rest) == 0 {
-		p.butterfly(first, top, twiddles, finish)
-		finish = kernel.Finish{}
-	} else {
-		eachPlace(rest, 0, func(place kernel.Row) { p.butterfly(first.Plus(place), top, twiddles, kernel.Finish{}) })
+	for j := range kernel.Row(rest) {
+		p.butterfly(first.Plus(j*p.RowSize()), stride, radix, twiddles, kernel.Finish{})
 	}
-	for q := range top.radix {
-		p.transform(first.Plus(kernel.Row(q)*top.stride), rest, top.shift(shift, q), finish, func(i int, cell kernel.Cell) {
-			found(top.output(q, i), cell)
-		})
+	for q := range radix {
+		p.split(cells[q*step:], step*radix, first.Plus(kernel.Row(q)*stride), shift+float64(q)/float64(plan.n), problem{rest, true, plan.keep}, finish)
 	}
 }
 
-func (p *planner) butterfly(first kernel.Cell, s pass, twiddles []complex128, finish kernel.Finish) {
-	if IsSmooth(s.radix) {
-		p.ComplexDFT(first, s.stride, s.radix, twiddles, finish)
-	} else {
-		p.rader(s.radix).butterfly(p, first, s.stride, twiddles)
+func (p *planner) butterfly(first kernel.Cell, stride kernel.Row, radix int, twiddles []complex128, finish kernel.Finish) {
+	switch {
+	case radix == 1:
+	case IsSmooth(radix):
+		p.ComplexDFT(first, stride, radix, twiddles, finish)
+	default:
+		p.rader(radix).butterfly(p, first, stride, twiddles)
 	}
+}
+
+// twiddles returns the factors for inputs 1 and up, or nil if they are all 1.
+func twiddles(radix int, shift float64) []complex128 {
+	if shift == 0 {
+		return nil
+	}
+	factors := make([]complex128, radix-1)
+	for i := range factors {
+		factors[i] = turn(float64(i+1) * shift)
+	}
+	return factors
 }
 
 // turn returns exp(-2πi·x).
 func turn(x float64) complex128 { return cmplx.Rect(1, -2*math.Pi*x) }
+
+// GCD returns the greatest common divisor of a and b.
+func GCD(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}

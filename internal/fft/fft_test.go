@@ -12,23 +12,31 @@ import (
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
 )
 
+const hop = 19
+
+func load(b *kernel.Builder, rows []kernel.Row, window []float32) (terms []kernel.Term) {
+	for i, row := range b.Load(rows, hop) {
+		terms = append(terms, kernel.Term{Row: row, Weight: window[i]})
+	}
+	return terms
+}
+
 // program gives each bin as one value, or as two if it is complex.
 func program(s kernel.Set, window []float32, finish kernel.Finish) *kernel.Program {
 	b := kernel.NewBuilder(s)
-	transform := NewReal(b, len(window), finish)
-	b.Load(transform.Inputs)
 	var filters [][]kernel.Term
-	for _, bin := range transform.Transform(window) {
+	transform := NewReal(b, len(window), finish, false)
+	for _, bin := range transform.Transform(load(b, transform.Rows(len(window)), window)) {
 		filters = append(filters, []kernel.Term{{Row: bin.Re, Weight: 1}})
 		if finish.Keep == kernel.Complex {
 			filters = append(filters, []kernel.Term{{Row: bin.Im, Weight: bin.Sign}})
 		}
 	}
-	return b.Store(b.Filter(b.NewRows(len(filters)), filters))
+	return b.Store(b.Filter(filters))
 }
 
 func checkAgainstGonum(t *testing.T, s kernel.Set, n, frames int) {
-	const hop, offset = 3, 0.5
+	const offset = 0.5
 	edge := kerneltest.Edge(n%2 == 0)
 	window := kerneltest.Noise(1, n)
 	signal := kerneltest.Guarded(t, edge, kerneltest.Noise(uint64(n), (frames-1)*hop+n))
@@ -109,7 +117,7 @@ func checkRealButterfly(t *testing.T, s kernel.Set, radix int) {
 	for i := range exact {
 		exact[i] = float64(in[i]) * float64(weights[i])
 	}
-	b.RealDFT(b.Load(rows[:radix])[0], b.RowSize(), weights)
+	b.RealDFT(rows[0], b.RowSize(), load(b, rows[:radix], weights))
 	got := runOnce(b, rows, in)
 	for k, want := range fourier.NewFFT(radix).Coefficients(nil, exact) {
 		require.InDeltaSlice(t, []float64{real(want), imag(want)}, got[2*k:2*k+2], 5e-6, "real radix %d", radix)
@@ -118,12 +126,11 @@ func checkRealButterfly(t *testing.T, s kernel.Set, radix int) {
 
 func checkComplexButterfly(t *testing.T, s kernel.Set, radix int, shift float64, keep kernel.Keep) {
 	b, in := kernel.NewBuilder(s), kerneltest.Noise(3, 2*radix)
-	rows, exact := b.Load(b.NewRows(2*radix)), make([]complex128, radix)
+	rows, exact := b.Load(b.NewRows(2*radix), hop), make([]complex128, radix)
 	for i := range exact {
 		exact[i] = complex128(complex(in[2*i], in[2*i+1])) * turn(float64(i)*shift)
 	}
-	twiddles := pass{n: radix, radix: radix}.twiddles(shift)
-	b.ComplexDFT(kernel.Cell{Re: rows[0], Im: rows[1]}, 2*b.RowSize(), radix, twiddles, kernel.Finish{Keep: keep})
+	b.ComplexDFT(kernel.Cell{Re: rows[0], Im: rows[1]}, 2*b.RowSize(), radix, twiddles(radix, shift), kernel.Finish{Keep: keep})
 	got := runOnce(b, rows, in)
 	for k, z := range fourier.NewCmplxFFT(radix).Coefficients(nil, exact) {
 		want := [][]float64{{real(z), imag(z)}, {math.Pow(cmplx.Abs(z), 2)}, {cmplx.Abs(z)}}[keep]

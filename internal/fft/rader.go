@@ -11,11 +11,8 @@ import (
 type rader struct {
 	powers   []int        // of the generator, modulo p
 	response []complex128 // the transform of the other factor, over its length
-	// Grids for the forward and the inverse transform, and two adjacent cells.
-	grids  [2]kernel.Cell
-	pair   kernel.Cell
-	passes []pass
-	places []kernel.Row
+	// Room for the forward and the inverse transform, and two adjacent cells.
+	forward, inverse, pair kernel.Cell
 }
 
 // convolutionLength returns p-1 if that is smooth, and otherwise the cheapest
@@ -46,13 +43,8 @@ func (p *planner) rader(prime int) *rader {
 		wave[(i+length)%length] = turn(float64(r.powers[(n-i)%n])/float64(prime)) / complex(float64(length), 0)
 	}
 	r.response = fourier.NewCmplxFFT(length).Coefficients(wave, wave)
-	r.passes = p.passes(length, p.choose(problem{n: length}).radix, kernel.Complex)
-	r.places = places(r.passes)
-	size := r.passes[0].radix*int(r.passes[0].stride/p.RowSize()) + 1
-	for i := range 2 {
-		r.grids[i] = kernel.Cell{Re: p.Reserve(size), Im: p.Reserve(size)}
-	}
-	r.pair = kernel.Cell{Re: p.Reserve(2), Im: p.Reserve(2)}
+	cells := func(n int) kernel.Cell { return kernel.Cell{Re: p.Reserve(n + 1), Im: p.Reserve(n + 1)} }
+	r.forward, r.inverse, r.pair = cells(length), cells(length), cells(2)
 	p.raders[prime] = r
 	return r
 }
@@ -72,37 +64,34 @@ func generatorPowers(prime int) []int {
 // butterfly appends the transform of the cells from first on, in place.
 func (r *rader) butterfly(p *planner, first kernel.Cell, stride kernel.Row, twiddles []complex128) {
 	n, length := len(r.powers), len(r.response)
-	cell := func(i int) kernel.Cell { return first.Plus(kernel.Row(i) * stride) }
-	var padding []kernel.Row
-	for i, place := range r.places {
-		switch at := r.grids[0].Plus(place); {
-		case i >= n:
-			padding = append(padding, at.Re, at.Im)
-		case twiddles == nil:
-			p.Multiply(at, cell(r.powers[i]), 1)
-		default:
-			p.Multiply(at, cell(r.powers[i]), twiddles[r.powers[i]-1])
+	products := make([]kernel.Product, length)
+	for i, j := range r.powers {
+		products[i] = kernel.Product{Cell: first.Plus(kernel.Row(j) * stride), Factor: 1}
+		if twiddles != nil {
+			products[i].Factor = twiddles[j-1]
 		}
 	}
-	p.Clear(padding)
-	cells := make([]kernel.Cell, length)
-	p.transform(r.grids[0], r.passes, 0, kernel.Finish{}, func(k int, c kernel.Cell) { cells[k] = c })
-	for k, c := range cells {
-		p.Multiply(r.grids[1].Plus(r.places[k]), c, r.response[k])
+	p.Multiply(r.forward, p.RowSize(), products...)
+	for k, cell := range p.transform(r.forward, 0, problem{n: length}, kernel.Finish{}) {
+		products[k] = kernel.Product{Cell: cell, Factor: r.response[k]}
 	}
+	p.Multiply(r.inverse, p.RowSize(), products...)
 
 	// Output 0 is the first input plus the sum of the others. The other outputs
 	// need the first input too, and get it as a constant term.
-	for _, sum := range []struct{ dst, other kernel.Cell }{{r.grids[1], r.grids[1]}, {first, cells[0]}} {
-		p.Multiply(r.pair, first, 1)
-		p.Multiply(r.pair.Plus(p.RowSize()), sum.other, 1)
+	addFirst := func(c kernel.Cell) kernel.Product {
+		p.Multiply(r.pair, p.RowSize(), kernel.Product{Cell: first, Factor: 1}, kernel.Product{Cell: c, Factor: 1})
 		p.ComplexDFT(r.pair, p.RowSize(), 2, nil, kernel.Finish{})
-		p.Multiply(sum.dst, r.pair, 1)
+		return kernel.Product{Cell: r.pair, Factor: 1}
 	}
+	p.Multiply(r.inverse, 0, addFirst(r.inverse))
+	products = append(products[:n], kernel.Product{})
+	products[0] = addFirst(r.forward)
 
 	// The inverse transform is the forward one read backward.
-	p.transform(r.grids[1], r.passes, 0, kernel.Finish{}, func(k int, c kernel.Cell) { cells[(length-k)%length] = c })
-	for k, c := range cells[:n] {
-		p.Multiply(cell(r.powers[(n-k)%n]), c, 1)
+	cells := p.transform(r.inverse, 0, problem{n: length}, kernel.Finish{})
+	for k := range n {
+		products[r.powers[(n-k)%n]] = kernel.Product{Cell: cells[(length-k)%length], Factor: 1}
 	}
+	p.Multiply(first, stride, products...)
 }

@@ -9,26 +9,15 @@ import (
 // holds one quantity for each frame of the block.
 type Row uint32
 
-const (
-	// Zero is a row of zeros. It may be read but never written.
-	Zero Row = 0
-	// Discard takes the writes that nothing needs.
-	Discard Row = MaxLanes * floatBytes
-)
+// Zero is a row of zeros. It is never written.
+const Zero Row = 0
 
 // A Builder assembles a [Program], which must start with Load and end with Store.
-type Builder struct {
-	program Program
-	free    []Row
-	// Loads wait until their rows are needed, which may find them still in cache.
-	unloaded []Row
-	pending  []bool        // by square
-	squareOf map[Row]int32 // for the rows of unloaded
-}
+type Builder struct{ program Program }
 
 // NewBuilder starts a program for s.
 func NewBuilder(s Set) *Builder {
-	return &Builder{program: Program{set: s, size: 2 * MaxLanes}}
+	return &Builder{program: Program{set: s, size: MaxLanes}}
 }
 
 // Set returns the kernels that b builds for.
@@ -44,85 +33,76 @@ func (b *Builder) Reserve(n int) Row {
 	return first
 }
 
-// NewRows returns n rows from anywhere. Those freed last come first, being the
-// likeliest to be in cache.
-func (b *Builder) NewRows(n int) []Row {
-	rows := make([]Row, n)
+// NewRows returns n adjacent rows, with room after them for Load.
+func (b *Builder) NewRows(n int) []Row { return b.adjacent(n, b.Set().Lanes()) }
+
+func (b *Builder) adjacent(n, spare int) []Row {
+	rows, first := make([]Row, n), b.Reserve(n+spare)
 	for i := range rows {
-		if last := len(b.free) - 1; last >= 0 {
-			rows[i], b.free = b.free[last], b.free[:last]
-		} else {
-			rows[i] = b.Reserve(1)
+		rows[i] = first + Row(i)*b.RowSize()
+	}
+	return rows
+}
+
+// Load fills rows with the values of a frame, and returns them. It works in
+// whole squares, so each run of Lanes rows must be adjacent, and the last may
+// overwrite those after it. The program is fastest on frames that are hop apart,
+// but takes any.
+func (b *Builder) Load(rows []Row, hop int) []Row {
+	lanes, p := b.Set().Lanes(), &b.program
+	p.inputs, p.hop = len(rows), hop
+	p.load = b.loadSquares(rows, roundUp(len(rows), lanes))
+	p.loadHops = p.load
+	// With few lanes, a transposition costs no more than a shift.
+	if lanes >= 8 && lanes <= hop && hop < len(rows) && repeats(rows, hop) {
+		p.loadHops = b.loadSquares(rows, hop)
+		p.loadHops.stride = int(rows[hop] - rows[0])
+	}
+	return rows
+}
+
+// repeats reports whether rows that are hop apart in the list are all equally
+// far apart in memory.
+func repeats(rows []Row, hop int) bool {
+	for i, row := range rows[hop:] {
+		if row-rows[i] != rows[hop]-rows[0] {
+			return false
 		}
 	}
-	return rows
+	size := rows[1] - rows[0]
+	return hop%MaxLanes == 0 || rows[len(rows)-1] == rows[0]+Row(len(rows)-1)*size
 }
 
-// Free lets NewRows give rows out again.
-func (b *Builder) Free(rows ...Row) { b.free = append(b.free, rows...) }
-
-// Load puts the values of a frame in rows, and returns them.
-func (b *Builder) Load(rows []Row) []Row {
-	b.program.inputs = len(rows)
-	b.unloaded = b.fillSquare(rows)
-	b.pending = slices.Repeat([]bool{true}, b.squares(rows))
-	// The last square may overlap the one before, and then must not come late.
-	if lanes := b.Set().Lanes(); len(rows)%lanes != 0 || lanes == 1 {
-		b.loadAll()
-		return rows
+// loadSquares covers the first period of rows with squares, and repeats each
+// for the later periods.
+func (b *Builder) loadSquares(rows []Row, period int) step {
+	lanes, st := b.Set().Lanes(), step{at: len(b.program.table)}
+	for i := 0; i < period; i += lanes {
+		first, repeats := min(i, period-lanes), (len(rows)-1-i)/period
+		b.words(uint32(first*floatBytes), uint32(rows[first]), uint32(repeats))
+		b.program.reads = max(b.program.reads, first+repeats*period+lanes)
+		st.count++
 	}
-	b.squareOf = make(map[Row]int32, len(rows))
-	for i, r := range rows {
-		b.squareOf[r] = int32(i / b.Set().Lanes())
-	}
-	return rows
+	return st
 }
 
-func (b *Builder) load(square int) {
-	if b.pending[square] {
-		b.pending[square] = false
-		b.square(loadStep, b.unloaded, square)
-	}
-}
-
-func (b *Builder) loadAll() {
-	for square := range b.pending {
-		b.load(square)
-	}
-	b.pending, b.squareOf = nil, nil
-}
+func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
 // Store makes rows the results, and returns the finished program.
 func (b *Builder) Store(rows []Row) *Program {
-	b.loadAll()
-	b.program.outputs = len(rows)
-	rows = b.fillSquare(rows)
-	for square := range b.squares(rows) {
-		b.square(storeStep, rows, square)
+	lanes := b.Set().Lanes()
+	b.program.outputs, b.program.store = len(rows), step{at: len(b.program.table)}
+	rows = slices.Concat(rows, make([]Row, max(lanes-len(rows), 0)))
+	for i := 0; i < len(rows); i += lanes {
+		i = min(i, len(rows)-lanes)
+		b.words(uint32(i * floatBytes))
+		b.rows(rows[i : i+lanes]...)
+		b.program.store.count++
 	}
 	b.words(0) // kernels may read one word too far
 	p := b.program
 	p.table = slices.Clone(p.table)
 	return &p
-}
-
-func (b *Builder) squares(rows []Row) int { return (len(rows) + b.Set().Lanes() - 1) / b.Set().Lanes() }
-
-func (b *Builder) fillSquare(rows []Row) []Row {
-	for len(rows) < b.Set().Lanes() {
-		rows = append(slices.Clip(rows), Discard)
-	}
-	return rows
-}
-
-// square moves the i-th square of rows. Where they do not divide evenly, the
-// last overlaps the one before.
-func (b *Builder) square(kind stepKind, rows []Row, i int) {
-	lanes := b.Set().Lanes()
-	first := min(i*lanes, len(rows)-lanes)
-	b.record(step{kind: kind})
-	b.words(uint32(first * floatBytes))
-	b.rows(rows[first : first+lanes]...)
 }
 
 // A Term is one addend of a filter.
@@ -134,42 +114,29 @@ type Term struct {
 // filterGroup is as in the description of the kernel.
 const filterGroup = 4
 
-// Filter sets dst[i] to the sum of filters[i], and returns dst.
-func (b *Builder) Filter(dst []Row, filters [][]Term) []Row {
-	b.beginFilter(&rowKernels[b.Set()].filterRows, len(dst))
-	b.filters(dst, filters)
-	return dst
+// Filter returns a row with the sum of each list of terms.
+func (b *Builder) Filter(filters [][]Term) []Row {
+	results, _ := b.filter(&rowKernels[b.Set()].filterRows, filters, Log{})
+	return results
 }
 
-// FilterLog is Filter followed by l. It returns a row with the largest result.
-func (b *Builder) FilterLog(dst []Row, filters [][]Term, l Log) (peak Row) {
-	peak = b.Reserve(1)
-	b.beginFilter(&rowKernels[b.Set()].filterLogRows, len(dst))
-	b.floats(l.Addend, l.Scale, l.Offset, l.Floor)
-	b.rows(peak)
-	b.filters(dst, filters)
-	return peak
+// FilterLog is Filter followed by l. It also returns a row with the largest result.
+func (b *Builder) FilterLog(filters [][]Term, l Log) (results []Row, peak Row) {
+	return b.filter(&rowKernels[b.Set()].filterLogRows, filters, l)
 }
 
-// beginFilter has the filter prefetch the input if no transform has.
-func (b *Builder) beginFilter(kernel *rowFunc, n int) {
-	b.begin(kernel, (n+filterGroup-1)/filterGroup)
-	st := b.lastStep()
-	if st.kind = fetchesOutput; b.program.fetches == 0 && n > 1 {
-		st.kind, st.gap = fetchesInput, filterGroup
-		b.program.fetches = n
+func (b *Builder) filter(kernel *rowFunc, filters [][]Term, l Log) (results []Row, after Row) {
+	groups := (len(filters) + filterGroup - 1) / filterGroup
+	results = b.adjacent(groups*filterGroup, 0)
+	st := step{kind: fetchesOutput, run: kernel, count: groups}
+	if b.program.fetches == 0 && groups > 1 { // no transform prefetches the input
+		st.kind, st.gap, b.program.fetches = fetchesInput, filterGroup, len(results)
 	}
-}
-
-func (b *Builder) filters(dst []Row, filters [][]Term) {
-	for start := 0; start < len(dst); start += filterGroup {
-		var group [filterGroup][]Term
-		var results [filterGroup]Row
-		longest := 0
-		for i := range group {
-			m := min(start+i, len(dst)-1)
-			group[i], results[i], longest = filters[m], dst[m], max(longest, len(filters[m]))
-		}
+	b.begin(st)
+	b.rows(results[0])
+	b.floats(l.Addend, l.Scale, l.Offset, l.Floor)
+	for group := range slices.Chunk(filters, filterGroup) {
+		longest := len(slices.MaxFunc(group, func(x, y []Term) int { return len(x) - len(y) }))
 		b.words(uint32(longest))
 		for j := range longest {
 			var rows [filterGroup]Row
@@ -182,73 +149,66 @@ func (b *Builder) filters(dst []Row, filters [][]Term) {
 			b.rows(rows[:]...)
 			b.floats(weights[:]...)
 		}
-		b.rows(results[:]...)
 	}
+	return results[:len(filters)], b.Reserve(1)
 }
 
-// Clear sets rows, which Load must not also fill, to zero.
-func (b *Builder) Clear(rows []Row) {
-	for _, r := range rows {
-		b.record(step{run: &rowKernels[b.Set()].clearRows})
-		b.rows(r)
-	}
-}
-
-// Power replaces each row x with (x + addend)^exponent.
-func (b *Builder) Power(rows []Row, addend, exponent float32) {
-	b.begin(&rowKernels[b.Set()].powerRows, len(rows))
+// Power returns a row with (x + addend)^exponent for each row x.
+func (b *Builder) Power(rows []Row, addend, exponent float32) []Row {
+	results := b.adjacent(len(rows), 0)
+	b.begin(step{run: &rowKernels[b.Set()].powerRows, count: len(rows)})
+	b.rows(results[0])
 	b.floats(addend, exponent)
 	b.rows(rows...)
+	return results
 }
 
-// Condition prepares a frame in place. It may take off the mean; then it
-// applies pre-emphasis, with the first value as its own predecessor. It returns
-// a new row with the sum of squares between those two steps.
-func (b *Builder) Condition(rows []Row, removeMean bool, preEmphasis float32) Row {
+// Condition prepares the n rows of Load in place. It may take off the mean; then
+// it applies pre-emphasis, with the first value as its own predecessor. It
+// returns a row with the sum of squares between those two steps.
+func (b *Builder) Condition(first Row, n int, removeMean bool, preEmphasis float32) Row {
 	energy, share := b.Reserve(1), float32(0)
 	if removeMean {
-		share = 1 / float32(len(rows))
+		share = 1 / float32(n)
 	}
-	b.begin(&rowKernels[b.Set()].conditionRows, len(rows))
+	b.begin(step{run: &rowKernels[b.Set()].conditionRows, count: n})
+	b.rows(first)
 	b.floats(share, preEmphasis)
 	b.rows(energy)
-	b.rows(rows...)
 	return energy
 }
 
-// Energy returns a new row with the sum of the squares of the weighted rows.
-func (b *Builder) Energy(rows []Row, weights []float32) Row {
+// Energy returns a row with the sum of the squares of the terms.
+func (b *Builder) Energy(terms []Term) Row {
 	energy := b.Reserve(1)
-	b.begin(&rowKernels[b.Set()].energyRows, len(rows))
+	b.begin(step{run: &rowKernels[b.Set()].energyRows, count: len(terms)})
 	b.rows(energy)
-	for i, r := range rows {
-		b.rows(r)
-		b.floats(weights[i])
+	for _, t := range terms {
+		b.rows(t.Row)
+		b.floats(t.Weight)
 	}
 	return energy
 }
 
-// begin starts a step that may read any row.
-func (b *Builder) begin(kernel *rowFunc, count int) {
-	b.loadAll()
-	b.program.steps = append(b.program.steps, step{run: kernel, at: len(b.program.table), count: count})
+func (b *Builder) begin(st step) {
+	st.at = len(b.program.table)
+	b.program.steps = append(b.program.steps, st)
 }
 
 // record starts a record for a kernel that has no header, within the last step
 // if that is like st.
 func (b *Builder) record(st step) {
-	if len(b.program.steps) > 0 {
-		last := b.lastStep()
+	if n := len(b.program.steps); n > 0 {
+		last := &b.program.steps[n-1]
 		if st.at, st.count = last.at, last.count; st == *last {
 			last.count++
 			return
 		}
 	}
-	st.at, st.count = len(b.program.table), 1
-	b.program.steps = append(b.program.steps, st)
+	st.count = 1
+	b.begin(st)
 }
 
-func (b *Builder) lastStep() *step   { return &b.program.steps[len(b.program.steps)-1] }
 func (b *Builder) words(w ...uint32) { b.program.table = append(b.program.table, w...) }
 
 func (b *Builder) rows(rows ...Row) {

@@ -58,6 +58,10 @@ func realDFT31AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride 
 
 func realDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func realDFT40AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func realDFT64AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func complexDFT2AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func twiddledDFT2AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
@@ -144,9 +148,9 @@ func powerDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride
 
 func twiddledPowerDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func powerDFT20AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func twiddledPowerDFT20AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func powerDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -178,9 +182,9 @@ func magnitudeDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, st
 
 func twiddledMagnitudeDFT16AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func magnitudeDFT20AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT25AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func twiddledMagnitudeDFT20AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func magnitudeDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -189,95 +193,97 @@ func twiddledMagnitudeDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count
 func init() {
 	k := &fftKernels[AVX2]
 	k.multiply = multiplyAVX2
-	k.realDFT[1].set(realDFT1AVX2, 10)
-	k.realDFT[2].set(realDFT2AVX2, 19)
-	k.realDFT[3].set(realDFT3AVX2, 28)
-	k.realDFT[4].set(realDFT4AVX2, 32)
-	k.realDFT[5].set(realDFT5AVX2, 48)
-	k.realDFT[6].set(realDFT6AVX2, 53)
-	k.realDFT[7].set(realDFT7AVX2, 68)
-	k.realDFT[8].set(realDFT8AVX2, 65)
-	k.realDFT[9].set(realDFT9AVX2, 97)
-	k.realDFT[10].set(realDFT10AVX2, 88)
-	k.realDFT[11].set(realDFT11AVX2, 173)
-	k.realDFT[12].set(realDFT12AVX2, 99)
-	k.realDFT[13].set(realDFT13AVX2, 255)
-	k.realDFT[14].set(realDFT14AVX2, 154)
-	k.realDFT[15].set(realDFT15AVX2, 171)
-	k.realDFT[16].set(realDFT16AVX2, 137)
-	k.realDFT[17].set(realDFT17AVX2, 484)
-	k.realDFT[19].set(realDFT19AVX2, 620)
-	k.realDFT[20].set(realDFT20AVX2, 228)
-	k.realDFT[21].set(realDFT21AVX2, 321)
-	k.realDFT[23].set(realDFT23AVX2, 946)
-	k.realDFT[25].set(realDFT25AVX2, 409)
-	k.realDFT[29].set(realDFT29AVX2, 1561)
-	k.realDFT[31].set(realDFT31AVX2, 1799)
-	k.realDFT[32].set(realDFT32AVX2, 377)
-	k.complexDFT[2].set(complexDFT2AVX2, 17)
-	k.twiddledDFT[2].set(twiddledDFT2AVX2, 22)
-	k.complexDFT[3].set(complexDFT3AVX2, 31)
-	k.twiddledDFT[3].set(twiddledDFT3AVX2, 41)
-	k.complexDFT[4].set(complexDFT4AVX2, 36)
-	k.twiddledDFT[4].set(twiddledDFT4AVX2, 51)
-	k.complexDFT[5].set(complexDFT5AVX2, 72)
-	k.twiddledDFT[5].set(twiddledDFT5AVX2, 92)
-	k.complexDFT[6].set(complexDFT6AVX2, 61)
-	k.twiddledDFT[6].set(twiddledDFT6AVX2, 86)
-	k.complexDFT[7].set(complexDFT7AVX2, 147)
-	k.twiddledDFT[7].set(twiddledDFT7AVX2, 179)
-	k.complexDFT[8].set(complexDFT8AVX2, 87)
-	k.twiddledDFT[8].set(twiddledDFT8AVX2, 126)
-	k.complexDFT[9].set(complexDFT9AVX2, 136)
-	k.twiddledDFT[9].set(twiddledDFT9AVX2, 180)
-	k.complexDFT[10].set(complexDFT10AVX2, 181)
-	k.twiddledDFT[10].set(twiddledDFT10AVX2, 228)
-	k.complexDFT[11].set(complexDFT11AVX2, 373)
-	k.twiddledDFT[11].set(twiddledDFT11AVX2, 427)
-	k.complexDFT[12].set(complexDFT12AVX2, 164)
-	k.twiddledDFT[12].set(twiddledDFT12AVX2, 223)
-	k.complexDFT[13].set(complexDFT13AVX2, 526)
-	k.twiddledDFT[13].set(twiddledDFT13AVX2, 590)
-	k.complexDFT[16].set(complexDFT16AVX2, 246)
-	k.twiddledDFT[16].set(twiddledDFT16AVX2, 325)
-	k.complexDFT[17].set(complexDFT17AVX2, 910)
-	k.twiddledDFT[17].set(twiddledDFT17AVX2, 994)
-	k.complexDFT[19].set(complexDFT19AVX2, 1141)
-	k.twiddledDFT[19].set(twiddledDFT19AVX2, 1235)
-	k.powerDFT[1].set(powerDFT1AVX2, 6)
-	k.powerDFT[4].set(powerDFT4AVX2, 30)
-	k.twiddledPowerDFT[4].set(twiddledPowerDFT4AVX2, 45)
-	k.powerDFT[5].set(powerDFT5AVX2, 64)
-	k.twiddledPowerDFT[5].set(twiddledPowerDFT5AVX2, 84)
-	k.powerDFT[7].set(powerDFT7AVX2, 136)
-	k.twiddledPowerDFT[7].set(twiddledPowerDFT7AVX2, 168)
-	k.powerDFT[8].set(powerDFT8AVX2, 82)
-	k.twiddledPowerDFT[8].set(twiddledPowerDFT8AVX2, 118)
-	k.powerDFT[10].set(powerDFT10AVX2, 166)
-	k.twiddledPowerDFT[10].set(twiddledPowerDFT10AVX2, 213)
-	k.powerDFT[16].set(powerDFT16AVX2, 222)
-	k.twiddledPowerDFT[16].set(twiddledPowerDFT16AVX2, 301)
-	k.powerDFT[25].set(powerDFT25AVX2, 696)
-	k.twiddledPowerDFT[25].set(twiddledPowerDFT25AVX2, 832)
-	k.powerDFT[32].set(powerDFT32AVX2, 608)
-	k.twiddledPowerDFT[32].set(twiddledPowerDFT32AVX2, 767)
-	k.magnitudeDFT[1].set(magnitudeDFT1AVX2, 20)
-	k.magnitudeDFT[4].set(magnitudeDFT4AVX2, 86)
-	k.twiddledMagnitudeDFT[4].set(twiddledMagnitudeDFT4AVX2, 92)
-	k.magnitudeDFT[5].set(magnitudeDFT5AVX2, 117)
-	k.twiddledMagnitudeDFT[5].set(twiddledMagnitudeDFT5AVX2, 125)
-	k.magnitudeDFT[7].set(magnitudeDFT7AVX2, 186)
-	k.twiddledMagnitudeDFT[7].set(twiddledMagnitudeDFT7AVX2, 218)
-	k.magnitudeDFT[8].set(magnitudeDFT8AVX2, 180)
-	k.twiddledMagnitudeDFT[8].set(twiddledMagnitudeDFT8AVX2, 194)
-	k.magnitudeDFT[10].set(magnitudeDFT10AVX2, 248)
-	k.twiddledMagnitudeDFT[10].set(twiddledMagnitudeDFT10AVX2, 284)
-	k.magnitudeDFT[16].set(magnitudeDFT16AVX2, 385)
-	k.twiddledMagnitudeDFT[16].set(twiddledMagnitudeDFT16AVX2, 416)
-	k.magnitudeDFT[25].set(magnitudeDFT25AVX2, 879)
-	k.twiddledMagnitudeDFT[25].set(twiddledMagnitudeDFT25AVX2, 1013)
-	k.magnitudeDFT[32].set(magnitudeDFT32AVX2, 832)
-	k.twiddledMagnitudeDFT[32].set(twiddledMagnitudeDFT32AVX2, 991)
+	k.realDFT[1] = butterfly{realDFT1AVX2, 5, "\x00"}
+	k.realDFT[2] = butterfly{realDFT2AVX2, 10, "\x00\x01"}
+	k.realDFT[3] = butterfly{realDFT3AVX2, 15, "\x00\x01\x02"}
+	k.realDFT[4] = butterfly{realDFT4AVX2, 17, "\x00\x02\x01\x03"}
+	k.realDFT[5] = butterfly{realDFT5AVX2, 26, "\x00\x01\x04\x02\x03"}
+	k.realDFT[6] = butterfly{realDFT6AVX2, 29, "\x00\x03\x02\x05\x04\x01"}
+	k.realDFT[7] = butterfly{realDFT7AVX2, 38, "\x00\x01\x06\x02\x05\x03\x04"}
+	k.realDFT[8] = butterfly{realDFT8AVX2, 35, "\x00\x04\x02\x06\x01\x05\x03\a"}
+	k.realDFT[9] = butterfly{realDFT9AVX2, 54, "\x00\x03\x06\x01\x04\a\x02\x05\b"}
+	k.realDFT[10] = butterfly{realDFT10AVX2, 50, "\x00\x05\x02\a\x04\t\x06\x01\b\x03"}
+	k.realDFT[11] = butterfly{realDFT11AVX2, 96, "\x00\x01\n\x02\t\x03\b\x04\a\x05\x06"}
+	k.realDFT[12] = butterfly{realDFT12AVX2, 55, "\x00\x06\x03\t\x04\n\a\x01\b\x02\v\x05"}
+	k.realDFT[13] = butterfly{realDFT13AVX2, 140, "\x00\x01\f\x02\v\x03\n\x04\t\x05\b\x06\a"}
+	k.realDFT[14] = butterfly{realDFT14AVX2, 87, "\x00\a\x02\t\x04\v\x06\r\b\x01\n\x03\f\x05"}
+	k.realDFT[15] = butterfly{realDFT15AVX2, 87, "\x00\x05\n\x03\b\r\x06\v\x01\t\x0e\x04\f\x02\a"}
+	k.realDFT[16] = butterfly{realDFT16AVX2, 77, "\x00\b\x04\f\x01\t\x05\r\x02\n\x06\x0e\x03\v\a\x0f"}
+	k.realDFT[17] = butterfly{realDFT17AVX2, 263, "\x00\x01\x10\x02\x0f\x03\x0e\x04\r\x05\f\x06\v\a\n\b\t"}
+	k.realDFT[19] = butterfly{realDFT19AVX2, 336, "\x00\x01\x12\x02\x11\x03\x10\x04\x0f\x05\x0e\x06\r\a\f\b\v\t\n"}
+	k.realDFT[20] = butterfly{realDFT20AVX2, 115, "\x00\n\x05\x0f\x04\x0e\t\x13\b\x12\r\x03\f\x02\x11\a\x10\x06\x01\v"}
+	k.realDFT[21] = butterfly{realDFT21AVX2, 176, "\x00\a\x0e\x03\n\x11\x06\r\x14\t\x10\x02\f\x13\x05\x0f\x01\b\x12\x04\v"}
+	k.realDFT[23] = butterfly{realDFT23AVX2, 510, "\x00\x01\x16\x02\x15\x03\x14\x04\x13\x05\x12\x06\x11\a\x10\b\x0f\t\x0e\n\r\v\f"}
+	k.realDFT[25] = butterfly{realDFT25AVX2, 220, "\x00\x05\x14\n\x0f\x01\x06\x15\v\x10\x02\a\x16\f\x11\x03\b\x17\r\x12\x04\t\x18\x0e\x13"}
+	k.realDFT[29] = butterfly{realDFT29AVX2, 838, "\x00\x01\x1c\x02\x1b\x03\x1a\x04\x19\x05\x18\x06\x17\a\x16\b\x15\t\x14\n\x13\v\x12\f\x11\r\x10\x0e\x0f"}
+	k.realDFT[31] = butterfly{realDFT31AVX2, 965, "\x00\x01\x1e\x02\x1d\x03\x1c\x04\x1b\x05\x1a\x06\x19\a\x18\b\x17\t\x16\n\x15\v\x14\f\x13\r\x12\x0e\x11\x0f\x10"}
+	k.realDFT[32] = butterfly{realDFT32AVX2, 208, "\x00\x10\b\x18\x01\x11\t\x19\x02\x12\n\x1a\x03\x13\v\x1b\x04\x14\f\x1c\x05\x15\r\x1d\x06\x16\x0e\x1e\a\x17\x0f\x1f"}
+	k.realDFT[40] = butterfly{realDFT40AVX2, 268, "\x00\x14\n\x1e\x05\x19\x0f#\b\x1c\x12&\r!\x17\x03\x10$\x1a\x06\x15\x01\x1f\v\x18\x04\"\x0e\x1d\t'\x13 \f\x02\x16%\x11\a\x1b"}
+	k.realDFT[64] = butterfly{realDFT64AVX2, 547, "\x00 \x100\x01!\x111\x02\"\x122\x03#\x133\x04$\x144\x05%\x155\x06&\x166\a'\x177\b(\x188\t)\x199\n*\x1a:\v+\x1b;\f,\x1c<\r-\x1d=\x0e.\x1e>\x0f/\x1f?"}
+	k.complexDFT[2] = butterfly{complexDFT2AVX2, 9, ""}
+	k.twiddledDFT[2] = butterfly{twiddledDFT2AVX2, 12, ""}
+	k.complexDFT[3] = butterfly{complexDFT3AVX2, 17, ""}
+	k.twiddledDFT[3] = butterfly{twiddledDFT3AVX2, 23, ""}
+	k.complexDFT[4] = butterfly{complexDFT4AVX2, 20, ""}
+	k.twiddledDFT[4] = butterfly{twiddledDFT4AVX2, 29, ""}
+	k.complexDFT[5] = butterfly{complexDFT5AVX2, 34, ""}
+	k.twiddledDFT[5] = butterfly{twiddledDFT5AVX2, 46, ""}
+	k.complexDFT[6] = butterfly{complexDFT6AVX2, 35, ""}
+	k.twiddledDFT[6] = butterfly{twiddledDFT6AVX2, 50, ""}
+	k.complexDFT[7] = butterfly{complexDFT7AVX2, 81, ""}
+	k.twiddledDFT[7] = butterfly{twiddledDFT7AVX2, 100, ""}
+	k.complexDFT[8] = butterfly{complexDFT8AVX2, 55, ""}
+	k.twiddledDFT[8] = butterfly{twiddledDFT8AVX2, 73, ""}
+	k.complexDFT[9] = butterfly{complexDFT9AVX2, 78, ""}
+	k.twiddledDFT[9] = butterfly{twiddledDFT9AVX2, 113, ""}
+	k.complexDFT[10] = butterfly{complexDFT10AVX2, 91, ""}
+	k.twiddledDFT[10] = butterfly{twiddledDFT10AVX2, 118, ""}
+	k.complexDFT[11] = butterfly{complexDFT11AVX2, 204, ""}
+	k.twiddledDFT[11] = butterfly{twiddledDFT11AVX2, 236, ""}
+	k.complexDFT[12] = butterfly{complexDFT12AVX2, 95, ""}
+	k.twiddledDFT[12] = butterfly{twiddledDFT12AVX2, 129, ""}
+	k.complexDFT[13] = butterfly{complexDFT13AVX2, 287, ""}
+	k.twiddledDFT[13] = butterfly{twiddledDFT13AVX2, 325, ""}
+	k.complexDFT[16] = butterfly{complexDFT16AVX2, 141, ""}
+	k.twiddledDFT[16] = butterfly{twiddledDFT16AVX2, 188, ""}
+	k.complexDFT[17] = butterfly{complexDFT17AVX2, 495, ""}
+	k.twiddledDFT[17] = butterfly{twiddledDFT17AVX2, 545, ""}
+	k.complexDFT[19] = butterfly{complexDFT19AVX2, 620, ""}
+	k.twiddledDFT[19] = butterfly{twiddledDFT19AVX2, 676, ""}
+	k.powerDFT[1] = butterfly{powerDFT1AVX2, 3, ""}
+	k.powerDFT[4] = butterfly{powerDFT4AVX2, 21, ""}
+	k.twiddledPowerDFT[4] = butterfly{twiddledPowerDFT4AVX2, 28, ""}
+	k.powerDFT[5] = butterfly{powerDFT5AVX2, 36, ""}
+	k.twiddledPowerDFT[5] = butterfly{twiddledPowerDFT5AVX2, 54, ""}
+	k.powerDFT[7] = butterfly{powerDFT7AVX2, 77, ""}
+	k.twiddledPowerDFT[7] = butterfly{twiddledPowerDFT7AVX2, 102, ""}
+	k.powerDFT[8] = butterfly{powerDFT8AVX2, 57, ""}
+	k.twiddledPowerDFT[8] = butterfly{twiddledPowerDFT8AVX2, 74, ""}
+	k.powerDFT[10] = butterfly{powerDFT10AVX2, 86, ""}
+	k.twiddledPowerDFT[10] = butterfly{twiddledPowerDFT10AVX2, 123, ""}
+	k.powerDFT[16] = butterfly{powerDFT16AVX2, 144, ""}
+	k.twiddledPowerDFT[16] = butterfly{twiddledPowerDFT16AVX2, 188, ""}
+	k.powerDFT[20] = butterfly{powerDFT20AVX2, 204, ""}
+	k.twiddledPowerDFT[20] = butterfly{twiddledPowerDFT20AVX2, 267, ""}
+	k.powerDFT[32] = butterfly{powerDFT32AVX2, 359, ""}
+	k.twiddledPowerDFT[32] = butterfly{twiddledPowerDFT32AVX2, 462, ""}
+	k.magnitudeDFT[1] = butterfly{magnitudeDFT1AVX2, 10, ""}
+	k.magnitudeDFT[4] = butterfly{magnitudeDFT4AVX2, 46, ""}
+	k.twiddledMagnitudeDFT[4] = butterfly{twiddledMagnitudeDFT4AVX2, 50, ""}
+	k.magnitudeDFT[5] = butterfly{magnitudeDFT5AVX2, 62, ""}
+	k.twiddledMagnitudeDFT[5] = butterfly{twiddledMagnitudeDFT5AVX2, 68, ""}
+	k.magnitudeDFT[7] = butterfly{magnitudeDFT7AVX2, 102, ""}
+	k.twiddledMagnitudeDFT[7] = butterfly{twiddledMagnitudeDFT7AVX2, 121, ""}
+	k.magnitudeDFT[8] = butterfly{magnitudeDFT8AVX2, 98, ""}
+	k.twiddledMagnitudeDFT[8] = butterfly{twiddledMagnitudeDFT8AVX2, 109, ""}
+	k.magnitudeDFT[10] = butterfly{magnitudeDFT10AVX2, 134, ""}
+	k.twiddledMagnitudeDFT[10] = butterfly{twiddledMagnitudeDFT10AVX2, 150, ""}
+	k.magnitudeDFT[16] = butterfly{magnitudeDFT16AVX2, 214, ""}
+	k.twiddledMagnitudeDFT[16] = butterfly{twiddledMagnitudeDFT16AVX2, 237, ""}
+	k.magnitudeDFT[20] = butterfly{magnitudeDFT20AVX2, 285, ""}
+	k.twiddledMagnitudeDFT[20] = butterfly{twiddledMagnitudeDFT20AVX2, 339, ""}
+	k.magnitudeDFT[32] = butterfly{magnitudeDFT32AVX2, 471, ""}
+	k.twiddledMagnitudeDFT[32] = butterfly{twiddledMagnitudeDFT32AVX2, 566, ""}
 }
 
 func multiplyAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
@@ -331,6 +337,10 @@ func realDFT29AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 func realDFT31AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func realDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func realDFT40AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func realDFT64AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func complexDFT2AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -418,9 +428,9 @@ func powerDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stri
 
 func twiddledPowerDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func powerDFT20AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func twiddledPowerDFT20AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func powerDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -452,9 +462,9 @@ func magnitudeDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, 
 
 func twiddledMagnitudeDFT16AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func magnitudeDFT20AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT25AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func twiddledMagnitudeDFT20AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func magnitudeDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -463,93 +473,95 @@ func twiddledMagnitudeDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, cou
 func init() {
 	k := &fftKernels[AVX512]
 	k.multiply = multiplyAVX512
-	k.realDFT[1].set(realDFT1AVX512, 10)
-	k.realDFT[2].set(realDFT2AVX512, 19)
-	k.realDFT[3].set(realDFT3AVX512, 28)
-	k.realDFT[4].set(realDFT4AVX512, 32)
-	k.realDFT[5].set(realDFT5AVX512, 48)
-	k.realDFT[6].set(realDFT6AVX512, 53)
-	k.realDFT[7].set(realDFT7AVX512, 68)
-	k.realDFT[8].set(realDFT8AVX512, 65)
-	k.realDFT[9].set(realDFT9AVX512, 97)
-	k.realDFT[10].set(realDFT10AVX512, 88)
-	k.realDFT[11].set(realDFT11AVX512, 121)
-	k.realDFT[12].set(realDFT12AVX512, 99)
-	k.realDFT[13].set(realDFT13AVX512, 149)
-	k.realDFT[14].set(realDFT14AVX512, 126)
-	k.realDFT[15].set(realDFT15AVX512, 133)
-	k.realDFT[16].set(realDFT16AVX512, 129)
-	k.realDFT[17].set(realDFT17AVX512, 246)
-	k.realDFT[19].set(realDFT19AVX512, 332)
-	k.realDFT[20].set(realDFT20AVX512, 166)
-	k.realDFT[21].set(realDFT21AVX512, 189)
-	k.realDFT[23].set(realDFT23AVX512, 584)
-	k.realDFT[25].set(realDFT25AVX512, 309)
-	k.realDFT[29].set(realDFT29AVX512, 1097)
-	k.realDFT[31].set(realDFT31AVX512, 1305)
-	k.realDFT[32].set(realDFT32AVX512, 279)
-	k.complexDFT[2].set(complexDFT2AVX512, 17)
-	k.twiddledDFT[2].set(twiddledDFT2AVX512, 22)
-	k.complexDFT[3].set(complexDFT3AVX512, 31)
-	k.twiddledDFT[3].set(twiddledDFT3AVX512, 41)
-	k.complexDFT[4].set(complexDFT4AVX512, 36)
-	k.twiddledDFT[4].set(twiddledDFT4AVX512, 51)
-	k.complexDFT[5].set(complexDFT5AVX512, 56)
-	k.twiddledDFT[5].set(twiddledDFT5AVX512, 76)
-	k.complexDFT[6].set(complexDFT6AVX512, 61)
-	k.twiddledDFT[6].set(twiddledDFT6AVX512, 86)
-	k.complexDFT[7].set(complexDFT7AVX512, 85)
-	k.twiddledDFT[7].set(twiddledDFT7AVX512, 115)
-	k.complexDFT[8].set(complexDFT8AVX512, 79)
-	k.twiddledDFT[8].set(twiddledDFT8AVX512, 114)
-	k.complexDFT[9].set(complexDFT9AVX512, 112)
-	k.twiddledDFT[9].set(twiddledDFT9AVX512, 152)
-	k.complexDFT[10].set(complexDFT10AVX512, 109)
-	k.twiddledDFT[10].set(twiddledDFT10AVX512, 154)
-	k.complexDFT[11].set(complexDFT11AVX512, 199)
-	k.twiddledDFT[11].set(twiddledDFT11AVX512, 249)
-	k.complexDFT[12].set(complexDFT12AVX512, 124)
-	k.twiddledDFT[12].set(twiddledDFT12AVX512, 179)
-	k.complexDFT[13].set(complexDFT13AVX512, 314)
-	k.twiddledDFT[13].set(twiddledDFT13AVX512, 374)
-	k.complexDFT[16].set(complexDFT16AVX512, 179)
-	k.twiddledDFT[16].set(twiddledDFT16AVX512, 257)
-	k.complexDFT[17].set(complexDFT17AVX512, 632)
-	k.twiddledDFT[17].set(twiddledDFT17AVX512, 712)
-	k.complexDFT[19].set(complexDFT19AVX512, 833)
-	k.twiddledDFT[19].set(twiddledDFT19AVX512, 923)
-	k.powerDFT[1].set(powerDFT1AVX512, 6)
-	k.powerDFT[4].set(powerDFT4AVX512, 30)
-	k.twiddledPowerDFT[4].set(twiddledPowerDFT4AVX512, 45)
-	k.powerDFT[5].set(powerDFT5AVX512, 51)
-	k.twiddledPowerDFT[5].set(twiddledPowerDFT5AVX512, 71)
-	k.powerDFT[7].set(powerDFT7AVX512, 88)
-	k.twiddledPowerDFT[7].set(twiddledPowerDFT7AVX512, 118)
-	k.powerDFT[8].set(powerDFT8AVX512, 80)
-	k.twiddledPowerDFT[8].set(twiddledPowerDFT8AVX512, 115)
-	k.powerDFT[10].set(powerDFT10AVX512, 121)
-	k.twiddledPowerDFT[10].set(twiddledPowerDFT10AVX512, 166)
-	k.powerDFT[16].set(powerDFT16AVX512, 203)
-	k.twiddledPowerDFT[16].set(twiddledPowerDFT16AVX512, 279)
-	k.powerDFT[25].set(powerDFT25AVX512, 495)
-	k.twiddledPowerDFT[25].set(twiddledPowerDFT25AVX512, 615)
-	k.powerDFT[32].set(powerDFT32AVX512, 526)
-	k.twiddledPowerDFT[32].set(twiddledPowerDFT32AVX512, 682)
-	k.magnitudeDFT[1].set(magnitudeDFT1AVX512, 20)
-	k.magnitudeDFT[4].set(magnitudeDFT4AVX512, 86)
-	k.twiddledMagnitudeDFT[4].set(twiddledMagnitudeDFT4AVX512, 92)
-	k.magnitudeDFT[5].set(magnitudeDFT5AVX512, 112)
-	k.twiddledMagnitudeDFT[5].set(twiddledMagnitudeDFT5AVX512, 120)
-	k.magnitudeDFT[7].set(magnitudeDFT7AVX512, 162)
-	k.twiddledMagnitudeDFT[7].set(twiddledMagnitudeDFT7AVX512, 174)
-	k.magnitudeDFT[8].set(magnitudeDFT8AVX512, 177)
-	k.twiddledMagnitudeDFT[8].set(twiddledMagnitudeDFT8AVX512, 191)
-	k.magnitudeDFT[10].set(magnitudeDFT10AVX512, 228)
-	k.twiddledMagnitudeDFT[10].set(twiddledMagnitudeDFT10AVX512, 246)
-	k.magnitudeDFT[16].set(magnitudeDFT16AVX512, 367)
-	k.twiddledMagnitudeDFT[16].set(twiddledMagnitudeDFT16AVX512, 398)
-	k.magnitudeDFT[25].set(magnitudeDFT25AVX512, 656)
-	k.twiddledMagnitudeDFT[25].set(twiddledMagnitudeDFT25AVX512, 757)
-	k.magnitudeDFT[32].set(magnitudeDFT32AVX512, 788)
-	k.twiddledMagnitudeDFT[32].set(twiddledMagnitudeDFT32AVX512, 851)
+	k.realDFT[1] = butterfly{realDFT1AVX512, 5, "\x00"}
+	k.realDFT[2] = butterfly{realDFT2AVX512, 10, "\x00\x01"}
+	k.realDFT[3] = butterfly{realDFT3AVX512, 15, "\x00\x01\x02"}
+	k.realDFT[4] = butterfly{realDFT4AVX512, 17, "\x00\x02\x01\x03"}
+	k.realDFT[5] = butterfly{realDFT5AVX512, 26, "\x00\x01\x04\x02\x03"}
+	k.realDFT[6] = butterfly{realDFT6AVX512, 29, "\x00\x03\x02\x05\x04\x01"}
+	k.realDFT[7] = butterfly{realDFT7AVX512, 38, "\x00\x01\x06\x02\x05\x03\x04"}
+	k.realDFT[8] = butterfly{realDFT8AVX512, 35, "\x00\x04\x02\x06\x01\x05\x03\a"}
+	k.realDFT[9] = butterfly{realDFT9AVX512, 54, "\x00\x03\x06\x01\x04\a\x02\x05\b"}
+	k.realDFT[10] = butterfly{realDFT10AVX512, 50, "\x00\x05\x02\a\x04\t\x06\x01\b\x03"}
+	k.realDFT[11] = butterfly{realDFT11AVX512, 77, "\x00\x01\n\x02\t\x03\b\x04\a\x05\x06"}
+	k.realDFT[12] = butterfly{realDFT12AVX512, 55, "\x00\x06\x03\t\x04\n\a\x01\b\x02\v\x05"}
+	k.realDFT[13] = butterfly{realDFT13AVX512, 105, "\x00\x01\f\x02\v\x03\n\x04\t\x05\b\x06\a"}
+	k.realDFT[14] = butterfly{realDFT14AVX512, 73, "\x00\a\x02\t\x04\v\x06\r\b\x01\n\x03\f\x05"}
+	k.realDFT[15] = butterfly{realDFT15AVX512, 77, "\x00\x05\n\x03\b\r\x06\v\x01\t\x0e\x04\f\x02\a"}
+	k.realDFT[16] = butterfly{realDFT16AVX512, 73, "\x00\b\x04\f\x01\t\x05\r\x02\n\x06\x0e\x03\v\a\x0f"}
+	k.realDFT[17] = butterfly{realDFT17AVX512, 176, "\x00\x01\x10\x02\x0f\x03\x0e\x04\r\x05\f\x06\v\a\n\b\t"}
+	k.realDFT[19] = butterfly{realDFT19AVX512, 222, "\x00\x01\x12\x02\x11\x03\x10\x04\x0f\x05\x0e\x06\r\a\f\b\v\t\n"}
+	k.realDFT[20] = butterfly{realDFT20AVX512, 96, "\x00\n\x05\x0f\x04\x0e\t\x13\b\x12\r\x03\f\x02\x11\a\x10\x06\x01\v"}
+	k.realDFT[21] = butterfly{realDFT21AVX512, 126, "\x00\a\x0e\x03\n\x11\x06\r\x14\t\x10\x02\f\x13\x05\x0f\x01\b\x12\x04\v"}
+	k.realDFT[23] = butterfly{realDFT23AVX512, 337, "\x00\x01\x16\x02\x15\x03\x14\x04\x13\x05\x12\x06\x11\a\x10\b\x0f\t\x0e\n\r\v\f"}
+	k.realDFT[25] = butterfly{realDFT25AVX512, 188, "\x00\x05\x14\n\x0f\x01\x06\x15\v\x10\x02\a\x16\f\x11\x03\b\x17\r\x12\x04\t\x18\x0e\x13"}
+	k.realDFT[29] = butterfly{realDFT29AVX512, 606, "\x00\x01\x1c\x02\x1b\x03\x1a\x04\x19\x05\x18\x06\x17\a\x16\b\x15\t\x14\n\x13\v\x12\f\x11\r\x10\x0e\x0f"}
+	k.realDFT[31] = butterfly{realDFT31AVX512, 718, "\x00\x01\x1e\x02\x1d\x03\x1c\x04\x1b\x05\x1a\x06\x19\a\x18\b\x17\t\x16\n\x15\v\x14\f\x13\r\x12\x0e\x11\x0f\x10"}
+	k.realDFT[32] = butterfly{realDFT32AVX512, 163, "\x00\x10\b\x18\x01\x11\t\x19\x02\x12\n\x1a\x03\x13\v\x1b\x04\x14\f\x1c\x05\x15\r\x1d\x06\x16\x0e\x1e\a\x17\x0f\x1f"}
+	k.realDFT[40] = butterfly{realDFT40AVX512, 221, "\x00\x14\n\x1e\x05\x19\x0f#\b\x1c\x12&\r!\x17\x03\x10$\x1a\x06\x15\x01\x1f\v\x18\x04\"\x0e\x1d\t'\x13 \f\x02\x16%\x11\a\x1b"}
+	k.realDFT[64] = butterfly{realDFT64AVX512, 439, "\x00 \x100\x01!\x111\x02\"\x122\x03#\x133\x04$\x144\x05%\x155\x06&\x166\a'\x177\b(\x188\t)\x199\n*\x1a:\v+\x1b;\f,\x1c<\r-\x1d=\x0e.\x1e>\x0f/\x1f?"}
+	k.complexDFT[2] = butterfly{complexDFT2AVX512, 9, ""}
+	k.twiddledDFT[2] = butterfly{twiddledDFT2AVX512, 12, ""}
+	k.complexDFT[3] = butterfly{complexDFT3AVX512, 17, ""}
+	k.twiddledDFT[3] = butterfly{twiddledDFT3AVX512, 23, ""}
+	k.complexDFT[4] = butterfly{complexDFT4AVX512, 20, ""}
+	k.twiddledDFT[4] = butterfly{twiddledDFT4AVX512, 29, ""}
+	k.complexDFT[5] = butterfly{complexDFT5AVX512, 32, ""}
+	k.twiddledDFT[5] = butterfly{twiddledDFT5AVX512, 45, ""}
+	k.complexDFT[6] = butterfly{complexDFT6AVX512, 35, ""}
+	k.twiddledDFT[6] = butterfly{twiddledDFT6AVX512, 50, ""}
+	k.complexDFT[7] = butterfly{complexDFT7AVX512, 55, ""}
+	k.twiddledDFT[7] = butterfly{twiddledDFT7AVX512, 82, ""}
+	k.complexDFT[8] = butterfly{complexDFT8AVX512, 54, ""}
+	k.twiddledDFT[8] = butterfly{twiddledDFT8AVX512, 67, ""}
+	k.complexDFT[9] = butterfly{complexDFT9AVX512, 73, ""}
+	k.twiddledDFT[9] = butterfly{twiddledDFT9AVX512, 109, ""}
+	k.complexDFT[10] = butterfly{complexDFT10AVX512, 68, ""}
+	k.twiddledDFT[10] = butterfly{twiddledDFT10AVX512, 99, ""}
+	k.complexDFT[11] = butterfly{complexDFT11AVX512, 138, ""}
+	k.twiddledDFT[11] = butterfly{twiddledDFT11AVX512, 183, ""}
+	k.complexDFT[12] = butterfly{complexDFT12AVX512, 90, ""}
+	k.twiddledDFT[12] = butterfly{twiddledDFT12AVX512, 107, ""}
+	k.complexDFT[13] = butterfly{complexDFT13AVX512, 198, ""}
+	k.twiddledDFT[13] = butterfly{twiddledDFT13AVX512, 252, ""}
+	k.complexDFT[16] = butterfly{complexDFT16AVX512, 131, ""}
+	k.twiddledDFT[16] = butterfly{twiddledDFT16AVX512, 154, ""}
+	k.complexDFT[17] = butterfly{complexDFT17AVX512, 356, ""}
+	k.twiddledDFT[17] = butterfly{twiddledDFT17AVX512, 425, ""}
+	k.complexDFT[19] = butterfly{complexDFT19AVX512, 466, ""}
+	k.twiddledDFT[19] = butterfly{twiddledDFT19AVX512, 528, ""}
+	k.powerDFT[1] = butterfly{powerDFT1AVX512, 3, ""}
+	k.powerDFT[4] = butterfly{powerDFT4AVX512, 21, ""}
+	k.twiddledPowerDFT[4] = butterfly{twiddledPowerDFT4AVX512, 28, ""}
+	k.powerDFT[5] = butterfly{powerDFT5AVX512, 36, ""}
+	k.twiddledPowerDFT[5] = butterfly{twiddledPowerDFT5AVX512, 54, ""}
+	k.powerDFT[7] = butterfly{powerDFT7AVX512, 67, ""}
+	k.twiddledPowerDFT[7] = butterfly{twiddledPowerDFT7AVX512, 94, ""}
+	k.powerDFT[8] = butterfly{powerDFT8AVX512, 56, ""}
+	k.twiddledPowerDFT[8] = butterfly{twiddledPowerDFT8AVX512, 72, ""}
+	k.powerDFT[10] = butterfly{powerDFT10AVX512, 76, ""}
+	k.twiddledPowerDFT[10] = butterfly{twiddledPowerDFT10AVX512, 117, ""}
+	k.powerDFT[16] = butterfly{powerDFT16AVX512, 135, ""}
+	k.twiddledPowerDFT[16] = butterfly{twiddledPowerDFT16AVX512, 179, ""}
+	k.powerDFT[20] = butterfly{powerDFT20AVX512, 188, ""}
+	k.twiddledPowerDFT[20] = butterfly{twiddledPowerDFT20AVX512, 255, ""}
+	k.powerDFT[32] = butterfly{powerDFT32AVX512, 333, ""}
+	k.twiddledPowerDFT[32] = butterfly{twiddledPowerDFT32AVX512, 443, ""}
+	k.magnitudeDFT[1] = butterfly{magnitudeDFT1AVX512, 10, ""}
+	k.magnitudeDFT[4] = butterfly{magnitudeDFT4AVX512, 46, ""}
+	k.twiddledMagnitudeDFT[4] = butterfly{twiddledMagnitudeDFT4AVX512, 50, ""}
+	k.magnitudeDFT[5] = butterfly{magnitudeDFT5AVX512, 61, ""}
+	k.twiddledMagnitudeDFT[5] = butterfly{twiddledMagnitudeDFT5AVX512, 67, ""}
+	k.magnitudeDFT[7] = butterfly{magnitudeDFT7AVX512, 90, ""}
+	k.twiddledMagnitudeDFT[7] = butterfly{twiddledMagnitudeDFT7AVX512, 112, ""}
+	k.magnitudeDFT[8] = butterfly{magnitudeDFT8AVX512, 97, ""}
+	k.twiddledMagnitudeDFT[8] = butterfly{twiddledMagnitudeDFT8AVX512, 107, ""}
+	k.magnitudeDFT[10] = butterfly{magnitudeDFT10AVX512, 127, ""}
+	k.twiddledMagnitudeDFT[10] = butterfly{twiddledMagnitudeDFT10AVX512, 142, ""}
+	k.magnitudeDFT[16] = butterfly{magnitudeDFT16AVX512, 205, ""}
+	k.twiddledMagnitudeDFT[16] = butterfly{twiddledMagnitudeDFT16AVX512, 228, ""}
+	k.magnitudeDFT[20] = butterfly{magnitudeDFT20AVX512, 271, ""}
+	k.twiddledMagnitudeDFT[20] = butterfly{twiddledMagnitudeDFT20AVX512, 305, ""}
+	k.magnitudeDFT[32] = butterfly{magnitudeDFT32AVX512, 449, ""}
+	k.twiddledMagnitudeDFT[32] = butterfly{twiddledMagnitudeDFT32AVX512, 523, ""}
 }

@@ -58,6 +58,10 @@ func realDFT31NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride 
 
 func realDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func realDFT40NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func realDFT64NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func complexDFT2NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func twiddledDFT2NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
@@ -144,9 +148,9 @@ func powerDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride
 
 func twiddledPowerDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func powerDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func powerDFT20NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledPowerDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func twiddledPowerDFT20NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func powerDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -178,9 +182,9 @@ func magnitudeDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, st
 
 func twiddledMagnitudeDFT16NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func magnitudeDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func magnitudeDFT20NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
-func twiddledMagnitudeDFT25NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+func twiddledMagnitudeDFT20NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func magnitudeDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -189,93 +193,95 @@ func twiddledMagnitudeDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count
 func init() {
 	k := &fftKernels[NEON]
 	k.multiply = multiplyNEON
-	k.realDFT[1].set(realDFT1NEON, 10)
-	k.realDFT[2].set(realDFT2NEON, 19)
-	k.realDFT[3].set(realDFT3NEON, 28)
-	k.realDFT[4].set(realDFT4NEON, 32)
-	k.realDFT[5].set(realDFT5NEON, 48)
-	k.realDFT[6].set(realDFT6NEON, 53)
-	k.realDFT[7].set(realDFT7NEON, 68)
-	k.realDFT[8].set(realDFT8NEON, 65)
-	k.realDFT[9].set(realDFT9NEON, 97)
-	k.realDFT[10].set(realDFT10NEON, 88)
-	k.realDFT[11].set(realDFT11NEON, 121)
-	k.realDFT[12].set(realDFT12NEON, 99)
-	k.realDFT[13].set(realDFT13NEON, 149)
-	k.realDFT[14].set(realDFT14NEON, 126)
-	k.realDFT[15].set(realDFT15NEON, 133)
-	k.realDFT[16].set(realDFT16NEON, 129)
-	k.realDFT[17].set(realDFT17NEON, 248)
-	k.realDFT[19].set(realDFT19NEON, 334)
-	k.realDFT[20].set(realDFT20NEON, 166)
-	k.realDFT[21].set(realDFT21NEON, 189)
-	k.realDFT[23].set(realDFT23NEON, 584)
-	k.realDFT[25].set(realDFT25NEON, 309)
-	k.realDFT[29].set(realDFT29NEON, 1101)
-	k.realDFT[31].set(realDFT31NEON, 1307)
-	k.realDFT[32].set(realDFT32NEON, 279)
-	k.complexDFT[2].set(complexDFT2NEON, 17)
-	k.twiddledDFT[2].set(twiddledDFT2NEON, 22)
-	k.complexDFT[3].set(complexDFT3NEON, 31)
-	k.twiddledDFT[3].set(twiddledDFT3NEON, 41)
-	k.complexDFT[4].set(complexDFT4NEON, 36)
-	k.twiddledDFT[4].set(twiddledDFT4NEON, 51)
-	k.complexDFT[5].set(complexDFT5NEON, 56)
-	k.twiddledDFT[5].set(twiddledDFT5NEON, 76)
-	k.complexDFT[6].set(complexDFT6NEON, 61)
-	k.twiddledDFT[6].set(twiddledDFT6NEON, 86)
-	k.complexDFT[7].set(complexDFT7NEON, 85)
-	k.twiddledDFT[7].set(twiddledDFT7NEON, 115)
-	k.complexDFT[8].set(complexDFT8NEON, 79)
-	k.twiddledDFT[8].set(twiddledDFT8NEON, 114)
-	k.complexDFT[9].set(complexDFT9NEON, 112)
-	k.twiddledDFT[9].set(twiddledDFT9NEON, 152)
-	k.complexDFT[10].set(complexDFT10NEON, 109)
-	k.twiddledDFT[10].set(twiddledDFT10NEON, 154)
-	k.complexDFT[11].set(complexDFT11NEON, 199)
-	k.twiddledDFT[11].set(twiddledDFT11NEON, 249)
-	k.complexDFT[12].set(complexDFT12NEON, 124)
-	k.twiddledDFT[12].set(twiddledDFT12NEON, 179)
-	k.complexDFT[13].set(complexDFT13NEON, 314)
-	k.twiddledDFT[13].set(twiddledDFT13NEON, 374)
-	k.complexDFT[16].set(complexDFT16NEON, 179)
-	k.twiddledDFT[16].set(twiddledDFT16NEON, 257)
-	k.complexDFT[17].set(complexDFT17NEON, 634)
-	k.twiddledDFT[17].set(twiddledDFT17NEON, 714)
-	k.complexDFT[19].set(complexDFT19NEON, 835)
-	k.twiddledDFT[19].set(twiddledDFT19NEON, 925)
-	k.powerDFT[1].set(powerDFT1NEON, 6)
-	k.powerDFT[4].set(powerDFT4NEON, 30)
-	k.twiddledPowerDFT[4].set(twiddledPowerDFT4NEON, 45)
-	k.powerDFT[5].set(powerDFT5NEON, 51)
-	k.twiddledPowerDFT[5].set(twiddledPowerDFT5NEON, 71)
-	k.powerDFT[7].set(powerDFT7NEON, 88)
-	k.twiddledPowerDFT[7].set(twiddledPowerDFT7NEON, 118)
-	k.powerDFT[8].set(powerDFT8NEON, 80)
-	k.twiddledPowerDFT[8].set(twiddledPowerDFT8NEON, 115)
-	k.powerDFT[10].set(powerDFT10NEON, 121)
-	k.twiddledPowerDFT[10].set(twiddledPowerDFT10NEON, 166)
-	k.powerDFT[16].set(powerDFT16NEON, 203)
-	k.twiddledPowerDFT[16].set(twiddledPowerDFT16NEON, 279)
-	k.powerDFT[25].set(powerDFT25NEON, 495)
-	k.twiddledPowerDFT[25].set(twiddledPowerDFT25NEON, 615)
-	k.powerDFT[32].set(powerDFT32NEON, 526)
-	k.twiddledPowerDFT[32].set(twiddledPowerDFT32NEON, 682)
-	k.magnitudeDFT[1].set(magnitudeDFT1NEON, 20)
-	k.magnitudeDFT[4].set(magnitudeDFT4NEON, 86)
-	k.twiddledMagnitudeDFT[4].set(twiddledMagnitudeDFT4NEON, 92)
-	k.magnitudeDFT[5].set(magnitudeDFT5NEON, 112)
-	k.twiddledMagnitudeDFT[5].set(twiddledMagnitudeDFT5NEON, 120)
-	k.magnitudeDFT[7].set(magnitudeDFT7NEON, 162)
-	k.twiddledMagnitudeDFT[7].set(twiddledMagnitudeDFT7NEON, 174)
-	k.magnitudeDFT[8].set(magnitudeDFT8NEON, 177)
-	k.twiddledMagnitudeDFT[8].set(twiddledMagnitudeDFT8NEON, 191)
-	k.magnitudeDFT[10].set(magnitudeDFT10NEON, 228)
-	k.twiddledMagnitudeDFT[10].set(twiddledMagnitudeDFT10NEON, 246)
-	k.magnitudeDFT[16].set(magnitudeDFT16NEON, 368)
-	k.twiddledMagnitudeDFT[16].set(twiddledMagnitudeDFT16NEON, 398)
-	k.magnitudeDFT[25].set(magnitudeDFT25NEON, 656)
-	k.twiddledMagnitudeDFT[25].set(twiddledMagnitudeDFT25NEON, 757)
-	k.magnitudeDFT[32].set(magnitudeDFT32NEON, 789)
-	k.twiddledMagnitudeDFT[32].set(twiddledMagnitudeDFT32NEON, 851)
+	k.realDFT[1] = butterfly{realDFT1NEON, 5, "\x00"}
+	k.realDFT[2] = butterfly{realDFT2NEON, 10, "\x00\x01"}
+	k.realDFT[3] = butterfly{realDFT3NEON, 15, "\x00\x01\x02"}
+	k.realDFT[4] = butterfly{realDFT4NEON, 17, "\x00\x02\x01\x03"}
+	k.realDFT[5] = butterfly{realDFT5NEON, 26, "\x00\x01\x04\x02\x03"}
+	k.realDFT[6] = butterfly{realDFT6NEON, 29, "\x00\x03\x02\x05\x04\x01"}
+	k.realDFT[7] = butterfly{realDFT7NEON, 38, "\x00\x01\x06\x02\x05\x03\x04"}
+	k.realDFT[8] = butterfly{realDFT8NEON, 35, "\x00\x04\x02\x06\x01\x05\x03\a"}
+	k.realDFT[9] = butterfly{realDFT9NEON, 54, "\x00\x03\x06\x01\x04\a\x02\x05\b"}
+	k.realDFT[10] = butterfly{realDFT10NEON, 50, "\x00\x05\x02\a\x04\t\x06\x01\b\x03"}
+	k.realDFT[11] = butterfly{realDFT11NEON, 77, "\x00\x01\n\x02\t\x03\b\x04\a\x05\x06"}
+	k.realDFT[12] = butterfly{realDFT12NEON, 55, "\x00\x06\x03\t\x04\n\a\x01\b\x02\v\x05"}
+	k.realDFT[13] = butterfly{realDFT13NEON, 105, "\x00\x01\f\x02\v\x03\n\x04\t\x05\b\x06\a"}
+	k.realDFT[14] = butterfly{realDFT14NEON, 73, "\x00\a\x02\t\x04\v\x06\r\b\x01\n\x03\f\x05"}
+	k.realDFT[15] = butterfly{realDFT15NEON, 77, "\x00\x05\n\x03\b\r\x06\v\x01\t\x0e\x04\f\x02\a"}
+	k.realDFT[16] = butterfly{realDFT16NEON, 73, "\x00\b\x04\f\x01\t\x05\r\x02\n\x06\x0e\x03\v\a\x0f"}
+	k.realDFT[17] = butterfly{realDFT17NEON, 176, "\x00\x01\x10\x02\x0f\x03\x0e\x04\r\x05\f\x06\v\a\n\b\t"}
+	k.realDFT[19] = butterfly{realDFT19NEON, 223, "\x00\x01\x12\x02\x11\x03\x10\x04\x0f\x05\x0e\x06\r\a\f\b\v\t\n"}
+	k.realDFT[20] = butterfly{realDFT20NEON, 96, "\x00\n\x05\x0f\x04\x0e\t\x13\b\x12\r\x03\f\x02\x11\a\x10\x06\x01\v"}
+	k.realDFT[21] = butterfly{realDFT21NEON, 126, "\x00\a\x0e\x03\n\x11\x06\r\x14\t\x10\x02\f\x13\x05\x0f\x01\b\x12\x04\v"}
+	k.realDFT[23] = butterfly{realDFT23NEON, 337, "\x00\x01\x16\x02\x15\x03\x14\x04\x13\x05\x12\x06\x11\a\x10\b\x0f\t\x0e\n\r\v\f"}
+	k.realDFT[25] = butterfly{realDFT25NEON, 188, "\x00\x05\x14\n\x0f\x01\x06\x15\v\x10\x02\a\x16\f\x11\x03\b\x17\r\x12\x04\t\x18\x0e\x13"}
+	k.realDFT[29] = butterfly{realDFT29NEON, 608, "\x00\x01\x1c\x02\x1b\x03\x1a\x04\x19\x05\x18\x06\x17\a\x16\b\x15\t\x14\n\x13\v\x12\f\x11\r\x10\x0e\x0f"}
+	k.realDFT[31] = butterfly{realDFT31NEON, 719, "\x00\x01\x1e\x02\x1d\x03\x1c\x04\x1b\x05\x1a\x06\x19\a\x18\b\x17\t\x16\n\x15\v\x14\f\x13\r\x12\x0e\x11\x0f\x10"}
+	k.realDFT[32] = butterfly{realDFT32NEON, 163, "\x00\x10\b\x18\x01\x11\t\x19\x02\x12\n\x1a\x03\x13\v\x1b\x04\x14\f\x1c\x05\x15\r\x1d\x06\x16\x0e\x1e\a\x17\x0f\x1f"}
+	k.realDFT[40] = butterfly{realDFT40NEON, 221, "\x00\x14\n\x1e\x05\x19\x0f#\b\x1c\x12&\r!\x17\x03\x10$\x1a\x06\x15\x01\x1f\v\x18\x04\"\x0e\x1d\t'\x13 \f\x02\x16%\x11\a\x1b"}
+	k.realDFT[64] = butterfly{realDFT64NEON, 439, "\x00 \x100\x01!\x111\x02\"\x122\x03#\x133\x04$\x144\x05%\x155\x06&\x166\a'\x177\b(\x188\t)\x199\n*\x1a:\v+\x1b;\f,\x1c<\r-\x1d=\x0e.\x1e>\x0f/\x1f?"}
+	k.complexDFT[2] = butterfly{complexDFT2NEON, 9, ""}
+	k.twiddledDFT[2] = butterfly{twiddledDFT2NEON, 12, ""}
+	k.complexDFT[3] = butterfly{complexDFT3NEON, 17, ""}
+	k.twiddledDFT[3] = butterfly{twiddledDFT3NEON, 23, ""}
+	k.complexDFT[4] = butterfly{complexDFT4NEON, 20, ""}
+	k.twiddledDFT[4] = butterfly{twiddledDFT4NEON, 29, ""}
+	k.complexDFT[5] = butterfly{complexDFT5NEON, 32, ""}
+	k.twiddledDFT[5] = butterfly{twiddledDFT5NEON, 45, ""}
+	k.complexDFT[6] = butterfly{complexDFT6NEON, 35, ""}
+	k.twiddledDFT[6] = butterfly{twiddledDFT6NEON, 50, ""}
+	k.complexDFT[7] = butterfly{complexDFT7NEON, 55, ""}
+	k.twiddledDFT[7] = butterfly{twiddledDFT7NEON, 82, ""}
+	k.complexDFT[8] = butterfly{complexDFT8NEON, 54, ""}
+	k.twiddledDFT[8] = butterfly{twiddledDFT8NEON, 67, ""}
+	k.complexDFT[9] = butterfly{complexDFT9NEON, 73, ""}
+	k.twiddledDFT[9] = butterfly{twiddledDFT9NEON, 109, ""}
+	k.complexDFT[10] = butterfly{complexDFT10NEON, 68, ""}
+	k.twiddledDFT[10] = butterfly{twiddledDFT10NEON, 99, ""}
+	k.complexDFT[11] = butterfly{complexDFT11NEON, 138, ""}
+	k.twiddledDFT[11] = butterfly{twiddledDFT11NEON, 183, ""}
+	k.complexDFT[12] = butterfly{complexDFT12NEON, 90, ""}
+	k.twiddledDFT[12] = butterfly{twiddledDFT12NEON, 107, ""}
+	k.complexDFT[13] = butterfly{complexDFT13NEON, 198, ""}
+	k.twiddledDFT[13] = butterfly{twiddledDFT13NEON, 252, ""}
+	k.complexDFT[16] = butterfly{complexDFT16NEON, 131, ""}
+	k.twiddledDFT[16] = butterfly{twiddledDFT16NEON, 154, ""}
+	k.complexDFT[17] = butterfly{complexDFT17NEON, 357, ""}
+	k.twiddledDFT[17] = butterfly{twiddledDFT17NEON, 425, ""}
+	k.complexDFT[19] = butterfly{complexDFT19NEON, 467, ""}
+	k.twiddledDFT[19] = butterfly{twiddledDFT19NEON, 528, ""}
+	k.powerDFT[1] = butterfly{powerDFT1NEON, 3, ""}
+	k.powerDFT[4] = butterfly{powerDFT4NEON, 21, ""}
+	k.twiddledPowerDFT[4] = butterfly{twiddledPowerDFT4NEON, 28, ""}
+	k.powerDFT[5] = butterfly{powerDFT5NEON, 36, ""}
+	k.twiddledPowerDFT[5] = butterfly{twiddledPowerDFT5NEON, 54, ""}
+	k.powerDFT[7] = butterfly{powerDFT7NEON, 67, ""}
+	k.twiddledPowerDFT[7] = butterfly{twiddledPowerDFT7NEON, 94, ""}
+	k.powerDFT[8] = butterfly{powerDFT8NEON, 56, ""}
+	k.twiddledPowerDFT[8] = butterfly{twiddledPowerDFT8NEON, 72, ""}
+	k.powerDFT[10] = butterfly{powerDFT10NEON, 76, ""}
+	k.twiddledPowerDFT[10] = butterfly{twiddledPowerDFT10NEON, 117, ""}
+	k.powerDFT[16] = butterfly{powerDFT16NEON, 135, ""}
+	k.twiddledPowerDFT[16] = butterfly{twiddledPowerDFT16NEON, 179, ""}
+	k.powerDFT[20] = butterfly{powerDFT20NEON, 188, ""}
+	k.twiddledPowerDFT[20] = butterfly{twiddledPowerDFT20NEON, 255, ""}
+	k.powerDFT[32] = butterfly{powerDFT32NEON, 333, ""}
+	k.twiddledPowerDFT[32] = butterfly{twiddledPowerDFT32NEON, 443, ""}
+	k.magnitudeDFT[1] = butterfly{magnitudeDFT1NEON, 10, ""}
+	k.magnitudeDFT[4] = butterfly{magnitudeDFT4NEON, 46, ""}
+	k.twiddledMagnitudeDFT[4] = butterfly{twiddledMagnitudeDFT4NEON, 50, ""}
+	k.magnitudeDFT[5] = butterfly{magnitudeDFT5NEON, 61, ""}
+	k.twiddledMagnitudeDFT[5] = butterfly{twiddledMagnitudeDFT5NEON, 67, ""}
+	k.magnitudeDFT[7] = butterfly{magnitudeDFT7NEON, 90, ""}
+	k.twiddledMagnitudeDFT[7] = butterfly{twiddledMagnitudeDFT7NEON, 112, ""}
+	k.magnitudeDFT[8] = butterfly{magnitudeDFT8NEON, 97, ""}
+	k.twiddledMagnitudeDFT[8] = butterfly{twiddledMagnitudeDFT8NEON, 107, ""}
+	k.magnitudeDFT[10] = butterfly{magnitudeDFT10NEON, 127, ""}
+	k.twiddledMagnitudeDFT[10] = butterfly{twiddledMagnitudeDFT10NEON, 142, ""}
+	k.magnitudeDFT[16] = butterfly{magnitudeDFT16NEON, 206, ""}
+	k.twiddledMagnitudeDFT[16] = butterfly{twiddledMagnitudeDFT16NEON, 228, ""}
+	k.magnitudeDFT[20] = butterfly{magnitudeDFT20NEON, 271, ""}
+	k.twiddledMagnitudeDFT[20] = butterfly{twiddledMagnitudeDFT20NEON, 306, ""}
+	k.magnitudeDFT[32] = butterfly{magnitudeDFT32NEON, 449, ""}
+	k.twiddledMagnitudeDFT[32] = butterfly{twiddledMagnitudeDFT32NEON, 523, ""}
 }

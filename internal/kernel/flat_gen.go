@@ -498,17 +498,10 @@ func dotsGo(dst unsafe.Pointer, src unsafe.Pointer, n int, weights unsafe.Pointe
 	var s7 unsafe.Pointer
 	var s7At int
 	var s8 int
-	var s9 int
 	for ; n >= 1; n -= 1 {
-		s6 = src
-		s6At = srcAt
-		s7 = weights
-		s7At = weightsAt
+		s6, s6At = src, srcAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
+		s7, s7At = weights, weightsAt+int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))
 		s8 = taps
-		s9 = int(*(*uint32)(unsafe.Add(table, tableAt)))
-		s6At += s9
-		s9 = int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))
-		s7At += s9
 		v2 := float32(0)
 		v3 := float32(0)
 		for ; s8 >= 2; s8 -= 2 {

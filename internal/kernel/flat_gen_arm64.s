@@ -16,26 +16,25 @@ TEXT ·sumSquaresNEON(SB), NOSPLIT, $0-20
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
 	CMP $32, R1
 	BLT done1
 loop1:
-	FMOVQ 0(R0), F0
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	FMOVQ 16(R0), F0
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	FMOVQ 32(R0), F0
-	WORD $0x4e20cc03 // fmla v3, v0, v0
-	FMOVQ 48(R0), F0
-	WORD $0x4e20cc04 // fmla v4, v0, v0
-	FMOVQ 64(R0), F0
-	WORD $0x4e20cc05 // fmla v5, v0, v0
-	FMOVQ 80(R0), F0
-	WORD $0x4e20cc06 // fmla v6, v0, v0
-	FMOVQ 96(R0), F0
-	WORD $0x4e20cc07 // fmla v7, v0, v0
-	FMOVQ 112(R0), F0
-	WORD $0x4e20cc08 // fmla v8, v0, v0
+	FMOVQ 0(R0), F8
+	WORD $0x4e28cd01 // fmla v1, v8, v8
+	FMOVQ 16(R0), F8
+	WORD $0x4e28cd02 // fmla v2, v8, v8
+	FMOVQ 32(R0), F8
+	WORD $0x4e28cd03 // fmla v3, v8, v8
+	FMOVQ 48(R0), F8
+	WORD $0x4e28cd04 // fmla v4, v8, v8
+	FMOVQ 64(R0), F8
+	WORD $0x4e28cd05 // fmla v5, v8, v8
+	FMOVQ 80(R0), F8
+	WORD $0x4e28cd06 // fmla v6, v8, v8
+	FMOVQ 96(R0), F8
+	WORD $0x4e28cd07 // fmla v7, v8, v8
+	FMOVQ 112(R0), F8
+	WORD $0x4e28cd00 // fmla v0, v8, v8
 	ADD $128, R0
 	SUBS $32, R1
 	CMP $32, R1
@@ -44,8 +43,8 @@ done1:
 	CMP $4, R1
 	BLT done2
 loop2:
-	FMOVQ 0(R0), F0
-	WORD $0x4e20cc01 // fmla v1, v0, v0
+	FMOVQ 0(R0), F8
+	WORD $0x4e28cd01 // fmla v1, v8, v8
 	ADD $16, R0
 	SUBS $4, R1
 	CMP $4, R1
@@ -54,25 +53,25 @@ done2:
 	CMP $1, R1
 	BLT done3
 loop3:
-	FMOVS 0(R0), F0
-	WORD $0x4e20cc01 // fmla v1, v0, v0
+	FMOVS 0(R0), F8
+	WORD $0x4e28cd01 // fmla v1, v8, v8
 	ADD $4, R0
 	SUBS $1, R1
 	BGT loop3
 done3:
-	WORD $0x4e22d420 // fadd v0, v1, v2
+	WORD $0x4e22d428 // fadd v8, v1, v2
 	WORD $0x4e24d469 // fadd v9, v3, v4
-	WORD $0x4e29d409 // fadd v9, v0, v9
-	WORD $0x4e26d4a0 // fadd v0, v5, v6
-	WORD $0x4e28d4ea // fadd v10, v7, v8
-	WORD $0x4e2ad40a // fadd v10, v0, v10
+	WORD $0x4e29d509 // fadd v9, v8, v9
+	WORD $0x4e26d4a8 // fadd v8, v5, v6
+	WORD $0x4e20d4ea // fadd v10, v7, v0
+	WORD $0x4e2ad50a // fadd v10, v8, v10
 	WORD $0x4e2ad52a // fadd v10, v9, v10
-	WORD $0x4e8a1940 // uzp1 v0, v10, v10
+	WORD $0x4e8a1948 // uzp1 v8, v10, v10
 	WORD $0x4e8a594a // uzp2 v10, v10, v10
-	WORD $0x4e2ad40a // fadd v10, v0, v10
-	WORD $0x4e8a1940 // uzp1 v0, v10, v10
+	WORD $0x4e2ad50a // fadd v10, v8, v10
+	WORD $0x4e8a1948 // uzp1 v8, v10, v10
 	WORD $0x4e8a594a // uzp2 v10, v10, v10
-	WORD $0x4e2ad40a // fadd v10, v0, v10
+	WORD $0x4e2ad50a // fadd v10, v8, v10
 	FMOVS F10, ret+16(FP)
 	RET
 
@@ -88,26 +87,25 @@ TEXT ·largestNEON(SB), NOSPLIT, $0-20
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
 	CMP $32, R1
 	BLT done1
 loop1:
-	FMOVQ 0(R0), F0
-	WORD $0x4e20f421 // fmax v1, v1, v0
-	FMOVQ 16(R0), F0
-	WORD $0x4e20f442 // fmax v2, v2, v0
-	FMOVQ 32(R0), F0
-	WORD $0x4e20f463 // fmax v3, v3, v0
-	FMOVQ 48(R0), F0
-	WORD $0x4e20f484 // fmax v4, v4, v0
-	FMOVQ 64(R0), F0
-	WORD $0x4e20f4a5 // fmax v5, v5, v0
-	FMOVQ 80(R0), F0
-	WORD $0x4e20f4c6 // fmax v6, v6, v0
-	FMOVQ 96(R0), F0
-	WORD $0x4e20f4e7 // fmax v7, v7, v0
-	FMOVQ 112(R0), F0
-	WORD $0x4e20f508 // fmax v8, v8, v0
+	FMOVQ 0(R0), F8
+	WORD $0x4e28f421 // fmax v1, v1, v8
+	FMOVQ 16(R0), F8
+	WORD $0x4e28f442 // fmax v2, v2, v8
+	FMOVQ 32(R0), F8
+	WORD $0x4e28f463 // fmax v3, v3, v8
+	FMOVQ 48(R0), F8
+	WORD $0x4e28f484 // fmax v4, v4, v8
+	FMOVQ 64(R0), F8
+	WORD $0x4e28f4a5 // fmax v5, v5, v8
+	FMOVQ 80(R0), F8
+	WORD $0x4e28f4c6 // fmax v6, v6, v8
+	FMOVQ 96(R0), F8
+	WORD $0x4e28f4e7 // fmax v7, v7, v8
+	FMOVQ 112(R0), F8
+	WORD $0x4e28f400 // fmax v0, v0, v8
 	ADD $128, R0
 	SUBS $32, R1
 	CMP $32, R1
@@ -116,8 +114,8 @@ done1:
 	CMP $4, R1
 	BLT done2
 loop2:
-	FMOVQ 0(R0), F0
-	WORD $0x4e20f421 // fmax v1, v1, v0
+	FMOVQ 0(R0), F8
+	WORD $0x4e28f421 // fmax v1, v1, v8
 	ADD $16, R0
 	SUBS $4, R1
 	CMP $4, R1
@@ -127,25 +125,25 @@ done2:
 	BLT done3
 loop3:
 	MOVD $0(R0), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e20f421 // fmax v1, v1, v0
+	VLD1R (R13), [V8.S4]
+	WORD $0x4e28f421 // fmax v1, v1, v8
 	ADD $4, R0
 	SUBS $1, R1
 	BGT loop3
 done3:
-	WORD $0x4e22f420 // fmax v0, v1, v2
+	WORD $0x4e22f428 // fmax v8, v1, v2
 	WORD $0x4e24f469 // fmax v9, v3, v4
-	WORD $0x4e29f409 // fmax v9, v0, v9
-	WORD $0x4e26f4a0 // fmax v0, v5, v6
-	WORD $0x4e28f4ea // fmax v10, v7, v8
-	WORD $0x4e2af40a // fmax v10, v0, v10
+	WORD $0x4e29f509 // fmax v9, v8, v9
+	WORD $0x4e26f4a8 // fmax v8, v5, v6
+	WORD $0x4e20f4ea // fmax v10, v7, v0
+	WORD $0x4e2af50a // fmax v10, v8, v10
 	WORD $0x4e2af52a // fmax v10, v9, v10
-	WORD $0x4e8a1940 // uzp1 v0, v10, v10
+	WORD $0x4e8a1948 // uzp1 v8, v10, v10
 	WORD $0x4e8a594a // uzp2 v10, v10, v10
-	WORD $0x4e2af40a // fmax v10, v0, v10
-	WORD $0x4e8a1940 // uzp1 v0, v10, v10
+	WORD $0x4e2af50a // fmax v10, v8, v10
+	WORD $0x4e8a1948 // uzp1 v8, v10, v10
 	WORD $0x4e8a594a // uzp2 v10, v10, v10
-	WORD $0x4e2af40a // fmax v10, v0, v10
+	WORD $0x4e2af50a // fmax v10, v8, v10
 	FMOVS F10, ret+16(FP)
 	RET
 
@@ -155,15 +153,14 @@ TEXT ·fromInt16NEON(SB), NOSPLIT, $0-28
 	MOVD n+16(FP), R2
 	FMOVS scale+24(FP), F0
 	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V1.B16
 	CMP $4, R2
 	BLT done1
 loop1:
-	FMOVD 0(R1), F0
-	WORD $0x0f10a400 // sxtl v0, v0
-	WORD $0x4e21d800 // scvtf v0, v0
-	WORD $0x6e21dc00 // fmul v0, v0, v1
-	FMOVQ F0, 0(R0)
+	FMOVD 0(R1), F1
+	WORD $0x0f10a421 // sxtl v1, v1
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x6e20dc21 // fmul v1, v1, v0
+	FMOVQ F1, 0(R0)
 	ADD $8, R1
 	ADD $16, R0
 	SUBS $4, R2
@@ -174,10 +171,10 @@ done1:
 	BLT done2
 loop2:
 	MOVH 0(R1), R13
-	FMOVS R13, F0
-	WORD $0x4e21d800 // scvtf v0, v0
-	WORD $0x6e21dc00 // fmul v0, v0, v1
-	FMOVS F0, 0(R0)
+	FMOVS R13, F1
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x6e20dc21 // fmul v1, v1, v0
+	FMOVS F1, 0(R0)
 	ADD $2, R1
 	ADD $4, R0
 	SUBS $1, R2
@@ -191,14 +188,13 @@ TEXT ·fromInt32NEON(SB), NOSPLIT, $0-28
 	MOVD n+16(FP), R2
 	FMOVS scale+24(FP), F0
 	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V1.B16
 	CMP $4, R2
 	BLT done1
 loop1:
-	FMOVQ 0(R1), F0
-	WORD $0x4e21d800 // scvtf v0, v0
-	WORD $0x6e21dc00 // fmul v0, v0, v1
-	FMOVQ F0, 0(R0)
+	FMOVQ 0(R1), F1
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x6e20dc21 // fmul v1, v1, v0
+	FMOVQ F1, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	SUBS $4, R2
@@ -208,10 +204,10 @@ done1:
 	CMP $1, R2
 	BLT done2
 loop2:
-	FMOVS 0(R1), F0
-	WORD $0x4e21d800 // scvtf v0, v0
-	WORD $0x6e21dc00 // fmul v0, v0, v1
-	FMOVS F0, 0(R0)
+	FMOVS 0(R1), F1
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x6e20dc21 // fmul v1, v1, v0
+	FMOVS F1, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R2
@@ -225,17 +221,16 @@ TEXT ·pairSumsNEON(SB), NOSPLIT, $0-28
 	MOVD n+16(FP), R2
 	FMOVS scale+24(FP), F0
 	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V1.B16
 	CMP $4, R2
 	BLT done1
 loop1:
-	FMOVQ 16(R1), F0
+	FMOVQ 16(R1), F1
 	FMOVQ 0(R1), F2
-	WORD $0x4e801843 // uzp1 v3, v2, v0
-	WORD $0x4e805840 // uzp2 v0, v2, v0
-	WORD $0x4e20d460 // fadd v0, v3, v0
-	WORD $0x6e21dc00 // fmul v0, v0, v1
-	FMOVQ F0, 0(R0)
+	WORD $0x4e811843 // uzp1 v3, v2, v1
+	WORD $0x4e815841 // uzp2 v1, v2, v1
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	WORD $0x6e20dc21 // fmul v1, v1, v0
+	FMOVQ F1, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R1
@@ -246,11 +241,11 @@ done1:
 	CMP $1, R2
 	BLT done2
 loop2:
-	FMOVS 4(R1), F0
+	FMOVS 4(R1), F1
 	FMOVS 0(R1), F2
-	WORD $0x4e20d440 // fadd v0, v2, v0
-	WORD $0x6e21dc00 // fmul v0, v0, v1
-	FMOVS F0, 0(R0)
+	WORD $0x4e21d441 // fadd v1, v2, v1
+	WORD $0x6e20dc21 // fmul v1, v1, v0
+	FMOVS F1, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
 	ADD $4, R1
@@ -266,14 +261,13 @@ TEXT ·mixNEON(SB), NOSPLIT, $0-36
 	MOVD other+24(FP), R3
 	FMOVS weight+32(FP), F0
 	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V1.B16
 	CMP $4, R2
 	BLT done1
 loop1:
-	FMOVQ 0(R1), F0
+	FMOVQ 0(R1), F1
 	FMOVQ 0(R3), F2
-	WORD $0x4e21cc40 // fmla v0, v2, v1
-	FMOVQ F0, 0(R0)
+	WORD $0x4e20cc41 // fmla v1, v2, v0
+	FMOVQ F1, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R3
@@ -284,10 +278,10 @@ done1:
 	CMP $1, R2
 	BLT done2
 loop2:
-	FMOVS 0(R1), F0
+	FMOVS 0(R1), F1
 	FMOVS 0(R3), F2
-	WORD $0x4e21cc40 // fmla v0, v2, v1
-	FMOVS F0, 0(R0)
+	WORD $0x4e20cc41 // fmla v1, v2, v0
+	FMOVS F1, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
 	ADD $4, R3
@@ -302,24 +296,20 @@ TEXT ·rescaleNEON(SB), NOSPLIT, $0-40
 	MOVD n+16(FP), R2
 	FMOVS scale+24(FP), F0
 	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V1.B16
-	FMOVS offset+28(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V2.B16
-	FMOVS lo+32(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V3.B16
-	FMOVS hi+36(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V4.B16
+	FMOVS offset+28(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS lo+32(FP), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS hi+36(FP), F3
+	VDUP V3.S[0], V3.S4
 	CMP $4, R2
 	BLT done1
 loop1:
-	FMOVQ 0(R1), F0
-	VMOV V2.B16, V5.B16
-	WORD $0x4e21cc05 // fmla v5, v0, v1
-	WORD $0x4e23f4a5 // fmax v5, v5, v3
-	WORD $0x4ea4f4a5 // fmin v5, v5, v4
+	FMOVQ 0(R1), F4
+	VMOV V1.B16, V5.B16
+	WORD $0x4e20cc85 // fmla v5, v4, v0
+	WORD $0x4e22f4a5 // fmax v5, v5, v2
+	WORD $0x4ea3f4a5 // fmin v5, v5, v3
 	FMOVQ F5, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -330,11 +320,11 @@ done1:
 	CMP $1, R2
 	BLT done2
 loop2:
-	FMOVS 0(R1), F0
-	VMOV V2.B16, V5.B16
-	WORD $0x4e21cc05 // fmla v5, v0, v1
-	WORD $0x4e23f4a5 // fmax v5, v5, v3
-	WORD $0x4ea4f4a5 // fmin v5, v5, v4
+	FMOVS 0(R1), F4
+	VMOV V1.B16, V5.B16
+	WORD $0x4e20cc85 // fmla v5, v4, v0
+	WORD $0x4e22f4a5 // fmax v5, v5, v2
+	WORD $0x4ea3f4a5 // fmin v5, v5, v3
 	FMOVS F5, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -350,53 +340,48 @@ TEXT ·logarithmsNEON(SB), NOSPLIT, $0-44
 	MOVD $flatNEON<>(SB), R15
 	FMOVS addend+24(FP), F0
 	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V1.B16
-	FMOVS scale+28(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V2.B16
-	FMOVS offset+32(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V3.B16
-	FMOVS floor+36(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V4.B16
-	FMOVS mirror+40(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V5.B16
+	FMOVS scale+28(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS offset+32(FP), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS floor+36(FP), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS mirror+40(FP), F4
+	VDUP V4.S[0], V4.S4
 	CMP $4, R2
 	BLT done1
 loop1:
-	FMOVQ 0(R1), F0
-	WORD $0x6e25dc06 // fmul v6, v0, v5
-	WORD $0x4e26f406 // fmax v6, v0, v6
-	WORD $0x4e21d4c6 // fadd v6, v6, v1
-	FMOVQ 32(R15), F0
-	WORD $0x4e20f4c0 // fmax v0, v6, v0
-	WORD $0x6f290406 // ushr #23 v6, v0
+	FMOVQ 0(R1), F5
+	WORD $0x6e24dca6 // fmul v6, v5, v4
+	WORD $0x4e26f4a6 // fmax v6, v5, v6
+	WORD $0x4e20d4c6 // fadd v6, v6, v0
+	FMOVQ 32(R15), F5
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+	WORD $0x6f2904a6 // ushr #23 v6, v5
 	WORD $0x4e21d8c6 // scvtf v6, v6
 	FMOVQ 48(R15), F7
 	WORD $0x4ea7d4c7 // fsub v7, v6, v7
 	FMOVQ 64(R15), F6
-	WORD $0x4e261c06 // and v6, v0, v6
-	FMOVQ 80(R15), F0
-	WORD $0x4ea01cc6 // orr v6, v6, v0
-	WORD $0x4ea0d4c0 // fsub v0, v6, v0
+	WORD $0x4e261ca6 // and v6, v5, v6
+	FMOVQ 80(R15), F5
+	WORD $0x4ea51cc6 // orr v6, v6, v5
+	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	FMOVQ 96(R15), F6
 	FMOVQ 112(R15), F8
-	WORD $0x4e20cd06 // fmla v6, v8, v0
+	WORD $0x4e25cd06 // fmla v6, v8, v5
 	FMOVQ 128(R15), F8
-	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
 	FMOVQ 144(R15), F6
-	WORD $0x4e20cd06 // fmla v6, v8, v0
+	WORD $0x4e25cd06 // fmla v6, v8, v5
 	FMOVQ 160(R15), F8
-	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
 	FMOVQ 176(R15), F6
-	WORD $0x4e20cd06 // fmla v6, v8, v0
-	WORD $0x4e26cc07 // fmla v7, v0, v6
-	VMOV V3.B16, V0.B16
-	WORD $0x4e22cce0 // fmla v0, v7, v2
-	WORD $0x4e24f400 // fmax v0, v0, v4
-	FMOVQ F0, 0(R0)
+	WORD $0x4e25cd06 // fmla v6, v8, v5
+	WORD $0x4e26cca7 // fmla v7, v5, v6
+	VMOV V2.B16, V5.B16
+	WORD $0x4e21cce5 // fmla v5, v7, v1
+	WORD $0x4e23f4a5 // fmax v5, v5, v3
+	FMOVQ F5, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	SUBS $4, R2
@@ -406,37 +391,37 @@ done1:
 	CMP $1, R2
 	BLT done2
 loop2:
-	FMOVS 0(R1), F0
-	WORD $0x6e25dc06 // fmul v6, v0, v5
-	WORD $0x4e26f406 // fmax v6, v0, v6
-	WORD $0x4e21d4c6 // fadd v6, v6, v1
-	FMOVQ 32(R15), F0
-	WORD $0x4e20f4c0 // fmax v0, v6, v0
-	WORD $0x6f290406 // ushr #23 v6, v0
+	FMOVS 0(R1), F5
+	WORD $0x6e24dca6 // fmul v6, v5, v4
+	WORD $0x4e26f4a6 // fmax v6, v5, v6
+	WORD $0x4e20d4c6 // fadd v6, v6, v0
+	FMOVQ 32(R15), F5
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+	WORD $0x6f2904a6 // ushr #23 v6, v5
 	WORD $0x4e21d8c6 // scvtf v6, v6
 	FMOVQ 48(R15), F7
 	WORD $0x4ea7d4c7 // fsub v7, v6, v7
 	FMOVQ 64(R15), F6
-	WORD $0x4e261c06 // and v6, v0, v6
-	FMOVQ 80(R15), F0
-	WORD $0x4ea01cc6 // orr v6, v6, v0
-	WORD $0x4ea0d4c0 // fsub v0, v6, v0
+	WORD $0x4e261ca6 // and v6, v5, v6
+	FMOVQ 80(R15), F5
+	WORD $0x4ea51cc6 // orr v6, v6, v5
+	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	FMOVQ 96(R15), F6
 	FMOVQ 112(R15), F8
-	WORD $0x4e20cd06 // fmla v6, v8, v0
+	WORD $0x4e25cd06 // fmla v6, v8, v5
 	FMOVQ 128(R15), F8
-	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
 	FMOVQ 144(R15), F6
-	WORD $0x4e20cd06 // fmla v6, v8, v0
+	WORD $0x4e25cd06 // fmla v6, v8, v5
 	FMOVQ 160(R15), F8
-	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	WORD $0x4e25ccc8 // fmla v8, v6, v5
 	FMOVQ 176(R15), F6
-	WORD $0x4e20cd06 // fmla v6, v8, v0
-	WORD $0x4e26cc07 // fmla v7, v0, v6
-	VMOV V3.B16, V0.B16
-	WORD $0x4e22cce0 // fmla v0, v7, v2
-	WORD $0x4e24f400 // fmax v0, v0, v4
-	FMOVS F0, 0(R0)
+	WORD $0x4e25cd06 // fmla v6, v8, v5
+	WORD $0x4e26cca7 // fmla v7, v5, v6
+	VMOV V2.B16, V5.B16
+	WORD $0x4e21cce5 // fmla v5, v7, v1
+	WORD $0x4e23f4a5 // fmax v5, v5, v3
+	FMOVS F5, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R2
@@ -451,20 +436,17 @@ TEXT ·powersNEON(SB), NOSPLIT, $0-36
 	MOVD $flatNEON<>(SB), R15
 	FMOVS addend+24(FP), F0
 	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V1.B16
-	FMOVS exponent+28(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V2.B16
-	FMOVS offset+32(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V3.B16
+	FMOVS exponent+28(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS offset+32(FP), F2
+	VDUP V2.S[0], V2.S4
 	CMP $4, R2
 	BLT done1
 loop1:
-	FMOVQ 0(R1), F0
-	WORD $0x4e21d400 // fadd v0, v0, v1
+	FMOVQ 0(R1), F3
+	WORD $0x4e20d463 // fadd v3, v3, v0
 	FMOVQ 32(R15), F4
-	WORD $0x4e24f405 // fmax v5, v0, v4
+	WORD $0x4e24f465 // fmax v5, v3, v4
 	WORD $0x6f2904a6 // ushr #23 v6, v5
 	WORD $0x4e21d8c6 // scvtf v6, v6
 	FMOVQ 48(R15), F7
@@ -492,16 +474,16 @@ loop1:
 	FMOVQ 320(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x6e2add0a // fmul v10, v8, v10
-	WORD $0x6e22dd4a // fmul v10, v10, v2
+	WORD $0x6e21dd4a // fmul v10, v10, v1
 	VMOV V10.B16, V8.B16
-	WORD $0x4e22ccc8 // fmla v8, v6, v2
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
 	FMOVQ 336(R15), F9
 	WORD $0x4e29f509 // fmax v9, v8, v9
 	WORD $0x4ea7f527 // fmin v7, v9, v7
 	FMOVQ 352(R15), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
 	WORD $0x4ea7d508 // fsub v8, v8, v7
-	WORD $0x4e22ccc8 // fmla v8, v6, v2
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
 	WORD $0x4e2ad50a // fadd v10, v8, v10
 	FMOVQ 368(R15), F6
 	WORD $0x4e26f546 // fmax v6, v10, v6
@@ -521,12 +503,12 @@ loop1:
 	WORD $0x4e28ccc5 // fmla v5, v6, v8
 	WORD $0x4f3754e7 // shl #23 v7, v7
 	WORD $0x4ea784a7 // add v7, v5, v7
-	WORD $0x4ea4f404 // fmin v4, v0, v4
-	FMOVQ 496(R15), F0
-	WORD $0x6e20dc80 // fmul v0, v4, v0
-	WORD $0x6e20dce0 // fmul v0, v7, v0
-	WORD $0x4e23d400 // fadd v0, v0, v3
-	FMOVQ F0, 0(R0)
+	WORD $0x4ea4f464 // fmin v4, v3, v4
+	FMOVQ 496(R15), F3
+	WORD $0x6e23dc83 // fmul v3, v4, v3
+	WORD $0x6e23dce3 // fmul v3, v7, v3
+	WORD $0x4e22d463 // fadd v3, v3, v2
+	FMOVQ F3, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	SUBS $4, R2
@@ -536,10 +518,10 @@ done1:
 	CMP $1, R2
 	BLT done2
 loop2:
-	FMOVS 0(R1), F0
-	WORD $0x4e21d400 // fadd v0, v0, v1
+	FMOVS 0(R1), F3
+	WORD $0x4e20d463 // fadd v3, v3, v0
 	FMOVQ 32(R15), F4
-	WORD $0x4e24f405 // fmax v5, v0, v4
+	WORD $0x4e24f465 // fmax v5, v3, v4
 	WORD $0x6f2904a6 // ushr #23 v6, v5
 	WORD $0x4e21d8c6 // scvtf v6, v6
 	FMOVQ 48(R15), F7
@@ -567,16 +549,16 @@ loop2:
 	FMOVQ 320(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x6e2add0a // fmul v10, v8, v10
-	WORD $0x6e22dd4a // fmul v10, v10, v2
+	WORD $0x6e21dd4a // fmul v10, v10, v1
 	VMOV V10.B16, V8.B16
-	WORD $0x4e22ccc8 // fmla v8, v6, v2
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
 	FMOVQ 336(R15), F9
 	WORD $0x4e29f509 // fmax v9, v8, v9
 	WORD $0x4ea7f527 // fmin v7, v9, v7
 	FMOVQ 352(R15), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
 	WORD $0x4ea7d508 // fsub v8, v8, v7
-	WORD $0x4e22ccc8 // fmla v8, v6, v2
+	WORD $0x4e21ccc8 // fmla v8, v6, v1
 	WORD $0x4e2ad50a // fadd v10, v8, v10
 	FMOVQ 368(R15), F6
 	WORD $0x4e26f546 // fmax v6, v10, v6
@@ -596,12 +578,12 @@ loop2:
 	WORD $0x4e28ccc5 // fmla v5, v6, v8
 	WORD $0x4f3754e7 // shl #23 v7, v7
 	WORD $0x4ea784a7 // add v7, v5, v7
-	WORD $0x4ea4f404 // fmin v4, v0, v4
-	FMOVQ 496(R15), F0
-	WORD $0x6e20dc80 // fmul v0, v4, v0
-	WORD $0x6e20dce0 // fmul v0, v7, v0
-	WORD $0x4e23d400 // fadd v0, v0, v3
-	FMOVS F0, 0(R0)
+	WORD $0x4ea4f464 // fmin v4, v3, v4
+	FMOVQ 496(R15), F3
+	WORD $0x6e23dc83 // fmul v3, v4, v3
+	WORD $0x6e23dce3 // fmul v3, v7, v3
+	WORD $0x4e22d463 // fadd v3, v3, v2
+	FMOVS F3, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R2
@@ -617,23 +599,20 @@ TEXT ·controlGainNEON(SB), NOSPLIT, $0-44
 	MOVD $flatNEON<>(SB), R15
 	FMOVS smoothing+32(FP), F0
 	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V1.B16
-	FMOVS epsilon+36(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V2.B16
-	FMOVS exponent+40(FP), F0
-	VDUP V0.S[0], V0.S4
-	VMOV V0.B16, V3.B16
+	FMOVS epsilon+36(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS exponent+40(FP), F2
+	VDUP V2.S[0], V2.S4
 	CMP $4, R2
 	BLT done1
 loop1:
-	FMOVQ 0(R1), F0
+	FMOVQ 0(R1), F3
 	FMOVQ 0(R3), F4
 	VMOV V4.B16, V5.B16
-	WORD $0x4ea4cc25 // fmls v5, v1, v4
-	WORD $0x4e20cc25 // fmla v5, v1, v0
+	WORD $0x4ea4cc05 // fmls v5, v0, v4
+	WORD $0x4e23cc05 // fmla v5, v0, v3
 	FMOVQ F5, 0(R3)
-	WORD $0x4e22d4a5 // fadd v5, v5, v2
+	WORD $0x4e21d4a5 // fadd v5, v5, v1
 	FMOVQ 32(R15), F4
 	WORD $0x4e24f4a6 // fmax v6, v5, v4
 	WORD $0x6f2904c7 // ushr #23 v7, v6
@@ -663,16 +642,16 @@ loop1:
 	FMOVQ 320(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x6e2bdd2b // fmul v11, v9, v11
-	WORD $0x6e23dd6b // fmul v11, v11, v3
+	WORD $0x6e22dd6b // fmul v11, v11, v2
 	VMOV V11.B16, V9.B16
-	WORD $0x4e23cce9 // fmla v9, v7, v3
+	WORD $0x4e22cce9 // fmla v9, v7, v2
 	FMOVQ 336(R15), F10
 	WORD $0x4e2af52a // fmax v10, v9, v10
 	WORD $0x4ea8f548 // fmin v8, v10, v8
 	FMOVQ 352(R15), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	WORD $0x4ea8d529 // fsub v9, v9, v8
-	WORD $0x4e23cce9 // fmla v9, v7, v3
+	WORD $0x4e22cce9 // fmla v9, v7, v2
 	WORD $0x4e2bd52b // fadd v11, v9, v11
 	FMOVQ 368(R15), F7
 	WORD $0x4e27f567 // fmax v7, v11, v7
@@ -696,7 +675,7 @@ loop1:
 	FMOVQ 496(R15), F5
 	WORD $0x6e25dc85 // fmul v5, v4, v5
 	WORD $0x6e25dd05 // fmul v5, v8, v5
-	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x6e25dc65 // fmul v5, v3, v5
 	FMOVQ F5, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -708,13 +687,13 @@ done1:
 	CMP $1, R2
 	BLT done2
 loop2:
-	FMOVS 0(R1), F0
+	FMOVS 0(R1), F3
 	FMOVS 0(R3), F4
 	VMOV V4.B16, V5.B16
-	WORD $0x4ea4cc25 // fmls v5, v1, v4
-	WORD $0x4e20cc25 // fmla v5, v1, v0
+	WORD $0x4ea4cc05 // fmls v5, v0, v4
+	WORD $0x4e23cc05 // fmla v5, v0, v3
 	FMOVS F5, 0(R3)
-	WORD $0x4e22d4a5 // fadd v5, v5, v2
+	WORD $0x4e21d4a5 // fadd v5, v5, v1
 	FMOVQ 32(R15), F4
 	WORD $0x4e24f4a6 // fmax v6, v5, v4
 	WORD $0x6f2904c7 // ushr #23 v7, v6
@@ -744,16 +723,16 @@ loop2:
 	FMOVQ 320(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x6e2bdd2b // fmul v11, v9, v11
-	WORD $0x6e23dd6b // fmul v11, v11, v3
+	WORD $0x6e22dd6b // fmul v11, v11, v2
 	VMOV V11.B16, V9.B16
-	WORD $0x4e23cce9 // fmla v9, v7, v3
+	WORD $0x4e22cce9 // fmla v9, v7, v2
 	FMOVQ 336(R15), F10
 	WORD $0x4e2af52a // fmax v10, v9, v10
 	WORD $0x4ea8f548 // fmin v8, v10, v8
 	FMOVQ 352(R15), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	WORD $0x4ea8d529 // fsub v9, v9, v8
-	WORD $0x4e23cce9 // fmla v9, v7, v3
+	WORD $0x4e22cce9 // fmla v9, v7, v2
 	WORD $0x4e2bd52b // fadd v11, v9, v11
 	FMOVQ 368(R15), F7
 	WORD $0x4e27f567 // fmax v7, v11, v7
@@ -777,7 +756,7 @@ loop2:
 	FMOVQ 496(R15), F5
 	WORD $0x6e25dc85 // fmul v5, v4, v5
 	WORD $0x6e25dd05 // fmul v5, v8, v5
-	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x6e25dc65 // fmul v5, v3, v5
 	FMOVS F5, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -797,23 +776,22 @@ TEXT ·momentsNEON(SB), NOSPLIT, $0-48
 	MOVD $flatNEON<>(SB), R15
 	FMOVQ 0(R15), F0
 	VMOV V0.B16, V1.B16
-	VMOV V1.B16, V0.B16
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	VMOV V1.B16, V4.B16
-	VMOV V1.B16, V5.B16
-	VMOV V1.B16, V6.B16
-	VMOV V1.B16, V7.B16
-	VMOV V1.B16, V8.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
 	MOVD R1, R6
 	MOVD R4, R7
 	CMP $4, R2
 	BLT done1
 loop1:
 	FMOVQ 0(R1), F9
-	VMOV V9.B16, V1.B16
-	FMOVQ 0(R15), F9
 	VMOV V9.B16, V0.B16
+	FMOVQ 0(R15), F9
+	VMOV V9.B16, V1.B16
 	VMOV V9.B16, V5.B16
 	VMOV V9.B16, V2.B16
 	VMOV V9.B16, V6.B16
@@ -828,22 +806,22 @@ loop1:
 loop2:
 	FMOVQ 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
-	WORD $0x4e29d400 // fadd v0, v0, v9
+	WORD $0x4ea0d529 // fsub v9, v9, v0
+	WORD $0x4e29d421 // fadd v1, v1, v9
 	WORD $0x4e29cd25 // fmla v5, v9, v9
 	FMOVQ 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
+	WORD $0x4ea0d529 // fsub v9, v9, v0
 	WORD $0x4e29d442 // fadd v2, v2, v9
 	WORD $0x4e29cd26 // fmla v6, v9, v9
 	FMOVQ 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
+	WORD $0x4ea0d529 // fsub v9, v9, v0
 	WORD $0x4e29d463 // fadd v3, v3, v9
 	WORD $0x4e29cd27 // fmla v7, v9, v9
 	FMOVQ 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
+	WORD $0x4ea0d529 // fsub v9, v9, v0
 	WORD $0x4e29d484 // fadd v4, v4, v9
 	WORD $0x4e29cd28 // fmla v8, v9, v9
 	SUBS $4, R7
@@ -855,13 +833,13 @@ done2:
 loop3:
 	FMOVQ 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
-	WORD $0x4e29d400 // fadd v0, v0, v9
+	WORD $0x4ea0d529 // fsub v9, v9, v0
+	WORD $0x4e29d421 // fadd v1, v1, v9
 	WORD $0x4e29cd25 // fmla v5, v9, v9
 	SUBS $1, R7
 	BGT loop3
 done3:
-	WORD $0x4e22d409 // fadd v9, v0, v2
+	WORD $0x4e22d429 // fadd v9, v1, v2
 	WORD $0x4e24d46a // fadd v10, v3, v4
 	WORD $0x4e2ad52a // fadd v10, v9, v10
 	FMOVQ F10, 0(R0)
@@ -880,9 +858,9 @@ done1:
 	BLT done4
 loop4:
 	FMOVS 0(R1), F9
-	VMOV V9.B16, V1.B16
-	FMOVQ 0(R15), F9
 	VMOV V9.B16, V0.B16
+	FMOVQ 0(R15), F9
+	VMOV V9.B16, V1.B16
 	VMOV V9.B16, V5.B16
 	VMOV V9.B16, V2.B16
 	VMOV V9.B16, V6.B16
@@ -897,22 +875,22 @@ loop4:
 loop5:
 	FMOVS 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
-	WORD $0x4e29d400 // fadd v0, v0, v9
+	WORD $0x4ea0d529 // fsub v9, v9, v0
+	WORD $0x4e29d421 // fadd v1, v1, v9
 	WORD $0x4e29cd25 // fmla v5, v9, v9
 	FMOVS 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
+	WORD $0x4ea0d529 // fsub v9, v9, v0
 	WORD $0x4e29d442 // fadd v2, v2, v9
 	WORD $0x4e29cd26 // fmla v6, v9, v9
 	FMOVS 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
+	WORD $0x4ea0d529 // fsub v9, v9, v0
 	WORD $0x4e29d463 // fadd v3, v3, v9
 	WORD $0x4e29cd27 // fmla v7, v9, v9
 	FMOVS 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
+	WORD $0x4ea0d529 // fsub v9, v9, v0
 	WORD $0x4e29d484 // fadd v4, v4, v9
 	WORD $0x4e29cd28 // fmla v8, v9, v9
 	SUBS $4, R7
@@ -924,13 +902,13 @@ done5:
 loop6:
 	FMOVS 0(R6), F9
 	ADD R5, R6
-	WORD $0x4ea1d529 // fsub v9, v9, v1
-	WORD $0x4e29d400 // fadd v0, v0, v9
+	WORD $0x4ea0d529 // fsub v9, v9, v0
+	WORD $0x4e29d421 // fadd v1, v1, v9
 	WORD $0x4e29cd25 // fmla v5, v9, v9
 	SUBS $1, R7
 	BGT loop6
 done6:
-	WORD $0x4e22d409 // fadd v9, v0, v2
+	WORD $0x4e22d429 // fadd v9, v1, v2
 	WORD $0x4e24d46a // fadd v10, v3, v4
 	WORD $0x4e2ad52a // fadd v10, v9, v10
 	FMOVS F10, 0(R0)
@@ -1045,25 +1023,22 @@ TEXT ·dotsNEON(SB), NOSPLIT, $0-48
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD R1, R6
-	MOVD R3, R7
+	MOVWU 0(R4), R6
+	ADD R1, R6
+	MOVWU 4(R4), R7
+	ADD R3, R7
 	MOVD R5, R8
-	MOVWU 0(R4), R9
-	ADD R9, R6
-	MOVWU 4(R4), R9
-	ADD R9, R7
 	FMOVQ 0(R15), F0
 	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
 	CMP $8, R8
 	BLT done2
 loop2:
-	FMOVQ 0(R7), F0
+	FMOVQ 0(R7), F2
 	FMOVQ 0(R6), F3
-	WORD $0x4e20cc61 // fmla v1, v3, v0
-	FMOVQ 16(R7), F0
+	WORD $0x4e22cc61 // fmla v1, v3, v2
+	FMOVQ 16(R7), F2
 	FMOVQ 16(R6), F3
-	WORD $0x4e20cc62 // fmla v2, v3, v0
+	WORD $0x4e22cc60 // fmla v0, v3, v2
 	ADD $32, R6
 	ADD $32, R7
 	SUBS $8, R8
@@ -1073,17 +1048,17 @@ done2:
 	CMP $4, R8
 	BLT done3
 loop3:
-	FMOVQ 0(R7), F0
+	FMOVQ 0(R7), F2
 	FMOVQ 0(R6), F3
-	WORD $0x4e20cc61 // fmla v1, v3, v0
+	WORD $0x4e22cc61 // fmla v1, v3, v2
 	ADD $16, R6
 	ADD $16, R7
 	SUBS $4, R8
 	CMP $4, R8
 	BGE loop3
 done3:
-	WORD $0x4e22d420 // fadd v0, v1, v2
-	FMOVQ F0, 0(R0)
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	FMOVQ F2, 0(R0)
 	ADD $16, R0
 	ADD $8, R4
 	SUBS $1, R2

@@ -71,16 +71,5 @@ func Aligned(n int) []float32 {
 
 func first[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
 
-// MaxRadix is the size of the largest butterfly.
-const MaxRadix = 32
-
-// costed is a butterfly kernel with an estimate of the time that one takes.
-type costed[F any] struct {
-	run  F
-	cost int
-}
-
-func (c *costed[F]) set(run F, cost int) { c.run, c.cost = run, cost }
-
 // span returns the start of s, having checked that it holds n elements.
 func span[T any](s []T, n int) unsafe.Pointer { return first(s[:n:len(s)]) }

@@ -6,13 +6,17 @@ import "unsafe"
 // at once, one in each lane, and lanes never mix: what a frame gives does not
 // depend on its neighbours. It is immutable.
 type Program struct {
-	set     Set
-	steps   []step
-	table   []uint32
-	size    int // of the rows, in floats
-	inputs  int
-	outputs int
-	fetches int // by the fetchesInput steps
+	set   Set
+	steps []step
+	// loadHops replaces load for frames that are hop apart.
+	load, loadHops, store step
+	hop                   int
+	table                 []uint32
+	size                  int // of the rows, in floats
+	reads                 int // of a frame: the inputs, and up to a square more
+	inputs                int
+	outputs               int
+	fetches               int // by the fetchesInput steps
 }
 
 type rowFunc = func(rows, table unsafe.Pointer, count, stride, gap, ahead int)
@@ -29,8 +33,6 @@ type stepKind int
 
 const (
 	plainStep stepKind = iota
-	loadStep
-	storeStep
 	// While these compute, they prefetch the next block: a line for each of
 	// step.gap parts of a record.
 	fetchesInput
@@ -62,17 +64,18 @@ func (p *Program) Apply(s *Scratch, dst, src []float32, stride int) {
 	}
 }
 
-// Run is Apply for one block: from one frame to as many as there are lanes.
+// Run is Apply for one block: from one frame to as many as there are lanes. It
+// may read, to no effect, as far as the capacity of src.
 func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 	lanes, frames := p.set.Lanes(), len(dst)/p.outputs
 	// The kernels move whole squares, for every lane. What would reach outside
 	// src or dst goes through scratch instead.
-	reads, writes := max(p.inputs, lanes), max(p.outputs, lanes)
+	writes := max(p.outputs, lanes)
 	out, outStride := dst, p.outputs
 	if frames == 1 {
 		stride, outStride = 0, 0
 	}
-	if need := (lanes-1)*stride + reads; len(src) < need {
+	if need := (lanes-1)*stride + p.reads; cap(src) < need {
 		in := Grow(&s.in, need)
 		clear(in[copy(in, src[:(frames-1)*stride+p.inputs:len(src)]):])
 		src = in
@@ -85,15 +88,16 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 	rows, kernels := first(Grow(&s.rows, p.size)), &rowKernels[p.set]
 	nextIn, nextOut := int(uintptr(first(src)))+((lanes-1)*stride+p.inputs)*floatBytes, int(uintptr(first(out)))+lanes*outStride*floatBytes
 	inGap := lanes*stride*floatBytes/max(p.fetches, 1) + 1
+	load := &p.load
+	if stride == p.hop {
+		load = &p.loadHops
+	}
+	kernels.loadRows(rows, unsafe.Pointer(&p.table[load.at]), load.count, first(src), stride*floatBytes, load.stride)
 	for i := range p.steps {
 		st := &p.steps[i]
 		switch table := unsafe.Pointer(&p.table[st.at]); st.kind {
 		case plainStep:
 			(*st.run)(rows, table, st.count, st.stride, st.gap, 0)
-		case loadStep:
-			kernels.loadRows(rows, table, st.count, first(src), stride*floatBytes)
-		case storeStep:
-			kernels.storeRows(rows, table, st.count, first(out), outStride*floatBytes)
 		case fetchesInput:
 			(*st.run)(rows, table, st.count, st.stride, inGap, nextIn)
 			nextIn += st.count * st.gap * inGap
@@ -101,6 +105,7 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 			(*st.run)(rows, table, st.count, 0, lanes*floatBytes, nextOut)
 		}
 	}
+	kernels.storeRows(rows, unsafe.Pointer(&p.table[p.store.at]), p.store.count, first(out), outStride*floatBytes)
 
 	if staged {
 		for i := range frames {
@@ -112,8 +117,8 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 // Grow returns the first n elements of *buffer. If it is too short, it is
 // replaced with aligned zeros.
 func Grow(buffer *[]float32, n int) []float32 {
-	if len(*buffer) < n {
-		*buffer = Aligned(n)
+	if len(*buffer) < n+MaxLanes {
+		*buffer = Aligned(n + MaxLanes) // so that a Run on it needs no copy
 	}
 	return (*buffer)[:n]
 }

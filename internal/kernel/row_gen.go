@@ -5,11 +5,10 @@ package kernel
 import "unsafe"
 
 type rowFuncs struct {
-	loadRows      func(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
+	loadRows      func(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int, rowStride int)
 	storeRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
 	filterRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	filterLogRows func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
-	clearRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	powerRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	conditionRows func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	energyRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
@@ -23,29 +22,37 @@ func init() {
 	k.storeRows = storeRowsGo
 	k.filterRows = filterRowsGo
 	k.filterLogRows = filterLogRowsGo
-	k.clearRows = clearRowsGo
 	k.powerRows = powerRowsGo
 	k.conditionRows = conditionRowsGo
 	k.energyRows = energyRowsGo
 }
 
 //go:nocheckptr
-func loadRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int) {
+func loadRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int, rowStride int) {
 	var rowsAt int
 	var tableAt int
 	var framesAt int
-	var s5 unsafe.Pointer
-	var s5At int
-	var s6 int
+	var s6 unsafe.Pointer
+	var s6At int
+	var s7 unsafe.Pointer
+	var s7At int
+	var s8 int
 	for ; count >= 1; count -= 1 {
-		s5 = frames
-		s5At = framesAt
-		s6 = int(*(*uint32)(unsafe.Add(table, tableAt)))
-		s5At += s6
-		v1 := *(*float32)(unsafe.Add(s5, s5At))
-		s5At += stride
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4))))) = v1
-		tableAt += 8
+		s6, s6At = frames, framesAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
+		s7, s7At = rows, rowsAt+int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))
+		s8 = int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8)))
+		v1 := *(*float32)(unsafe.Add(s6, s6At))
+		s6At += stride
+		*(*float32)(unsafe.Add(s7, s7At)) = v1
+		v2 := v1
+		for ; s8 >= 1; s8 -= 1 {
+			s7At += rowStride
+			v3 := *(*float32)(unsafe.Add(s6, s6At))
+			v2 = v3
+			*(*float32)(unsafe.Add(s7, s7At)) = v2
+			s6At += stride
+		}
+		tableAt += 12
 	}
 }
 
@@ -56,12 +63,8 @@ func storeRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, frames un
 	var framesAt int
 	var s5 unsafe.Pointer
 	var s5At int
-	var s6 int
 	for ; count >= 1; count -= 1 {
-		s5 = frames
-		s5At = framesAt
-		s6 = int(*(*uint32)(unsafe.Add(table, tableAt)))
-		s5At += s6
+		s5, s5At = frames, framesAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
 		v1 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))))
 		*(*float32)(unsafe.Add(s5, s5At)) = v1
 		s5At += stride
@@ -73,33 +76,44 @@ func storeRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, frames un
 func filterRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
 	var rowsAt int
 	var tableAt int
-	var s6 int
+	var s6 unsafe.Pointer
+	var s6At int
+	var s7 unsafe.Pointer
+	var s7At int
+	var s8 int
+	s6 = table
+	s6At = tableAt
+	s7, s7At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
+	tableAt += 20
+	v1 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4))
+	v2 := v1
 	for ; count >= 1; count -= 1 {
-		s6 = int(*(*uint32)(unsafe.Add(table, tableAt)))
-		v2 := float32(0)
-		v3 := float32(0)
-		v4 := float32(0)
-		v5 := float32(0)
-		for ; s6 >= 1; s6 -= 1 {
-			v6 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 20))
-			v7 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))))
-			v2 = v6*v7 + v2
-			v8 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 24))
-			v9 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8)))))
-			v3 = v8*v9 + v3
-			v10 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 28))
-			v11 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
-			v4 = v10*v11 + v4
-			v12 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 32))
-			v13 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 16)))))
-			v5 = v12*v13 + v5
+		v3 := v2
+		v4 := v2
+		v5 := v2
+		v6 := v2
+		s8 = int(*(*uint32)(unsafe.Add(table, tableAt)))
+		for ; s8 >= 1; s8 -= 1 {
+			v7 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 20))
+			v8 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))))
+			v3 = v7*v8 + v3
+			v9 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 24))
+			v10 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8)))))
+			v4 = v9*v10 + v4
+			v11 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 28))
+			v12 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
+			v5 = v11*v12 + v5
+			v13 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 32))
+			v14 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 16)))))
+			v6 = v13*v14 + v6
 			tableAt += 32
 		}
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4))))) = v2
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8))))) = v3
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12))))) = v4
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 16))))) = v5
-		tableAt += 20
+		*(*float32)(unsafe.Add(s7, s7At)) = v3
+		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 4)) = v4
+		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 8)) = v5
+		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 12)) = v6
+		s7At += 16
+		tableAt += 4
 	}
 }
 
@@ -109,20 +123,24 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 	var tableAt int
 	var s6 unsafe.Pointer
 	var s6At int
-	var s7 int
+	var s7 unsafe.Pointer
+	var s7At int
+	var s8 int
 	s6 = table
 	s6At = tableAt
+	s7, s7At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
 	tableAt += 20
-	v1 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12))
+	v1 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4))
 	v2 := v1
+	v3 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 16))
+	v4 := v3
 	for ; count >= 1; count -= 1 {
-		s7 = int(*(*uint32)(unsafe.Add(table, tableAt)))
-		v4 := *(*float32)(unsafe.Add(s6, s6At))
-		v5 := v4
-		v6 := v4
-		v7 := v4
-		v8 := v4
-		for ; s7 >= 1; s7 -= 1 {
+		v5 := v2
+		v6 := v2
+		v7 := v2
+		v8 := v2
+		s8 = int(*(*uint32)(unsafe.Add(table, tableAt)))
+		for ; s8 >= 1; s8 -= 1 {
 			v9 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 20))
 			v10 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))))
 			v5 = v9*v10 + v5
@@ -137,9 +155,9 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 			v8 = v15*v16 + v8
 			tableAt += 32
 		}
-		v17 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4))
-		v18 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 8))
-		v19 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12))
+		v17 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 8))
+		v18 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12))
+		v19 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 16))
 		v20 := fromBits(toBits(v5) >> 23)
 		v21 := float32(int32(toBits(v20)))
 		v23 := v21 - float32(127)
@@ -199,44 +217,30 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v85 := larger(v42, v56)
 		v86 := larger(v70, v84)
 		v87 := larger(v85, v86)
-		v2 = larger(v2, v87)
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4))))) = v42
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8))))) = v56
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12))))) = v70
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 16))))) = v84
-		tableAt += 20
-	}
-	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s6, s6At), 16))))) = v2
-}
-
-//go:nocheckptr
-func clearRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
-	var rowsAt int
-	var tableAt int
-	v2 := float32(0)
-	for ; count >= 4; count -= 4 {
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt))))) = v2
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4))))) = v2
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8))))) = v2
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12))))) = v2
-		tableAt += 16
-	}
-	for ; count >= 1; count -= 1 {
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt))))) = v2
+		v4 = larger(v4, v87)
+		*(*float32)(unsafe.Add(s7, s7At)) = v42
+		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 4)) = v56
+		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 8)) = v70
+		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 12)) = v84
+		s7At += 16
 		tableAt += 4
 	}
+	*(*float32)(unsafe.Add(s7, s7At)) = v4
 }
 
 //go:nocheckptr
 func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
 	var rowsAt int
 	var tableAt int
-	v1 := *(*float32)(unsafe.Add(table, tableAt))
+	var s6 unsafe.Pointer
+	var s6At int
+	s6, s6At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
+	v1 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 4))
 	v2 := v1
-	v3 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 4))
+	v3 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 8))
 	v4 := v3
 	for ; count >= 1; count -= 1 {
-		v5 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8)))))
+		v5 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
 		v6 := v5 + v2
 		v8 := larger(v6, float32(1.1754944e-38))
 		v9 := fromBits(toBits(v8) >> 23)
@@ -275,7 +279,8 @@ func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride in
 		v64 := smaller(v6, float32(1.1754944e-38))
 		v66 := v64 * float32(8.507059e+37)
 		v67 := v63 * v66
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8))))) = v67
+		*(*float32)(unsafe.Add(s6, s6At)) = v67
+		s6At += 4
 		tableAt += 4
 	}
 }
@@ -289,41 +294,39 @@ func conditionRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 	var s7 unsafe.Pointer
 	var s7At int
 	var s8 int
-	s6 = table
-	s6At = tableAt
-	tableAt += 12
-	s7 = table
-	s7At = tableAt
+	s6, s6At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
 	v2 := float32(0)
 	v3 := float32(0)
 	v4 := float32(0)
 	v5 := float32(0)
+	s7 = s6
+	s7At = s6At
 	s8 = count
 	for ; s8 >= 4; s8 -= 4 {
-		v6 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(s7, s7At)))))
+		v6 := *(*float32)(unsafe.Add(s7, s7At))
 		v2 = v2 + v6
-		v7 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s7, s7At), 4)))))
+		v7 := *(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 4))
 		v3 = v3 + v7
-		v8 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s7, s7At), 8)))))
+		v8 := *(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 8))
 		v4 = v4 + v8
-		v9 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s7, s7At), 12)))))
+		v9 := *(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 12))
 		v5 = v5 + v9
 		s7At += 16
 	}
 	for ; s8 >= 1; s8 -= 1 {
-		v10 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(s7, s7At)))))
+		v10 := *(*float32)(unsafe.Add(s7, s7At))
 		v2 = v2 + v10
 		s7At += 4
 	}
 	v11 := v2 + v3
 	v12 := v4 + v5
 	v13 := v11 + v12
-	v14 := *(*float32)(unsafe.Add(s6, s6At))
+	v14 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 4))
 	v15 := v13 * v14
 	v16 := v15
-	v17 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4))
+	v17 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 8))
 	v18 := v17
-	v19 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt)))))
+	v19 := *(*float32)(unsafe.Add(s6, s6At))
 	v20 := v19 - v16
 	v21 := v20
 	v22 := float32(0)
@@ -331,45 +334,45 @@ func conditionRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 	v24 := float32(0)
 	v25 := float32(0)
 	for ; count >= 4; count -= 4 {
-		v26 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt)))))
+		v26 := *(*float32)(unsafe.Add(s6, s6At))
 		v27 := v26 - v16
 		v22 = v27*v27 + v22
 		v28 := v27 - v18*v21
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt))))) = v28
+		*(*float32)(unsafe.Add(s6, s6At)) = v28
 		v21 = v27
-		v29 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))))
+		v29 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4))
 		v30 := v29 - v16
 		v23 = v30*v30 + v23
 		v31 := v30 - v18*v21
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4))))) = v31
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4)) = v31
 		v21 = v30
-		v32 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8)))))
+		v32 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 8))
 		v33 := v32 - v16
 		v24 = v33*v33 + v24
 		v34 := v33 - v18*v21
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 8))))) = v34
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 8)) = v34
 		v21 = v33
-		v35 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
+		v35 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12))
 		v36 := v35 - v16
 		v25 = v36*v36 + v25
 		v37 := v36 - v18*v21
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12))))) = v37
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12)) = v37
 		v21 = v36
-		tableAt += 16
+		s6At += 16
 	}
 	for ; count >= 1; count -= 1 {
-		v38 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt)))))
+		v38 := *(*float32)(unsafe.Add(s6, s6At))
 		v39 := v38 - v16
 		v22 = v39*v39 + v22
 		v40 := v39 - v18*v21
-		*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(table, tableAt))))) = v40
+		*(*float32)(unsafe.Add(s6, s6At)) = v40
 		v21 = v39
-		tableAt += 4
+		s6At += 4
 	}
 	v41 := v22 + v23
 	v42 := v24 + v25
 	v43 := v41 + v42
-	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(s6, s6At), 8))))) = v43
+	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12))))) = v43
 }
 
 //go:nocheckptr
@@ -378,8 +381,7 @@ func energyRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride i
 	var tableAt int
 	var s6 unsafe.Pointer
 	var s6At int
-	s6 = table
-	s6At = tableAt
+	s6, s6At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
 	v2 := float32(0)
 	v3 := float32(0)
 	v4 := float32(0)
@@ -413,5 +415,5 @@ func energyRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride i
 	v21 := v2 + v3
 	v22 := v4 + v5
 	v23 := v21 + v22
-	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(s6, s6At))))) = v23
+	*(*float32)(unsafe.Add(s6, s6At)) = v23
 }

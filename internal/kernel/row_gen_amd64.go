@@ -6,15 +6,13 @@ package kernel
 
 import "unsafe"
 
-func loadRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
+func loadRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int, rowStride int)
 
 func storeRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
 
 func filterRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func filterLogRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
-
-func clearRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func powerRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -28,21 +26,18 @@ func init() {
 	k.storeRows = storeRowsAVX2
 	k.filterRows = filterRowsAVX2
 	k.filterLogRows = filterLogRowsAVX2
-	k.clearRows = clearRowsAVX2
 	k.powerRows = powerRowsAVX2
 	k.conditionRows = conditionRowsAVX2
 	k.energyRows = energyRowsAVX2
 }
 
-func loadRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
+func loadRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int, rowStride int)
 
 func storeRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
 
 func filterRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func filterLogRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
-
-func clearRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func powerRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -56,7 +51,6 @@ func init() {
 	k.storeRows = storeRowsAVX512
 	k.filterRows = filterRowsAVX512
 	k.filterLogRows = filterLogRowsAVX512
-	k.clearRows = clearRowsAVX512
 	k.powerRows = powerRowsAVX512
 	k.conditionRows = conditionRowsAVX512
 	k.energyRows = energyRowsAVX512

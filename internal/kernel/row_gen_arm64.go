@@ -6,15 +6,13 @@ package kernel
 
 import "unsafe"
 
-func loadRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
+func loadRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int, rowStride int)
 
 func storeRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
 
 func filterRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func filterLogRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
-
-func clearRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func powerRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -28,7 +26,6 @@ func init() {
 	k.storeRows = storeRowsNEON
 	k.filterRows = filterRowsNEON
 	k.filterLogRows = filterLogRowsNEON
-	k.clearRows = clearRowsNEON
 	k.powerRows = powerRowsNEON
 	k.conditionRows = conditionRowsNEON
 	k.energyRows = energyRowsNEON

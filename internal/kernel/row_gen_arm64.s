@@ -4,26 +4,29 @@
 
 #include "textflag.h"
 
-TEXT ·loadRowsNEON(SB), NOSPLIT, $0-40
+TEXT ·loadRowsNEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
 	MOVD frames+24(FP), R3
 	MOVD stride+32(FP), R4
+	MOVD rowStride+40(FP), R5
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD R3, R5
 	MOVWU 0(R1), R6
-	ADD R6, R5
-	FMOVQ 0(R5), F0
-	ADD R4, R5
-	FMOVQ 0(R5), F1
-	ADD R4, R5
-	FMOVQ 0(R5), F2
-	ADD R4, R5
-	FMOVQ 0(R5), F3
-	ADD R4, R5
+	ADD R3, R6
+	MOVWU 4(R1), R7
+	ADD R0, R7
+	MOVWU 8(R1), R8
+	FMOVQ 0(R6), F0
+	ADD R4, R6
+	FMOVQ 0(R6), F1
+	ADD R4, R6
+	FMOVQ 0(R6), F2
+	ADD R4, R6
+	FMOVQ 0(R6), F3
+	ADD R4, R6
 	WORD $0x4e811804 // uzp1 v4, v0, v1
 	WORD $0x4e815801 // uzp2 v1, v0, v1
 	WORD $0x4e831840 // uzp1 v0, v2, v3
@@ -32,15 +35,35 @@ loop1:
 	WORD $0x4e805880 // uzp2 v0, v4, v0
 	WORD $0x4e831824 // uzp1 v4, v1, v3
 	WORD $0x4e835823 // uzp2 v3, v1, v3
-	MOVWU 4(R1), R12
-	WORD $0x3cac6802 // str q2, [x0, x12]
-	MOVWU 8(R1), R12
-	WORD $0x3cac6804 // str q4, [x0, x12]
-	MOVWU 12(R1), R12
-	WORD $0x3cac6800 // str q0, [x0, x12]
-	MOVWU 16(R1), R12
-	WORD $0x3cac6803 // str q3, [x0, x12]
-	ADD $20, R1
+	FMOVQ F2, 0(R7)
+	FMOVQ F4, 16(R7)
+	FMOVQ F0, 32(R7)
+	FMOVQ F3, 48(R7)
+	CMP $1, R8
+	BLT done2
+loop2:
+	ADD R5, R7
+	MOVD $0(R6), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x6e012042 // ext #4 v2, v2, v1
+	FMOVQ F2, 0(R7)
+	MOVD $4(R6), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x6e012084 // ext #4 v4, v4, v1
+	FMOVQ F4, 16(R7)
+	MOVD $8(R6), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x6e012000 // ext #4 v0, v0, v1
+	FMOVQ F0, 32(R7)
+	MOVD $12(R6), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x6e012063 // ext #4 v3, v3, v1
+	FMOVQ F3, 48(R7)
+	ADD R4, R6
+	SUBS $1, R8
+	BGT loop2
+done2:
+	ADD $12, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
@@ -55,9 +78,8 @@ TEXT ·storeRowsNEON(SB), NOSPLIT, $0-40
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVD R3, R5
-	MOVWU 0(R1), R6
-	ADD R6, R5
+	MOVWU 0(R1), R5
+	ADD R3, R5
 	MOVWU 8(R1), R12
 	WORD $0x3cec6800 // ldr q0, [x0, x12]
 	MOVWU 4(R1), R12
@@ -95,57 +117,58 @@ TEXT ·filterRowsNEON(SB), NOSPLIT, $0-48
 	MOVD stride+24(FP), R3
 	MOVD gap+32(FP), R4
 	MOVD ahead+40(FP), R5
-	MOVD $rowNEON<>(SB), R15
+	MOVD R1, R6
+	MOVWU 0(R1), R7
+	ADD R0, R7
+	ADD $20, R1
+	MOVD $4(R6), R13
+	VLD1R (R13), [V0.S4]
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R6
-	FMOVQ 0(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	CMP $1, R6
+	MOVWU 0(R1), R8
+	CMP $1, R8
 	BLT done2
 loop2:
-	FMOVQ 20(R1), F0
-	VDUP V0.S[0], V5.S4
+	FMOVQ 20(R1), F5
+	VDUP V5.S[0], V6.S4
 	MOVWU 4(R1), R12
-	WORD $0x3cec6806 // ldr q6, [x0, x12]
-	WORD $0x4e26cca1 // fmla v1, v5, v6
-	VDUP V0.S[1], V5.S4
+	WORD $0x3cec6807 // ldr q7, [x0, x12]
+	WORD $0x4e27ccc1 // fmla v1, v6, v7
+	VDUP V5.S[1], V6.S4
 	MOVWU 8(R1), R12
-	WORD $0x3cec6806 // ldr q6, [x0, x12]
-	WORD $0x4e26cca2 // fmla v2, v5, v6
-	VDUP V0.S[2], V5.S4
+	WORD $0x3cec6807 // ldr q7, [x0, x12]
+	WORD $0x4e27ccc2 // fmla v2, v6, v7
+	VDUP V5.S[2], V6.S4
 	MOVWU 12(R1), R12
-	WORD $0x3cec6806 // ldr q6, [x0, x12]
-	WORD $0x4e26cca3 // fmla v3, v5, v6
-	VDUP V0.S[3], V0.S4
+	WORD $0x3cec6807 // ldr q7, [x0, x12]
+	WORD $0x4e27ccc3 // fmla v3, v6, v7
+	VDUP V5.S[3], V5.S4
 	MOVWU 16(R1), R12
-	WORD $0x3cec6805 // ldr q5, [x0, x12]
-	WORD $0x4e25cc04 // fmla v4, v0, v5
+	WORD $0x3cec6806 // ldr q6, [x0, x12]
+	WORD $0x4e26cca4 // fmla v4, v5, v6
 	ADD $32, R1
-	SUBS $1, R6
+	SUBS $1, R8
 	BGT loop2
 done2:
-	MOVWU 4(R1), R12
-	WORD $0x3cac6801 // str q1, [x0, x12]
+	FMOVQ F1, 0(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	MOVWU 8(R1), R12
-	WORD $0x3cac6802 // str q2, [x0, x12]
+	FMOVQ F2, 16(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	MOVWU 12(R1), R12
-	WORD $0x3cac6803 // str q3, [x0, x12]
+	FMOVQ F3, 32(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	MOVWU 16(R1), R12
-	WORD $0x3cac6804 // str q4, [x0, x12]
+	FMOVQ F4, 48(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	ADD $20, R1
+	ADD $64, R7
+	ADD $4, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
@@ -160,196 +183,156 @@ TEXT ·filterLogRowsNEON(SB), NOSPLIT, $0-48
 	MOVD ahead+40(FP), R5
 	MOVD $rowNEON<>(SB), R15
 	MOVD R1, R6
+	MOVWU 0(R1), R7
+	ADD R0, R7
 	ADD $20, R1
-	MOVD $12(R6), R13
+	MOVD $4(R6), R13
 	VLD1R (R13), [V0.S4]
-	VMOV V0.B16, V1.B16
+	MOVD $16(R6), R13
+	VLD1R (R13), [V1.S4]
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 0(R1), R7
-	MOVD $0(R6), R13
-	VLD1R (R13), [V0.S4]
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
-	CMP $1, R7
+	MOVWU 0(R1), R8
+	CMP $1, R8
 	BLT done2
 loop2:
-	FMOVQ 20(R1), F0
-	VDUP V0.S[0], V6.S4
+	FMOVQ 20(R1), F6
+	VDUP V6.S[0], V7.S4
 	MOVWU 4(R1), R12
-	WORD $0x3cec6807 // ldr q7, [x0, x12]
-	WORD $0x4e27ccc2 // fmla v2, v6, v7
-	VDUP V0.S[1], V6.S4
+	WORD $0x3cec6808 // ldr q8, [x0, x12]
+	WORD $0x4e28cce2 // fmla v2, v7, v8
+	VDUP V6.S[1], V7.S4
 	MOVWU 8(R1), R12
-	WORD $0x3cec6807 // ldr q7, [x0, x12]
-	WORD $0x4e27ccc3 // fmla v3, v6, v7
-	VDUP V0.S[2], V6.S4
+	WORD $0x3cec6808 // ldr q8, [x0, x12]
+	WORD $0x4e28cce3 // fmla v3, v7, v8
+	VDUP V6.S[2], V7.S4
 	MOVWU 12(R1), R12
-	WORD $0x3cec6807 // ldr q7, [x0, x12]
-	WORD $0x4e27ccc4 // fmla v4, v6, v7
-	VDUP V0.S[3], V0.S4
+	WORD $0x3cec6808 // ldr q8, [x0, x12]
+	WORD $0x4e28cce4 // fmla v4, v7, v8
+	VDUP V6.S[3], V6.S4
 	MOVWU 16(R1), R12
-	WORD $0x3cec6806 // ldr q6, [x0, x12]
-	WORD $0x4e26cc05 // fmla v5, v0, v6
+	WORD $0x3cec6807 // ldr q7, [x0, x12]
+	WORD $0x4e27ccc5 // fmla v5, v6, v7
 	ADD $32, R1
-	SUBS $1, R7
+	SUBS $1, R8
 	BGT loop2
 done2:
-	WORD $0x6f290440 // ushr #23 v0, v2
-	WORD $0x4e21d800 // scvtf v0, v0
-	FMOVQ 16(R15), F6
-	WORD $0x4ea6d400 // fsub v0, v0, v6
-	FMOVQ 32(R15), F7
-	WORD $0x4e271c48 // and v8, v2, v7
-	FMOVQ 48(R15), F9
-	WORD $0x4ea91d08 // orr v8, v8, v9
-	WORD $0x4ea9d508 // fsub v8, v8, v9
-	FMOVQ 64(R15), F10
-	FMOVQ 80(R15), F11
-	VMOV V10.B16, V12.B16
-	WORD $0x4e28cd6c // fmla v12, v11, v8
+	WORD $0x6f290446 // ushr #23 v6, v2
+	WORD $0x4e21d8c6 // scvtf v6, v6
+	FMOVQ 0(R15), F7
+	WORD $0x4ea7d4c6 // fsub v6, v6, v7
+	FMOVQ 16(R15), F8
+	WORD $0x4e281c49 // and v9, v2, v8
+	FMOVQ 32(R15), F10
+	WORD $0x4eaa1d29 // orr v9, v9, v10
+	WORD $0x4eaad529 // fsub v9, v9, v10
+	FMOVQ 48(R15), F11
+	FMOVQ 64(R15), F12
+	VMOV V11.B16, V13.B16
+	WORD $0x4e29cd8d // fmla v13, v12, v9
+	FMOVQ 80(R15), F14
+	VMOV V14.B16, V15.B16
+	WORD $0x4e29cdaf // fmla v15, v13, v9
 	FMOVQ 96(R15), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e28cd8e // fmla v14, v12, v8
-	FMOVQ 112(R15), F12
-	VMOV V12.B16, V15.B16
-	WORD $0x4e28cdcf // fmla v15, v14, v8
-	FMOVQ 128(R15), F14
-	VMOV V14.B16, V16.B16
-	WORD $0x4e28cdf0 // fmla v16, v15, v8
-	FMOVQ 144(R15), F15
+	VMOV V13.B16, V16.B16
+	WORD $0x4e29cdf0 // fmla v16, v15, v9
+	FMOVQ 112(R15), F15
 	VMOV V15.B16, V17.B16
-	WORD $0x4e28ce11 // fmla v17, v16, v8
-	WORD $0x4e31cd00 // fmla v0, v8, v17
-	MOVD $8(R6), R13
-	VLD1R (R13), [V8.S4]
-	MOVD $4(R6), R13
-	VLD1R (R13), [V16.S4]
-	VMOV V8.B16, V17.B16
-	WORD $0x4e30cc11 // fmla v17, v0, v16
+	WORD $0x4e29ce11 // fmla v17, v16, v9
+	FMOVQ 128(R15), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e29ce32 // fmla v18, v17, v9
+	WORD $0x4e32cd26 // fmla v6, v9, v18
 	MOVD $12(R6), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e20f631 // fmax v17, v17, v0
-	WORD $0x6f290472 // ushr #23 v18, v3
-	WORD $0x4e21da52 // scvtf v18, v18
-	WORD $0x4ea6d652 // fsub v18, v18, v6
-	WORD $0x4e271c73 // and v19, v3, v7
-	WORD $0x4ea91e73 // orr v19, v19, v9
-	WORD $0x4ea9d673 // fsub v19, v19, v9
-	VMOV V10.B16, V20.B16
-	WORD $0x4e33cd74 // fmla v20, v11, v19
-	VMOV V13.B16, V21.B16
-	WORD $0x4e33ce95 // fmla v21, v20, v19
-	VMOV V12.B16, V20.B16
-	WORD $0x4e33ceb4 // fmla v20, v21, v19
-	VMOV V14.B16, V21.B16
-	WORD $0x4e33ce95 // fmla v21, v20, v19
-	VMOV V15.B16, V20.B16
-	WORD $0x4e33ceb4 // fmla v20, v21, v19
-	WORD $0x4e34ce72 // fmla v18, v19, v20
-	VMOV V8.B16, V19.B16
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4e20f673 // fmax v19, v19, v0
-	WORD $0x6f290492 // ushr #23 v18, v4
-	WORD $0x4e21da52 // scvtf v18, v18
-	WORD $0x4ea6d652 // fsub v18, v18, v6
-	WORD $0x4e271c94 // and v20, v4, v7
-	WORD $0x4ea91e94 // orr v20, v20, v9
-	WORD $0x4ea9d694 // fsub v20, v20, v9
-	VMOV V10.B16, V21.B16
-	WORD $0x4e34cd75 // fmla v21, v11, v20
-	VMOV V13.B16, V22.B16
-	WORD $0x4e34ceb6 // fmla v22, v21, v20
-	VMOV V12.B16, V21.B16
-	WORD $0x4e34ced5 // fmla v21, v22, v20
+	VLD1R (R13), [V9.S4]
+	MOVD $8(R6), R13
+	VLD1R (R13), [V17.S4]
+	VMOV V9.B16, V18.B16
+	WORD $0x4e31ccd2 // fmla v18, v6, v17
+	MOVD $16(R6), R13
+	VLD1R (R13), [V6.S4]
+	WORD $0x4e26f652 // fmax v18, v18, v6
+	WORD $0x6f290473 // ushr #23 v19, v3
+	WORD $0x4e21da73 // scvtf v19, v19
+	WORD $0x4ea7d673 // fsub v19, v19, v7
+	WORD $0x4e281c74 // and v20, v3, v8
+	WORD $0x4eaa1e94 // orr v20, v20, v10
+	WORD $0x4eaad694 // fsub v20, v20, v10
+	VMOV V11.B16, V21.B16
+	WORD $0x4e34cd95 // fmla v21, v12, v20
 	VMOV V14.B16, V22.B16
 	WORD $0x4e34ceb6 // fmla v22, v21, v20
-	VMOV V15.B16, V21.B16
+	VMOV V13.B16, V21.B16
 	WORD $0x4e34ced5 // fmla v21, v22, v20
-	WORD $0x4e35ce92 // fmla v18, v20, v21
-	VMOV V8.B16, V20.B16
-	WORD $0x4e30ce54 // fmla v20, v18, v16
-	WORD $0x4e20f694 // fmax v20, v20, v0
-	WORD $0x6f2904b2 // ushr #23 v18, v5
-	WORD $0x4e21da52 // scvtf v18, v18
-	WORD $0x4ea6d646 // fsub v6, v18, v6
-	WORD $0x4e271ca7 // and v7, v5, v7
-	WORD $0x4ea91ce7 // orr v7, v7, v9
-	WORD $0x4ea9d4e9 // fsub v9, v7, v9
-	WORD $0x4e29cd6a // fmla v10, v11, v9
-	WORD $0x4e29cd4d // fmla v13, v10, v9
-	WORD $0x4e29cdac // fmla v12, v13, v9
-	WORD $0x4e29cd8e // fmla v14, v12, v9
-	WORD $0x4e29cdcf // fmla v15, v14, v9
-	WORD $0x4e2fcd26 // fmla v6, v9, v15
-	WORD $0x4e30ccc8 // fmla v8, v6, v16
-	WORD $0x4e20f500 // fmax v0, v8, v0
-	WORD $0x4e33f626 // fmax v6, v17, v19
-	WORD $0x4e20f687 // fmax v7, v20, v0
-	WORD $0x4e27f4c7 // fmax v7, v6, v7
-	WORD $0x4e27f421 // fmax v1, v1, v7
-	MOVWU 4(R1), R12
-	WORD $0x3cac6811 // str q17, [x0, x12]
+	VMOV V15.B16, V22.B16
+	WORD $0x4e34ceb6 // fmla v22, v21, v20
+	VMOV V16.B16, V21.B16
+	WORD $0x4e34ced5 // fmla v21, v22, v20
+	WORD $0x4e35ce93 // fmla v19, v20, v21
+	VMOV V9.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20, v19, v17
+	WORD $0x4e26f694 // fmax v20, v20, v6
+	WORD $0x6f290493 // ushr #23 v19, v4
+	WORD $0x4e21da73 // scvtf v19, v19
+	WORD $0x4ea7d673 // fsub v19, v19, v7
+	WORD $0x4e281c95 // and v21, v4, v8
+	WORD $0x4eaa1eb5 // orr v21, v21, v10
+	WORD $0x4eaad6b5 // fsub v21, v21, v10
+	VMOV V11.B16, V22.B16
+	WORD $0x4e35cd96 // fmla v22, v12, v21
+	VMOV V14.B16, V23.B16
+	WORD $0x4e35ced7 // fmla v23, v22, v21
+	VMOV V13.B16, V22.B16
+	WORD $0x4e35cef6 // fmla v22, v23, v21
+	VMOV V15.B16, V23.B16
+	WORD $0x4e35ced7 // fmla v23, v22, v21
+	VMOV V16.B16, V22.B16
+	WORD $0x4e35cef6 // fmla v22, v23, v21
+	WORD $0x4e36ceb3 // fmla v19, v21, v22
+	VMOV V9.B16, V21.B16
+	WORD $0x4e31ce75 // fmla v21, v19, v17
+	WORD $0x4e26f6b5 // fmax v21, v21, v6
+	WORD $0x6f2904b3 // ushr #23 v19, v5
+	WORD $0x4e21da73 // scvtf v19, v19
+	WORD $0x4ea7d667 // fsub v7, v19, v7
+	WORD $0x4e281ca8 // and v8, v5, v8
+	WORD $0x4eaa1d08 // orr v8, v8, v10
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4e2acd8b // fmla v11, v12, v10
+	WORD $0x4e2acd6e // fmla v14, v11, v10
+	WORD $0x4e2acdcd // fmla v13, v14, v10
+	WORD $0x4e2acdaf // fmla v15, v13, v10
+	WORD $0x4e2acdf0 // fmla v16, v15, v10
+	WORD $0x4e30cd47 // fmla v7, v10, v16
+	WORD $0x4e31cce9 // fmla v9, v7, v17
+	WORD $0x4e26f526 // fmax v6, v9, v6
+	WORD $0x4e34f647 // fmax v7, v18, v20
+	WORD $0x4e26f6a8 // fmax v8, v21, v6
+	WORD $0x4e28f4e8 // fmax v8, v7, v8
+	WORD $0x4e28f421 // fmax v1, v1, v8
+	FMOVQ F18, 0(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	MOVWU 8(R1), R12
-	WORD $0x3cac6813 // str q19, [x0, x12]
+	FMOVQ F20, 16(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	MOVWU 12(R1), R12
-	WORD $0x3cac6814 // str q20, [x0, x12]
+	FMOVQ F21, 32(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	MOVWU 16(R1), R12
-	WORD $0x3cac6800 // str q0, [x0, x12]
+	FMOVQ F6, 48(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	ADD $20, R1
+	ADD $64, R7
+	ADD $4, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
-	MOVWU 16(R6), R12
-	WORD $0x3cac6801 // str q1, [x0, x12]
-	RET
-
-TEXT ·clearRowsNEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $rowNEON<>(SB), R15
-	FMOVQ 0(R15), F0
-	VMOV V0.B16, V1.B16
-	CMP $4, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R12
-	WORD $0x3cac6801 // str q1, [x0, x12]
-	MOVWU 4(R1), R12
-	WORD $0x3cac6801 // str q1, [x0, x12]
-	MOVWU 8(R1), R12
-	WORD $0x3cac6801 // str q1, [x0, x12]
-	MOVWU 12(R1), R12
-	WORD $0x3cac6801 // str q1, [x0, x12]
-	ADD $16, R1
-	SUBS $4, R2
-	CMP $4, R2
-	BGE loop1
-done1:
-	CMP $1, R2
-	BLT done2
-loop2:
-	MOVWU 0(R1), R12
-	WORD $0x3cac6801 // str q1, [x0, x12]
-	ADD $4, R1
-	SUBS $1, R2
-	BGT loop2
-done2:
+	FMOVQ F1, 0(R7)
 	RET
 
 TEXT ·powerRowsNEON(SB), NOSPLIT, $0-48
@@ -360,82 +343,82 @@ TEXT ·powerRowsNEON(SB), NOSPLIT, $0-48
 	MOVD gap+32(FP), R4
 	MOVD ahead+40(FP), R5
 	MOVD $rowNEON<>(SB), R15
-	MOVD $0(R1), R13
-	VLD1R (R13), [V0.S4]
-	VMOV V0.B16, V1.B16
+	MOVWU 0(R1), R6
+	ADD R0, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
-	VMOV V0.B16, V2.B16
+	MOVD $8(R1), R13
+	VLD1R (R13), [V1.S4]
 	CMP $1, R2
 	BLT done1
 loop1:
-	MOVWU 8(R1), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4e21d400 // fadd v0, v0, v1
-	FMOVQ 160(R15), F3
-	WORD $0x4e23f404 // fmax v4, v0, v3
+	MOVWU 12(R1), R12
+	WORD $0x3cec6802 // ldr q2, [x0, x12]
+	WORD $0x4e20d442 // fadd v2, v2, v0
+	FMOVQ 144(R15), F3
+	WORD $0x4e23f444 // fmax v4, v2, v3
 	WORD $0x6f290485 // ushr #23 v5, v4
 	WORD $0x4e21d8a5 // scvtf v5, v5
-	FMOVQ 16(R15), F6
+	FMOVQ 0(R15), F6
 	WORD $0x4ea6d4a5 // fsub v5, v5, v6
-	FMOVQ 32(R15), F7
+	FMOVQ 16(R15), F7
 	WORD $0x4e271c87 // and v7, v4, v7
-	FMOVQ 48(R15), F4
+	FMOVQ 32(R15), F4
 	WORD $0x4ea41ce7 // orr v7, v7, v4
 	WORD $0x4ea4d4e7 // fsub v7, v7, v4
-	FMOVQ 176(R15), F8
+	FMOVQ 160(R15), F8
+	FMOVQ 176(R15), F9
+	WORD $0x4e27cd28 // fmla v8, v9, v7
 	FMOVQ 192(R15), F9
-	WORD $0x4e27cd28 // fmla v8, v9, v7
-	FMOVQ 208(R15), F9
 	WORD $0x4e27cd09 // fmla v9, v8, v7
-	FMOVQ 224(R15), F8
+	FMOVQ 208(R15), F8
 	WORD $0x4e27cd28 // fmla v8, v9, v7
-	FMOVQ 240(R15), F9
+	FMOVQ 224(R15), F9
 	WORD $0x4e27cd09 // fmla v9, v8, v7
-	FMOVQ 256(R15), F8
+	FMOVQ 240(R15), F8
 	WORD $0x4e27cd28 // fmla v8, v9, v7
-	FMOVQ 272(R15), F9
+	FMOVQ 256(R15), F9
 	WORD $0x4e27cd09 // fmla v9, v8, v7
-	FMOVQ 288(R15), F8
+	FMOVQ 272(R15), F8
 	WORD $0x4e27cd28 // fmla v8, v9, v7
-	FMOVQ 304(R15), F9
+	FMOVQ 288(R15), F9
 	WORD $0x4e27cd09 // fmla v9, v8, v7
 	WORD $0x6e29dce9 // fmul v9, v7, v9
-	WORD $0x6e22dd29 // fmul v9, v9, v2
+	WORD $0x6e21dd29 // fmul v9, v9, v1
 	VMOV V9.B16, V7.B16
-	WORD $0x4e22cca7 // fmla v7, v5, v2
-	FMOVQ 320(R15), F8
+	WORD $0x4e21cca7 // fmla v7, v5, v1
+	FMOVQ 304(R15), F8
 	WORD $0x4e28f4e8 // fmax v8, v7, v8
 	WORD $0x4ea6f506 // fmin v6, v8, v6
-	FMOVQ 336(R15), F7
+	FMOVQ 320(R15), F7
 	WORD $0x4e27d4c6 // fadd v6, v6, v7
 	WORD $0x4ea6d4e7 // fsub v7, v7, v6
-	WORD $0x4e22cca7 // fmla v7, v5, v2
+	WORD $0x4e21cca7 // fmla v7, v5, v1
 	WORD $0x4e29d4e9 // fadd v9, v7, v9
-	FMOVQ 352(R15), F5
+	FMOVQ 336(R15), F5
 	WORD $0x4e25f525 // fmax v5, v9, v5
-	FMOVQ 368(R15), F7
+	FMOVQ 352(R15), F7
 	WORD $0x4ea7f4a7 // fmin v7, v5, v7
-	FMOVQ 384(R15), F5
+	FMOVQ 368(R15), F5
+	FMOVQ 384(R15), F8
+	WORD $0x4e27cd05 // fmla v5, v8, v7
 	FMOVQ 400(R15), F8
-	WORD $0x4e27cd05 // fmla v5, v8, v7
-	FMOVQ 416(R15), F8
 	WORD $0x4e27cca8 // fmla v8, v5, v7
-	FMOVQ 432(R15), F5
+	FMOVQ 416(R15), F5
 	WORD $0x4e27cd05 // fmla v5, v8, v7
-	FMOVQ 448(R15), F8
+	FMOVQ 432(R15), F8
 	WORD $0x4e27cca8 // fmla v8, v5, v7
-	FMOVQ 464(R15), F5
+	FMOVQ 448(R15), F5
 	WORD $0x4e27cd05 // fmla v5, v8, v7
 	WORD $0x4e27cca4 // fmla v4, v5, v7
 	WORD $0x4f3754c6 // shl #23 v6, v6
 	WORD $0x4ea68486 // add v6, v4, v6
-	WORD $0x4ea3f403 // fmin v3, v0, v3
-	FMOVQ 480(R15), F0
-	WORD $0x6e20dc60 // fmul v0, v3, v0
-	WORD $0x6e20dcc0 // fmul v0, v6, v0
-	MOVWU 8(R1), R12
-	WORD $0x3cac6800 // str q0, [x0, x12]
+	WORD $0x4ea3f443 // fmin v3, v2, v3
+	FMOVQ 464(R15), F2
+	WORD $0x6e22dc62 // fmul v2, v3, v2
+	WORD $0x6e22dcc2 // fmul v2, v6, v2
+	FMOVQ F2, 0(R6)
+	ADD $16, R6
 	ADD $4, R1
 	SUBS $1, R2
 	BGT loop1
@@ -450,31 +433,26 @@ TEXT ·conditionRowsNEON(SB), NOSPLIT, $0-48
 	MOVD gap+32(FP), R4
 	MOVD ahead+40(FP), R5
 	MOVD $rowNEON<>(SB), R15
-	MOVD R1, R6
-	ADD $12, R1
-	MOVD R1, R7
-	FMOVQ 0(R15), F0
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	FMOVQ 480(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
+	MOVD R6, R7
 	MOVD R2, R8
 	CMP $4, R8
 	BLT done1
 loop1:
-	MOVWU 0(R7), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4e20d421 // fadd v1, v1, v0
-	MOVWU 4(R7), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4e20d442 // fadd v2, v2, v0
-	MOVWU 8(R7), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4e20d463 // fadd v3, v3, v0
-	MOVWU 12(R7), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4e20d484 // fadd v4, v4, v0
-	ADD $16, R7
+	FMOVQ 0(R7), F4
+	WORD $0x4e24d421 // fadd v1, v1, v4
+	FMOVQ 16(R7), F4
+	WORD $0x4e24d442 // fadd v2, v2, v4
+	FMOVQ 32(R7), F4
+	WORD $0x4e24d463 // fadd v3, v3, v4
+	FMOVQ 48(R7), F4
+	WORD $0x4e24d400 // fadd v0, v0, v4
+	ADD $64, R7
 	SUBS $4, R8
 	CMP $4, R8
 	BGE loop1
@@ -482,72 +460,58 @@ done1:
 	CMP $1, R8
 	BLT done2
 loop2:
-	MOVWU 0(R7), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4e20d421 // fadd v1, v1, v0
-	ADD $4, R7
+	FMOVQ 0(R7), F4
+	WORD $0x4e24d421 // fadd v1, v1, v4
+	ADD $16, R7
 	SUBS $1, R8
 	BGT loop2
 done2:
-	WORD $0x4e22d420 // fadd v0, v1, v2
-	WORD $0x4e24d465 // fadd v5, v3, v4
-	WORD $0x4e25d405 // fadd v5, v0, v5
-	MOVD $0(R6), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x6e20dca0 // fmul v0, v5, v0
-	VMOV V0.B16, V5.B16
-	MOVD $4(R6), R13
-	VLD1R (R13), [V0.S4]
-	VMOV V0.B16, V6.B16
-	MOVWU 0(R1), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4ea5d400 // fsub v0, v0, v5
-	VMOV V0.B16, V7.B16
-	FMOVQ 0(R15), F0
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
+	WORD $0x4e22d424 // fadd v4, v1, v2
+	WORD $0x4e20d465 // fadd v5, v3, v0
+	WORD $0x4e25d485 // fadd v5, v4, v5
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x6e24dca4 // fmul v4, v5, v4
+	MOVD $8(R1), R13
+	VLD1R (R13), [V5.S4]
+	FMOVQ 0(R6), F6
+	WORD $0x4ea4d4c6 // fsub v6, v6, v4
+	FMOVQ 480(R15), F7
+	VMOV V7.B16, V8.B16
+	VMOV V7.B16, V9.B16
+	VMOV V7.B16, V10.B16
 	CMP $4, R2
 	BLT done3
 loop3:
-	MOVWU 0(R1), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4ea5d400 // fsub v0, v0, v5
-	WORD $0x4e20cc08 // fmla v8, v0, v0
-	VMOV V0.B16, V12.B16
-	WORD $0x4ea7cccc // fmls v12, v6, v7
-	MOVWU 0(R1), R12
-	WORD $0x3cac680c // str q12, [x0, x12]
-	VMOV V0.B16, V7.B16
-	MOVWU 4(R1), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4ea5d400 // fsub v0, v0, v5
-	WORD $0x4e20cc09 // fmla v9, v0, v0
-	VMOV V0.B16, V12.B16
-	WORD $0x4ea7cccc // fmls v12, v6, v7
-	MOVWU 4(R1), R12
-	WORD $0x3cac680c // str q12, [x0, x12]
-	VMOV V0.B16, V7.B16
-	MOVWU 8(R1), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4ea5d400 // fsub v0, v0, v5
-	WORD $0x4e20cc0a // fmla v10, v0, v0
-	VMOV V0.B16, V12.B16
-	WORD $0x4ea7cccc // fmls v12, v6, v7
-	MOVWU 8(R1), R12
-	WORD $0x3cac680c // str q12, [x0, x12]
-	VMOV V0.B16, V7.B16
-	MOVWU 12(R1), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4ea5d400 // fsub v0, v0, v5
-	WORD $0x4e20cc0b // fmla v11, v0, v0
-	VMOV V0.B16, V12.B16
-	WORD $0x4ea7cccc // fmls v12, v6, v7
-	MOVWU 12(R1), R12
-	WORD $0x3cac680c // str q12, [x0, x12]
-	VMOV V0.B16, V7.B16
-	ADD $16, R1
+	FMOVQ 0(R6), F11
+	WORD $0x4ea4d56b // fsub v11, v11, v4
+	WORD $0x4e2bcd68 // fmla v8, v11, v11
+	VMOV V11.B16, V12.B16
+	WORD $0x4ea6ccac // fmls v12, v5, v6
+	FMOVQ F12, 0(R6)
+	VMOV V11.B16, V6.B16
+	FMOVQ 16(R6), F11
+	WORD $0x4ea4d56b // fsub v11, v11, v4
+	WORD $0x4e2bcd69 // fmla v9, v11, v11
+	VMOV V11.B16, V12.B16
+	WORD $0x4ea6ccac // fmls v12, v5, v6
+	FMOVQ F12, 16(R6)
+	VMOV V11.B16, V6.B16
+	FMOVQ 32(R6), F11
+	WORD $0x4ea4d56b // fsub v11, v11, v4
+	WORD $0x4e2bcd6a // fmla v10, v11, v11
+	VMOV V11.B16, V12.B16
+	WORD $0x4ea6ccac // fmls v12, v5, v6
+	FMOVQ F12, 32(R6)
+	VMOV V11.B16, V6.B16
+	FMOVQ 48(R6), F11
+	WORD $0x4ea4d56b // fsub v11, v11, v4
+	WORD $0x4e2bcd67 // fmla v7, v11, v11
+	VMOV V11.B16, V12.B16
+	WORD $0x4ea6ccac // fmls v12, v5, v6
+	FMOVQ F12, 48(R6)
+	VMOV V11.B16, V6.B16
+	ADD $64, R6
 	SUBS $4, R2
 	CMP $4, R2
 	BGE loop3
@@ -555,23 +519,21 @@ done3:
 	CMP $1, R2
 	BLT done4
 loop4:
-	MOVWU 0(R1), R12
-	WORD $0x3cec6800 // ldr q0, [x0, x12]
-	WORD $0x4ea5d400 // fsub v0, v0, v5
+	FMOVQ 0(R6), F0
+	WORD $0x4ea4d400 // fsub v0, v0, v4
 	WORD $0x4e20cc08 // fmla v8, v0, v0
 	VMOV V0.B16, V1.B16
-	WORD $0x4ea7ccc1 // fmls v1, v6, v7
-	MOVWU 0(R1), R12
-	WORD $0x3cac6801 // str q1, [x0, x12]
-	VMOV V0.B16, V7.B16
-	ADD $4, R1
+	WORD $0x4ea6cca1 // fmls v1, v5, v6
+	FMOVQ F1, 0(R6)
+	VMOV V0.B16, V6.B16
+	ADD $16, R6
 	SUBS $1, R2
 	BGT loop4
 done4:
 	WORD $0x4e29d500 // fadd v0, v8, v9
-	WORD $0x4e2bd541 // fadd v1, v10, v11
+	WORD $0x4e27d541 // fadd v1, v10, v7
 	WORD $0x4e21d401 // fadd v1, v0, v1
-	MOVWU 8(R6), R12
+	MOVWU 12(R1), R12
 	WORD $0x3cac6801 // str q1, [x0, x12]
 	RET
 
@@ -583,39 +545,39 @@ TEXT ·energyRowsNEON(SB), NOSPLIT, $0-48
 	MOVD gap+32(FP), R4
 	MOVD ahead+40(FP), R5
 	MOVD $rowNEON<>(SB), R15
-	MOVD R1, R6
-	FMOVQ 0(R15), F0
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	FMOVQ 480(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
 	CMP $4, R2
 	BLT done1
 loop1:
 	MOVD $8(R1), R13
-	VLD1R (R13), [V0.S4]
+	VLD1R (R13), [V4.S4]
 	MOVWU 4(R1), R12
 	WORD $0x3cec6805 // ldr q5, [x0, x12]
-	WORD $0x6e20dca0 // fmul v0, v5, v0
-	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x6e24dca4 // fmul v4, v5, v4
+	WORD $0x4e24cc81 // fmla v1, v4, v4
 	MOVD $16(R1), R13
-	VLD1R (R13), [V0.S4]
+	VLD1R (R13), [V4.S4]
 	MOVWU 12(R1), R12
 	WORD $0x3cec6805 // ldr q5, [x0, x12]
-	WORD $0x6e20dca0 // fmul v0, v5, v0
-	WORD $0x4e20cc02 // fmla v2, v0, v0
+	WORD $0x6e24dca4 // fmul v4, v5, v4
+	WORD $0x4e24cc82 // fmla v2, v4, v4
 	MOVD $24(R1), R13
-	VLD1R (R13), [V0.S4]
+	VLD1R (R13), [V4.S4]
 	MOVWU 20(R1), R12
 	WORD $0x3cec6805 // ldr q5, [x0, x12]
-	WORD $0x6e20dca0 // fmul v0, v5, v0
-	WORD $0x4e20cc03 // fmla v3, v0, v0
+	WORD $0x6e24dca4 // fmul v4, v5, v4
+	WORD $0x4e24cc83 // fmla v3, v4, v4
 	MOVD $32(R1), R13
-	VLD1R (R13), [V0.S4]
+	VLD1R (R13), [V4.S4]
 	MOVWU 28(R1), R12
 	WORD $0x3cec6805 // ldr q5, [x0, x12]
-	WORD $0x6e20dca0 // fmul v0, v5, v0
-	WORD $0x4e20cc04 // fmla v4, v0, v0
+	WORD $0x6e24dca4 // fmul v4, v5, v4
+	WORD $0x4e24cc80 // fmla v0, v4, v4
 	ADD $32, R1
 	SUBS $4, R2
 	CMP $4, R2
@@ -625,82 +587,81 @@ done1:
 	BLT done2
 loop2:
 	MOVD $8(R1), R13
-	VLD1R (R13), [V0.S4]
+	VLD1R (R13), [V4.S4]
 	MOVWU 4(R1), R12
 	WORD $0x3cec6805 // ldr q5, [x0, x12]
-	WORD $0x6e20dca0 // fmul v0, v5, v0
-	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x6e24dca4 // fmul v4, v5, v4
+	WORD $0x4e24cc81 // fmla v1, v4, v4
 	ADD $8, R1
 	SUBS $1, R2
 	BGT loop2
 done2:
-	WORD $0x4e22d420 // fadd v0, v1, v2
-	WORD $0x4e24d465 // fadd v5, v3, v4
-	WORD $0x4e25d405 // fadd v5, v0, v5
-	MOVWU 0(R6), R12
-	WORD $0x3cac6805 // str q5, [x0, x12]
+	WORD $0x4e22d424 // fadd v4, v1, v2
+	WORD $0x4e20d465 // fadd v5, v3, v0
+	WORD $0x4e25d485 // fadd v5, v4, v5
+	FMOVQ F5, 0(R6)
 	RET
 
-DATA rowNEON<>+0(SB)/8, $0x0000000000000000
-DATA rowNEON<>+8(SB)/8, $0x0000000000000000
-DATA rowNEON<>+16(SB)/8, $0x42fe000042fe0000
-DATA rowNEON<>+24(SB)/8, $0x42fe000042fe0000
-DATA rowNEON<>+32(SB)/8, $0x007fffff007fffff
-DATA rowNEON<>+40(SB)/8, $0x007fffff007fffff
-DATA rowNEON<>+48(SB)/8, $0x3f8000003f800000
-DATA rowNEON<>+56(SB)/8, $0x3f8000003f800000
-DATA rowNEON<>+64(SB)/8, $0x3e13f03b3e13f03b
-DATA rowNEON<>+72(SB)/8, $0x3e13f03b3e13f03b
-DATA rowNEON<>+80(SB)/8, $0xbd0a88fcbd0a88fc
-DATA rowNEON<>+88(SB)/8, $0xbd0a88fcbd0a88fc
-DATA rowNEON<>+96(SB)/8, $0xbe9a704cbe9a704c
-DATA rowNEON<>+104(SB)/8, $0xbe9a704cbe9a704c
-DATA rowNEON<>+112(SB)/8, $0x3eeff40e3eeff40e
-DATA rowNEON<>+120(SB)/8, $0x3eeff40e3eeff40e
-DATA rowNEON<>+128(SB)/8, $0xbf38696fbf38696f
-DATA rowNEON<>+136(SB)/8, $0xbf38696fbf38696f
-DATA rowNEON<>+144(SB)/8, $0x3fb8a9c93fb8a9c9
-DATA rowNEON<>+152(SB)/8, $0x3fb8a9c93fb8a9c9
-DATA rowNEON<>+160(SB)/8, $0x0080000000800000
-DATA rowNEON<>+168(SB)/8, $0x0080000000800000
-DATA rowNEON<>+176(SB)/8, $0xbd2bce88bd2bce88
-DATA rowNEON<>+184(SB)/8, $0xbd2bce88bd2bce88
-DATA rowNEON<>+192(SB)/8, $0x3bf255213bf25521
-DATA rowNEON<>+200(SB)/8, $0x3bf255213bf25521
-DATA rowNEON<>+208(SB)/8, $0x3de508373de50837
-DATA rowNEON<>+216(SB)/8, $0x3de508373de50837
-DATA rowNEON<>+224(SB)/8, $0xbe48f2ddbe48f2dd
-DATA rowNEON<>+232(SB)/8, $0xbe48f2ddbe48f2dd
-DATA rowNEON<>+240(SB)/8, $0x3e8ce9cb3e8ce9cb
-DATA rowNEON<>+248(SB)/8, $0x3e8ce9cb3e8ce9cb
-DATA rowNEON<>+256(SB)/8, $0xbeb772fabeb772fa
-DATA rowNEON<>+264(SB)/8, $0xbeb772fabeb772fa
-DATA rowNEON<>+272(SB)/8, $0x3ef61b8b3ef61b8b
-DATA rowNEON<>+280(SB)/8, $0x3ef61b8b3ef61b8b
-DATA rowNEON<>+288(SB)/8, $0xbf38a9b5bf38a9b5
-DATA rowNEON<>+296(SB)/8, $0xbf38a9b5bf38a9b5
-DATA rowNEON<>+304(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA rowNEON<>+312(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA rowNEON<>+320(SB)/8, $0xc2fa0000c2fa0000
-DATA rowNEON<>+328(SB)/8, $0xc2fa0000c2fa0000
-DATA rowNEON<>+336(SB)/8, $0x4b4000004b400000
-DATA rowNEON<>+344(SB)/8, $0x4b4000004b400000
-DATA rowNEON<>+352(SB)/8, $0xbf028f5cbf028f5c
-DATA rowNEON<>+360(SB)/8, $0xbf028f5cbf028f5c
-DATA rowNEON<>+368(SB)/8, $0x3f028f5c3f028f5c
-DATA rowNEON<>+376(SB)/8, $0x3f028f5c3f028f5c
-DATA rowNEON<>+384(SB)/8, $0x3aaf8c113aaf8c11
-DATA rowNEON<>+392(SB)/8, $0x3aaf8c113aaf8c11
-DATA rowNEON<>+400(SB)/8, $0x39220f2939220f29
-DATA rowNEON<>+408(SB)/8, $0x39220f2939220f29
-DATA rowNEON<>+416(SB)/8, $0x3c1d95253c1d9525
-DATA rowNEON<>+424(SB)/8, $0x3c1d95253c1d9525
-DATA rowNEON<>+432(SB)/8, $0x3d6357ab3d6357ab
-DATA rowNEON<>+440(SB)/8, $0x3d6357ab3d6357ab
-DATA rowNEON<>+448(SB)/8, $0x3e75fdf03e75fdf0
-DATA rowNEON<>+456(SB)/8, $0x3e75fdf03e75fdf0
-DATA rowNEON<>+464(SB)/8, $0x3f3172183f317218
-DATA rowNEON<>+472(SB)/8, $0x3f3172183f317218
-DATA rowNEON<>+480(SB)/8, $0x7e8000007e800000
-DATA rowNEON<>+488(SB)/8, $0x7e8000007e800000
+DATA rowNEON<>+0(SB)/8, $0x42fe000042fe0000
+DATA rowNEON<>+8(SB)/8, $0x42fe000042fe0000
+DATA rowNEON<>+16(SB)/8, $0x007fffff007fffff
+DATA rowNEON<>+24(SB)/8, $0x007fffff007fffff
+DATA rowNEON<>+32(SB)/8, $0x3f8000003f800000
+DATA rowNEON<>+40(SB)/8, $0x3f8000003f800000
+DATA rowNEON<>+48(SB)/8, $0x3e13f03b3e13f03b
+DATA rowNEON<>+56(SB)/8, $0x3e13f03b3e13f03b
+DATA rowNEON<>+64(SB)/8, $0xbd0a88fcbd0a88fc
+DATA rowNEON<>+72(SB)/8, $0xbd0a88fcbd0a88fc
+DATA rowNEON<>+80(SB)/8, $0xbe9a704cbe9a704c
+DATA rowNEON<>+88(SB)/8, $0xbe9a704cbe9a704c
+DATA rowNEON<>+96(SB)/8, $0x3eeff40e3eeff40e
+DATA rowNEON<>+104(SB)/8, $0x3eeff40e3eeff40e
+DATA rowNEON<>+112(SB)/8, $0xbf38696fbf38696f
+DATA rowNEON<>+120(SB)/8, $0xbf38696fbf38696f
+DATA rowNEON<>+128(SB)/8, $0x3fb8a9c93fb8a9c9
+DATA rowNEON<>+136(SB)/8, $0x3fb8a9c93fb8a9c9
+DATA rowNEON<>+144(SB)/8, $0x0080000000800000
+DATA rowNEON<>+152(SB)/8, $0x0080000000800000
+DATA rowNEON<>+160(SB)/8, $0xbd2bce88bd2bce88
+DATA rowNEON<>+168(SB)/8, $0xbd2bce88bd2bce88
+DATA rowNEON<>+176(SB)/8, $0x3bf255213bf25521
+DATA rowNEON<>+184(SB)/8, $0x3bf255213bf25521
+DATA rowNEON<>+192(SB)/8, $0x3de508373de50837
+DATA rowNEON<>+200(SB)/8, $0x3de508373de50837
+DATA rowNEON<>+208(SB)/8, $0xbe48f2ddbe48f2dd
+DATA rowNEON<>+216(SB)/8, $0xbe48f2ddbe48f2dd
+DATA rowNEON<>+224(SB)/8, $0x3e8ce9cb3e8ce9cb
+DATA rowNEON<>+232(SB)/8, $0x3e8ce9cb3e8ce9cb
+DATA rowNEON<>+240(SB)/8, $0xbeb772fabeb772fa
+DATA rowNEON<>+248(SB)/8, $0xbeb772fabeb772fa
+DATA rowNEON<>+256(SB)/8, $0x3ef61b8b3ef61b8b
+DATA rowNEON<>+264(SB)/8, $0x3ef61b8b3ef61b8b
+DATA rowNEON<>+272(SB)/8, $0xbf38a9b5bf38a9b5
+DATA rowNEON<>+280(SB)/8, $0xbf38a9b5bf38a9b5
+DATA rowNEON<>+288(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA rowNEON<>+296(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA rowNEON<>+304(SB)/8, $0xc2fa0000c2fa0000
+DATA rowNEON<>+312(SB)/8, $0xc2fa0000c2fa0000
+DATA rowNEON<>+320(SB)/8, $0x4b4000004b400000
+DATA rowNEON<>+328(SB)/8, $0x4b4000004b400000
+DATA rowNEON<>+336(SB)/8, $0xbf028f5cbf028f5c
+DATA rowNEON<>+344(SB)/8, $0xbf028f5cbf028f5c
+DATA rowNEON<>+352(SB)/8, $0x3f028f5c3f028f5c
+DATA rowNEON<>+360(SB)/8, $0x3f028f5c3f028f5c
+DATA rowNEON<>+368(SB)/8, $0x3aaf8c113aaf8c11
+DATA rowNEON<>+376(SB)/8, $0x3aaf8c113aaf8c11
+DATA rowNEON<>+384(SB)/8, $0x39220f2939220f29
+DATA rowNEON<>+392(SB)/8, $0x39220f2939220f29
+DATA rowNEON<>+400(SB)/8, $0x3c1d95253c1d9525
+DATA rowNEON<>+408(SB)/8, $0x3c1d95253c1d9525
+DATA rowNEON<>+416(SB)/8, $0x3d6357ab3d6357ab
+DATA rowNEON<>+424(SB)/8, $0x3d6357ab3d6357ab
+DATA rowNEON<>+432(SB)/8, $0x3e75fdf03e75fdf0
+DATA rowNEON<>+440(SB)/8, $0x3e75fdf03e75fdf0
+DATA rowNEON<>+448(SB)/8, $0x3f3172183f317218
+DATA rowNEON<>+456(SB)/8, $0x3f3172183f317218
+DATA rowNEON<>+464(SB)/8, $0x7e8000007e800000
+DATA rowNEON<>+472(SB)/8, $0x7e8000007e800000
+DATA rowNEON<>+480(SB)/8, $0x0000000000000000
+DATA rowNEON<>+488(SB)/8, $0x0000000000000000
 GLOBL rowNEON<>(SB), RODATA|NOPTR, $496

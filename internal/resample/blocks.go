@@ -2,7 +2,7 @@ package resample
 
 import (
 	"math"
-	"slices"
+	"math/cmplx"
 
 	"gonum.org/v1/gonum/dsp/fourier"
 
@@ -55,7 +55,7 @@ func (r *Resampler) polyphaseLayout() layout {
 // polyphaseProgram gives each output of a block its own short filter.
 func (r *Resampler) polyphaseProgram() *kernel.Program {
 	b := kernel.NewBuilder(r.set)
-	rows := b.Load(b.NewRows(r.layout.inputs + 2*r.reach))
+	rows := b.Load(b.NewRows(r.layout.inputs+2*r.reach), r.layout.inputs)
 	filters := make([][]kernel.Term, r.layout.outputs)
 	for i := range filters {
 		centre := float64(r.reach) + float64(int64(i)*r.from)/float64(r.to)
@@ -65,7 +65,7 @@ func (r *Resampler) polyphaseProgram() *kernel.Program {
 			}
 		}
 	}
-	return b.Store(b.Filter(b.NewRows(len(filters)), filters))
+	return b.Store(b.Filter(filters))
 }
 
 // spectralLayout picks the pair of transform sizes with the least work for
@@ -97,55 +97,54 @@ func (r *Resampler) spectralLayout() layout {
 // Fourier transform, which is real and its own inverse.
 func (r *Resampler) spectralProgram() *kernel.Program {
 	b := kernel.NewBuilder(r.set)
-	forward := fft.NewReal(b, r.layout.periods*int(r.from), kernel.Finish{})
-	inverse := fft.NewReal(b, r.layout.periods*int(r.to), kernel.Finish{})
-	n, m := len(forward.Inputs), len(inverse.Inputs)
-
-	// The left margin wraps around, so that output 0 lies at index 0.
-	rows, used := slices.Concat(forward.Inputs[n-r.reach:], forward.Inputs[:n-r.reach]), r.layout.inputs+2*r.reach
-	b.Load(rows[:used])
-	b.Clear(rows[used:])
-	bins := forward.Transform(slices.Repeat([]float32{1}, n))
-
-	gains, weights := r.response(n, min(n, m)), make([]float32, m)
-	var filters [][]kernel.Term
-	rows = nil
-	for k := 1 - len(gains); k < len(gains); k++ {
-		filters, rows = append(filters, hartley(bins, n, (k+n)%n)), append(rows, inverse.Inputs[(k+m)%m])
-		weights[(k+m)%m] = gains[max(k, -k)]
+	n, m := r.layout.periods*int(r.from), r.layout.periods*int(r.to)
+	forward := fft.NewReal(b, n, kernel.Finish{}, false)
+	var terms []kernel.Term
+	for _, row := range b.Load(forward.Rows(r.layout.inputs+2*r.reach), r.layout.inputs) {
+		terms = append(terms, kernel.Term{Row: row, Weight: 1})
 	}
-	b.Filter(rows, filters)
-	b.Clear(inverse.Inputs[len(gains) : m+1-len(gains)])
-	b.Free(forward.Inputs...)
-	bins = inverse.Transform(weights)
+	bins := forward.Transform(terms)
+
+	gains := r.response(n, min(n, m))
+	filters, lowest := make([][]kernel.Term, 2*len(gains)-1), 1-len(gains)
+	for i := range filters {
+		// The phase moves the signal past the left margin.
+		k := lowest + i
+		filters[i] = hartley(bins, n, (k+n)%n, cmplx.Rect(gains[max(k, -k)], 2*math.Pi*float64(k*r.reach)/float64(n)))
+	}
+	terms = make([]kernel.Term, m)
+	for i, row := range b.Filter(filters) {
+		terms[(lowest+i+m)%m] = kernel.Term{Row: row, Weight: 1}
+	}
+	bins = fft.NewReal(b, m, kernel.Finish{}, false).Transform(terms)
 
 	filters = make([][]kernel.Term, r.layout.outputs)
 	for i := range filters {
-		filters[i] = hartley(bins, m, i)
+		filters[i] = hartley(bins, m, i, 1)
 	}
-	return b.Store(b.Filter(b.NewRows(len(filters)), filters))
+	return b.Store(b.Filter(filters))
 }
 
-// hartley returns value k of the Hartley transform of size n.
-func hartley(bins []fft.Bin, n, k int) []kernel.Term {
-	sign := float32(-1)
+// hartley returns Re - Im of factor times bin k of a transform of size n.
+func hartley(bins []fft.Bin, n, k int, factor complex128) []kernel.Term {
+	bin := bins[min(k, n-k)]
 	if 2*k > n {
-		k, sign = n-k, 1
+		bin.Sign = -bin.Sign
 	}
-	return []kernel.Term{{Row: bins[k].Re, Weight: 1}, {Row: bins[k].Im, Weight: sign * bins[k].Sign}}
+	return bin.Part(factor * (1 + 1i))
 }
 
 // response returns the gain, over n, of each bin that lies below the Nyquist
 // frequency of the smaller transform. Above that the filter is under -120 dB.
-func (r *Resampler) response(n, smaller int) []float32 {
+func (r *Resampler) response(n, smaller int) []float64 {
 	samples := make([]float64, 2*smaller)
 	step := float64(n) / float64(len(samples))
 	for i := range samples {
 		samples[i] = r.impulse.at(float64(min(i, len(samples)-i)) * step)
 	}
-	gains := make([]float32, (smaller+1)/2)
+	gains := make([]float64, (smaller+1)/2)
 	for k, z := range fourier.NewFFT(len(samples)).Coefficients(nil, samples)[:len(gains)] {
-		gains[k] = float32(real(z) / float64(len(samples)))
+		gains[k] = real(z) / float64(len(samples))
 	}
 	return gains
 }

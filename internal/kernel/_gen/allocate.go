@@ -108,7 +108,7 @@ func (a *allocator) vector(in *instr) {
 	dst := slices.Index(a.holds, in.dst)
 	switch {
 	case in.dst == nil, dst >= 0:
-	case len(freed) > 0 && !in.dst.variable:
+	case len(freed) > 0:
 		dst = freed[0]
 		a.holds[dst] = in.dst
 	default:

@@ -84,7 +84,7 @@ func assemble(m machine, b *builder, symbol string, pool *constantPool) (text st
 // A counter passes instructions on to a machine and tallies them.
 type counter struct {
 	machine
-	arithmetic, memory, roots int
+	additions, products, roots, memory int
 }
 
 func (c *counter) load(dst int, s *source) {
@@ -101,20 +101,24 @@ func (c *counter) vector(in *instr, dst int, args []operand) {
 	if in.op == opStore || slices.ContainsFunc(args, func(a operand) bool { return a.from != nil }) {
 		c.memory++
 	}
-	if in.op == opSqrt {
+	switch in.op {
+	case opStore:
+	case opSqrt:
 		c.roots++
-	} else if in.op != opStore {
-		c.arithmetic++
+	case opAdd, opSub:
+		c.additions++
+	default:
+		c.products++
 	}
 	c.machine.vector(in, dst, args)
 }
 
-// cost estimates the time of the code in quarters of a cycle, on a core that
-// does four vector operations or two accesses a cycle and a square root in 4.5,
-// and overlaps them well but not perfectly.
+// cost estimates the time of the code in half cycles, on a core that does two
+// additions, two products and two accesses a cycle and a square root in 4.5, and
+// overlaps them well but not perfectly.
 func (c *counter) cost() int {
-	times := []int{c.arithmetic, 2 * c.memory, 18 * c.roots}
-	return (3*slices.Max(times) + times[0] + times[1] + times[2]) / 4
+	times := []int{c.additions, c.products, 9 * c.roots, c.memory}
+	return (3*slices.Max(times) + times[0] + times[1] + times[2] + times[3]) / 4
 }
 
 // A constantPool holds the constants of one family on one machine.

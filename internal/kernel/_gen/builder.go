@@ -18,6 +18,8 @@ type builder struct {
 	values     int
 }
 
+func newBuilder(t target) *builder { return &builder{target: t, constants: map[uint32]*value{}} }
+
 // Parameters, in the order that they are declared.
 
 func (b *builder) pointerParam(name string) *scalar {
@@ -70,14 +72,19 @@ func (b *builder) copyOf(t *scalar) *scalar {
 
 func (b *builder) assign(s, t *scalar) { b.emit(&instr{op: opCopyScalar, s: s, t: t}) }
 
-// read returns the unsigned table entry at a.
-func (b *builder) read(a address) *scalar {
+// entry returns the unsigned table entry at a.
+func (b *builder) entry(a address) *scalar {
 	s := b.local(false)
-	b.reread(s, a)
+	b.emit(&instr{op: opReadScalar, s: s, addr: a})
 	return s
 }
 
-func (b *builder) reread(s *scalar, a address) { b.emit(&instr{op: opReadScalar, s: s, addr: a}) }
+// offsetBy returns p plus the table entry at a.
+func (b *builder) offsetBy(p *scalar, a address) *scalar {
+	s := b.local(true)
+	b.emit(&instr{op: opOffsetScalar, s: s, t: p, addr: a})
+	return s
+}
 
 func (b *builder) advance(s *scalar, bytes int) { b.emit(&instr{op: opAddConstant, s: s, n: bytes}) }
 func (b *builder) advanceBy(s, bytes *scalar)   { b.emit(&instr{op: opAddScalar, s: s, t: bytes}) }

@@ -63,6 +63,10 @@ func (b *builder) settle(t term) *value {
 		return t.v
 	case t.scale == -1 && t.v.def.op == opSub:
 		return b.sub(t.v.def.args[1], t.v.def.args[0])
+	case t.scale == -1 && t.v.def.op == opMulAdd:
+		return b.apply(opMulAddNegated, t.v.def.args...)
+	case t.scale == -1 && t.v.def.op == opMulSub:
+		return b.apply(opMulSubNegated, t.v.def.args...)
 	default:
 		return b.mul(t.v, b.constant(t.scale))
 	}
@@ -172,20 +176,25 @@ func (b *builder) splitDFT(r, m int, in func(int) complexTerm, out func(int, com
 // the work of the plain sum.
 func (b *builder) primeDFT(n int, in func(int) complexTerm, out func(int, complexTerm)) {
 	first := in(0)
-	total := first
+	var others complexTerm
 	sums, differences := make([]complexTerm, n/2+1), make([]complexTerm, n/2+1)
 	for j := 1; j <= n/2; j++ {
 		x, y := in(j), in(n-j)
 		sums[j], differences[j] = b.plus(x, y), b.minus(x, y)
-		total = b.plus(total, sums[j])
+		others = b.plus(others, sums[j])
 	}
-	out(0, total)
+	out(0, b.plus(first, others))
+	// For size 5 the two cosines are -1/4 ± √5/4, which saves multiplications.
+	middle, spread := b.plus(first, others.times(-0.25)), b.minus(sums[1], sums[n/2])
 	for k := 1; k <= n/2; k++ {
 		even, odd := first, complexTerm{}
 		for j := 1; j <= n/2; j++ {
 			sin, cos := turn(j*k, n)
 			even = b.plus(even, sums[j].times(cos))
 			odd = b.plus(odd, differences[j].times(sin))
+		}
+		if n == 5 {
+			even = b.plus(middle, spread.times(float64(3-2*k)*math.Sqrt(5)/4))
 		}
 		out(k, b.minus(even, odd.timesI()))
 		out(n-k, b.plus(even, odd.timesI()))

@@ -22,6 +22,8 @@ const (
 	opDiv
 	opMulAdd // args[0]*args[1] + args[2]
 	opMulSub // args[2] - args[0]*args[1]
+	opMulAddNegated
+	opMulSubNegated
 	opMax
 	opMin
 	opSqrt
@@ -37,7 +39,9 @@ const (
 	opOddLanes
 	opEvenBlocks // the 128-bit blocks of args[0], then of args[1]
 	opOddBlocks
-	opSpread // lane n of each block, in all its lanes
+	opNextBlocks // the blocks of args[0] but its first, then the first of args[1]
+	opNextLanes  // likewise for the lanes: of each block on AVX2, else of the vector
+	opSpread     // lane n of each block, in all its lanes
 
 	// Effects.
 	opStore
@@ -47,6 +51,7 @@ const (
 	opAddScalar
 	opAddConstant
 	opReadScalar
+	opOffsetScalar
 	opLoop
 	opEndLoop
 )
@@ -148,7 +153,7 @@ func (b *builder) signature() string {
 
 // record runs a description and drops the arithmetic that nothing uses.
 func record(k kernel, t target) *builder {
-	b := &builder{target: t, constants: map[uint32]*value{}}
+	b := newBuilder(t)
 	k.body(b)
 	used := map[*value]bool{}
 	var kept []*instr

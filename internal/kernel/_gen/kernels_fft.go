@@ -1,27 +1,27 @@
 package main
 
-// The FFT kernels work in place on rows: vectors that hold the same quantity
+// The FFT kernels work on rows: vectors that hold the same quantity
 // for each of several frames. Each does count butterflies, whose rows lie
 // stride bytes apart, and reads one record of a table for each.
 
 var (
-	realRadices    = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 19, 20, 21, 23, 25, 29, 31, 32}
+	realRadices    = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 19, 20, 21, 23, 25, 29, 31, 32, 40, 64}
 	complexRadices = []int{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 16, 17, 19}
 	// These come with the power or the magnitude fused on. Radix 1 serves after
 	// any other.
-	lastRadices = []int{1, 4, 5, 7, 8, 10, 16, 25, 32}
+	lastRadices = []int{1, 4, 5, 7, 8, 10, 16, 20, 32}
 )
 
 func init() {
 	list := []kernel{{name: "multiply", body: multiply}}
 	for _, r := range realRadices {
-		list = append(list, kernel{"realDFT", r, func(b *builder) { realDFT(b, r) }})
+		list = append(list, kernel{name: "realDFT", radix: r, order: inputOrder(r), body: func(b *builder) { realDFT(b, r) }})
 	}
 	variants := func(plain, twiddled string, radices []int, finish finisher) {
 		for _, r := range radices {
-			list = append(list, kernel{plain, r, func(b *builder) { complexDFT(b, r, false, finish) }})
+			list = append(list, kernel{name: plain, radix: r, body: func(b *builder) { complexDFT(b, r, false, finish) }})
 			if r > 1 {
-				list = append(list, kernel{twiddled, r, func(b *builder) { complexDFT(b, r, true, finish) }})
+				list = append(list, kernel{name: twiddled, radix: r, body: func(b *builder) { complexDFT(b, r, true, finish) }})
 			}
 		}
 	}
@@ -40,37 +40,42 @@ func rowKernel(b *builder) rowParams {
 		b.intParam("stride"), b.intParam("gap"), b.intParam("ahead")}
 }
 
-// firstRow returns the address of the row that the record starts with.
-func (b *builder) firstRow(p rowParams) *scalar {
-	row := b.copyOf(p.rows)
-	b.advanceBy(row, b.read(p.table.at(0)))
-	return row
-}
-
-// realDFT weights r real rows and transforms them. The real and imaginary parts
-// of outputs 0 to r/2 alternate in those rows and the next one or two. It
-// prefetches a line for every two rows.
+// realDFT weights r real rows and transforms them. It writes the real and
+// imaginary parts of outputs 0 to r/2 in turn, and prefetches a line for every
+// two rows.
 //
-// Record: the first row, then r weights.
+// Record: the first row to write, the r rows to read, their weights; both of
+// those in inputOrder, so that neighbouring entries are read together.
 func realDFT(b *builder, r int) {
 	p := rowKernel(b)
 	b.countDown(p.count, 1, func() {
-		row := b.firstRow(p)
-		b.dft(r, func(i int) complexTerm {
-			return complexTerm{re: termOf(b.mul(b.load(row.step(p.stride, i)), b.broadcast(p.table.at(1+i))))}
+		out, taken := b.offsetBy(p.rows, p.table.at(0)), 0
+		b.dft(r, func(int) complexTerm {
+			taken++
+			return complexTerm{re: termOf(b.mul(b.load(p.rows.by(p.table.at(taken))), b.broadcast(p.table.at(r+taken))))}
 		}, func(k int, z complexTerm) {
 			if 2*k <= r {
-				keepComplex(b, row.step(p.stride, 2*k), row.step(p.stride, 2*k+1), address{}, z)
+				keepComplex(b, out.step(p.stride, 2*k), out.step(p.stride, 2*k+1), address{}, z)
 			}
 			if 0 < k && 2*k <= r {
 				b.prefetch(p.ahead, p.gap)
 			}
 		})
-		b.advance(p.table, (1+r)*word)
+		b.advance(p.table, (1+2*r)*word)
 	})
 }
 
-// complexDFT transforms r complex values. Each imaginary part lies gap bytes
+// inputOrder returns the order in which a transform takes its inputs.
+func inputOrder(r int) (order []int) {
+	b := newBuilder(target{lanes: 1})
+	b.dft(r, func(i int) complexTerm {
+		order = append(order, i)
+		return complexTerm{}
+	}, func(int, complexTerm) {})
+	return order
+}
+
+// complexDFT transforms r complex values in place. Each imaginary part lies gap bytes
 // after the real one.
 //
 // Record: the first row; the offset for keepMagnitude; if twiddled, r-1 × (real,
@@ -82,7 +87,7 @@ func complexDFT(b *builder, r int, twiddled bool, finish finisher) {
 		words = 2 * r
 	}
 	b.countDown(p.count, 1, func() {
-		reRow := b.firstRow(p)
+		reRow := b.offsetBy(p.rows, p.table.at(0))
 		imRow := b.copyOf(reRow)
 		b.advanceBy(imRow, p.gap)
 		b.dft(r, func(i int) complexTerm {
@@ -122,16 +127,18 @@ func (b *builder) complexProduct(re, im *value, table *scalar, i int) (_, _ *val
 	return b.mulSub(im, s, b.mul(re, c)), b.mulAdd(re, s, b.mul(im, c))
 }
 
-// multiply scales complex rows.
+// multiply scales complex values. It writes them stride bytes apart, with each
+// imaginary part gap bytes after the real one.
 //
-// Record: the two rows to read, the two parts of the factor, the two rows to write.
+// Header: the first row to write. Record: two rows, the two parts of the factor.
 func multiply(b *builder) {
 	p := rowKernel(b)
-	rows, table := p.rows, p.table
+	out := b.offsetBy(p.rows, p.table.at(0))
 	b.countDown(p.count, 1, func() {
-		re, im := b.complexProduct(b.load(rows.by(table.at(0))), b.load(rows.by(table.at(1))), table, 2)
-		b.store(rows.by(table.at(4)), re)
-		b.store(rows.by(table.at(5)), im)
-		b.advance(table, 6*word)
+		re, im := b.complexProduct(b.load(p.rows.by(p.table.at(1))), b.load(p.rows.by(p.table.at(2))), p.table, 3)
+		b.store(out.at(0), re)
+		b.store(out.step(p.gap, 1), im)
+		b.advanceBy(out, p.stride)
+		b.advance(p.table, 4*word)
 	})
 }

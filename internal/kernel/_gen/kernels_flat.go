@@ -186,11 +186,7 @@ func dots(b *builder) {
 	dst, src, n := arrayKernel(b)
 	weights, table, taps := b.pointerParam("weights"), b.pointerParam("table"), b.intParam("taps")
 	b.countDown(n, 1, func() {
-		x, w, left := b.copyOf(src), b.copyOf(weights), b.copyOf(taps)
-		offset := b.read(table.at(0))
-		b.advanceBy(x, offset)
-		b.reread(offset, table.at(1))
-		b.advanceBy(w, offset)
+		x, w, left := b.offsetBy(src, table.at(0)), b.offsetBy(weights, table.at(1)), b.copyOf(taps)
 		sums := b.variables(2, b.constant(0))
 		for _, group := range [][]*value{sums, sums[:1]} {
 			b.countDown(left, len(group)*b.lanes, func() {

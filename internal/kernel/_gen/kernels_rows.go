@@ -2,6 +2,9 @@ package main
 
 // The kernels that bring frames into rows, filter the rows, and take them out
 // again. A table is a header, if the kernel has one, and then count records.
+//
+// Rows may be read through a table but are always written in order: a store
+// whose address has to be loaded holds up the loads that follow it.
 
 // filterGroup is how many filters run side by side, to hide the latency of
 // each one's chain of multiply-adds.
@@ -13,38 +16,52 @@ func init() {
 		{name: "storeRows", body: storeRows},
 		{name: "filterRows", body: func(b *builder) { filterRows(b, false) }},
 		{name: "filterLogRows", body: func(b *builder) { filterRows(b, true) }},
-		{name: "clearRows", body: clearRows},
 		{name: "powerRows", body: powerRows},
 		{name: "conditionRows", body: conditionRows},
 		{name: "energyRows", body: energyRows},
 	}})
 }
 
-// eachTile runs body for each record with the address of a square of frames.
+func squareKernel(b *builder) (rows, table, count, frames, stride *scalar) {
+	return b.pointerParam("rows"), b.pointerParam("table"), b.intParam("count"), b.pointerParam("frames"), b.intParam("stride")
+}
+
+// loadRows transposes squares of frames, stride bytes apart, into adjacent rows.
+// Where frames overlap, the square one hop further on is the same but for a
+// shift by one lane, and so costs less as a repeat.
 //
-// Record: the byte offset of the square in each frame, then a row for each lane.
-func eachTile(b *builder, body func(row func(int) address, frame, stride *scalar)) {
-	rows, table, count := b.pointerParam("rows"), b.pointerParam("table"), b.intParam("count")
-	frames, stride := b.pointerParam("frames"), b.intParam("stride")
-	b.countDown(count, 1, func() {
-		frame := b.copyOf(frames)
-		b.advanceBy(frame, b.read(table.at(0)))
-		body(func(i int) address { return rows.by(table.at(1 + i)) }, frame, stride)
-		b.advance(table, (1+b.lanes)*word)
-	})
-}
-
-// loadRows transposes frames, stride bytes apart, into rows.
+// Record: the square's offset in a frame, its first row, the number of repeats.
 func loadRows(b *builder) {
-	eachTile(b, func(row func(int) address, frame, stride *scalar) {
-		b.transpose(b.loadEvery(frame, stride), func(i int, v *value) { b.store(row(i), v) })
+	rows, table, count, frames, stride := squareKernel(b)
+	rowStride := b.intParam("rowStride")
+	b.countDown(count, 1, func() {
+		frame, row := b.offsetBy(frames, table.at(0)), b.offsetBy(rows, table.at(1))
+		repeats, columns := b.entry(table.at(2)), make([]*value, b.lanes)
+		b.transpose(b.loadEvery(frame, stride), func(i int, v *value) {
+			b.store(row.at(i*b.lanes), v)
+			columns[i] = b.variable(v)
+		})
+		b.countDown(repeats, 1, func() {
+			b.advanceBy(row, rowStride)
+			for i, column := range columns {
+				b.shiftIn(column, b.broadcast(frame.at(i)))
+				b.store(row.at(i*b.lanes), column)
+			}
+			b.advanceBy(frame, stride)
+		})
+		b.advance(table, 3*word)
 	})
 }
 
-// storeRows is the reverse of loadRows.
+// storeRows transposes rows into frames.
+//
+// Record: the square's offset in a frame, then a row for each lane.
 func storeRows(b *builder) {
-	eachTile(b, func(row func(int) address, frame, stride *scalar) {
-		b.transpose(func(i int) *value { return b.load(row(i)) }, b.storeEvery(frame, stride))
+	rows, table, count, frames, stride := squareKernel(b)
+	b.countDown(count, 1, func() {
+		frame := b.offsetBy(frames, table.at(0))
+		b.transpose(func(i int) *value { return b.load(rows.by(table.at(1 + i))) }, b.storeEvery(frame, stride))
+		b.advance(table, (1+b.lanes)*word)
 	})
 }
 
@@ -64,74 +81,59 @@ func (b *builder) storeEvery(p, stride *scalar) func(int, *value) {
 	}
 }
 
-// filterRows makes weighted sums of rows, and perhaps their logarithms. It
-// prefetches a line for each.
+// filterRows makes weighted sums of rows, and perhaps their logarithms, of which
+// it writes the largest after the last. It prefetches a line for each sum.
 //
-// Header, with the logarithm only: addend, scale, offset, floor, and the row
-// that receives the largest result.
-// Record: n, then n × (filterGroup rows, their weights), then filterGroup rows to write.
+// Header: the first row to write; for the logarithm, addend, scale, offset, floor.
+// Record: n, then n × (filterGroup rows, their weights).
 func filterRows(b *builder, takeLog bool) {
 	p := rowKernel(b)
-	rows, table, count := p.rows, p.table, p.count
-	var header *scalar
+	header, out := b.copyOf(p.table), b.offsetBy(p.rows, p.table.at(0))
+	b.advance(p.table, 5*word)
+	start := b.variable(b.broadcast(header.at(1)))
 	var peak *value
 	if takeLog {
-		header = b.copyOf(table)
-		b.advance(table, 5*word)
-		peak = b.variable(b.broadcast(header.at(3)))
+		peak = b.variable(b.broadcast(header.at(4)))
 	}
-	b.countDown(count, 1, func() {
-		n := b.read(table.at(0))
-		start := b.constant(0)
-		if takeLog {
-			start = b.broadcast(header.at(0))
-		}
+	b.countDown(p.count, 1, func() {
 		sums := b.variables(filterGroup, start)
-		b.countDown(n, 1, func() {
-			weight := b.broadcastEach(table.at(1 + filterGroup))
+		b.countDown(b.entry(p.table.at(0)), 1, func() {
+			weight := b.broadcastEach(p.table.at(1 + filterGroup))
 			for i, sum := range sums {
-				b.update(sum, opMulAdd, weight(i), b.load(rows.by(table.at(1+i))), sum)
+				b.update(sum, opMulAdd, weight(i), b.load(p.rows.by(p.table.at(1+i))), sum)
 			}
-			b.advance(table, 2*filterGroup*word)
+			b.advance(p.table, 2*filterGroup*word)
 		})
 		if takeLog {
-			scale, offset, floor := b.broadcast(header.at(1)), b.broadcast(header.at(2)), b.broadcast(header.at(3))
+			scale, offset, floor := b.broadcast(header.at(2)), b.broadcast(header.at(3)), b.broadcast(header.at(4))
 			for i, sum := range sums {
 				sums[i] = b.logarithm(sum, scale, offset, floor)
 			}
 			b.update(peak, opMax, peak, b.fold(opMax, sums))
 		}
 		for i, sum := range sums {
-			b.store(rows.by(table.at(1+i)), sum)
+			b.store(out.at(i*b.lanes), sum)
 			b.prefetch(p.ahead, p.gap)
 		}
-		b.advance(table, (1+filterGroup)*word)
+		b.advance(out, filterGroup*b.lanes*word)
+		b.advance(p.table, word)
 	})
 	if takeLog {
-		b.store(rows.by(header.at(4)), peak)
+		b.store(out.at(0), peak)
 	}
 }
 
-// clearRows sets rows to zero.
+// powerRows writes (x + addend)^exponent for each row x.
 //
-// Record: a row.
-func clearRows(b *builder) {
-	p := rowKernel(b)
-	zero := b.variable(b.constant(0))
-	b.reduce(p.count, func(slot int) { b.store(p.rows.by(p.table.at(slot)), zero) }, func(n int) { b.advance(p.table, n*word) })
-}
-
-// powerRows replaces each row x with (x + addend)^exponent.
-//
-// Header: addend, exponent. Record: a row.
+// Header: the first row to write, addend, exponent. Record: a row.
 func powerRows(b *builder) {
 	p := rowKernel(b)
-	rows, table, count := p.rows, p.table, p.count
-	addend, exponent := b.variable(b.broadcast(table.at(0))), b.variable(b.broadcast(table.at(1)))
-	b.countDown(count, 1, func() {
-		row := rows.by(table.at(2))
-		b.store(row, b.power(b.add(b.load(row), addend), exponent))
-		b.advance(table, word)
+	out := b.offsetBy(p.rows, p.table.at(0))
+	addend, exponent := b.variable(b.broadcast(p.table.at(1))), b.variable(b.broadcast(p.table.at(2)))
+	b.countDown(p.count, 1, func() {
+		b.store(out.at(0), b.power(b.add(b.load(p.rows.by(p.table.at(3))), addend), exponent))
+		b.advance(out, b.lanes*word)
+		b.advance(p.table, word)
 	})
 }
 
@@ -151,32 +153,33 @@ func (b *builder) reduce(count *scalar, body func(slot int), advance func(n int)
 	}
 }
 
-// conditionRows subtracts a share of the rows' sum from each, notes the energy
-// that is left, and applies pre-emphasis, the first row being its own predecessor.
+// reduceRows is reduce over adjacent rows.
+func (b *builder) reduceRows(first, count *scalar, body func(slot int, row address)) {
+	b.reduce(count, func(slot int) { body(slot, first.at(slot*b.lanes)) }, func(n int) { b.advance(first, n*b.lanes*word) })
+}
+
+// conditionRows subtracts a share of the sum of count adjacent rows from each,
+// notes the energy that is left, and applies pre-emphasis, the first row being
+// its own predecessor.
 //
-// Header: share, pre-emphasis, the row for the energy. Record: a row.
+// Header: the first row, share, pre-emphasis, the row for the energy.
 func conditionRows(b *builder) {
 	p := rowKernel(b)
-	rows, table, count := p.rows, p.table, p.count
-	header := b.copyOf(table)
-	b.advance(table, 3*word)
+	first, sums := b.offsetBy(p.rows, p.table.at(0)), b.variables(unrolled, b.constant(0))
+	b.reduceRows(b.copyOf(first), b.copyOf(p.count), func(slot int, row address) {
+		b.update(sums[slot], opAdd, sums[slot], b.load(row))
+	})
+	mean := b.variable(b.mul(b.fold(opAdd, sums), b.broadcast(p.table.at(1))))
 
-	entry, sums := b.copyOf(table), b.variables(unrolled, b.constant(0))
-	b.reduce(b.copyOf(count), func(slot int) {
-		b.update(sums[slot], opAdd, sums[slot], b.load(rows.by(entry.at(slot))))
-	}, func(n int) { b.advance(entry, n*word) })
-	mean := b.variable(b.mul(b.fold(opAdd, sums), b.broadcast(header.at(0))))
-
-	emphasis, previous := b.variable(b.broadcast(header.at(1))), b.variable(b.sub(b.load(rows.by(table.at(0))), mean))
+	emphasis, previous := b.variable(b.broadcast(p.table.at(2))), b.variable(b.sub(b.load(first.at(0)), mean))
 	energies := b.variables(unrolled, b.constant(0))
-	b.reduce(count, func(slot int) {
-		row := rows.by(table.at(slot))
+	b.reduceRows(first, p.count, func(slot int, row address) {
 		x := b.sub(b.load(row), mean)
 		b.update(energies[slot], opMulAdd, x, x, energies[slot])
 		b.store(row, b.mulSub(emphasis, previous, x))
 		b.update(previous, opMove, x)
-	}, func(n int) { b.advance(table, n*word) })
-	b.store(rows.by(header.at(2)), b.fold(opAdd, energies))
+	})
+	b.store(p.rows.by(p.table.at(3)), b.fold(opAdd, energies))
 }
 
 // energyRows sums the squares of weighted rows.
@@ -184,11 +187,10 @@ func conditionRows(b *builder) {
 // Header: the row to write. Record: row, weight.
 func energyRows(b *builder) {
 	p := rowKernel(b)
-	rows, table, count := p.rows, p.table, p.count
-	header, sums := b.copyOf(table), b.variables(unrolled, b.constant(0))
-	b.reduce(count, func(slot int) {
-		x := b.mul(b.load(rows.by(table.at(2*slot+1))), b.broadcast(table.at(2*slot+2)))
+	out, sums := b.offsetBy(p.rows, p.table.at(0)), b.variables(unrolled, b.constant(0))
+	b.reduce(p.count, func(slot int) {
+		x := b.mul(b.load(p.rows.by(p.table.at(2*slot+1))), b.broadcast(p.table.at(2*slot+2)))
 		b.update(sums[slot], opMulAdd, x, x, sums[slot])
-	}, func(n int) { b.advance(table, 2*n*word) })
-	b.store(rows.by(header.at(0)), b.fold(opAdd, sums))
+	}, func(n int) { b.advance(p.table, 2*n*word) })
+	b.store(out.at(0), b.fold(opAdd, sums))
 }

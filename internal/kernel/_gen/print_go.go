@@ -11,6 +11,7 @@ import (
 var goExpressions = map[op]string{
 	opMove: "%s", opAdd: "%s + %s", opSub: "%s - %s", opMul: "%s * %s", opDiv: "%s / %s",
 	opMulAdd: "%s*%s + %s", opMulSub: "%[3]s - %[1]s*%[2]s",
+	opMulAddNegated: "-%[3]s - %[1]s*%[2]s", opMulSubNegated: "%s*%s - %s", opNextLanes: "%[2]s",
 	opMax: "larger(%s, %s)", opMin: "smaller(%s, %s)", opSqrt: "sqrt(%s)",
 	opAnd: "fromBits(toBits(%s) & toBits(%s))", opOr: "fromBits(toBits(%s) | toBits(%s))",
 	opAddInt:       "fromBits(toBits(%s) + toBits(%s))",
@@ -48,6 +49,8 @@ func printGo(b *builder) string {
 			line("%s += %d", goInteger(in.s), in.n)
 		case opReadScalar:
 			line("%s = %s", in.s.name, goEntry(in.addr))
+		case opOffsetScalar:
+			line("%s, %s = %s, %s+%s", in.s.name, goInteger(in.s), in.t.name, goInteger(in.t), goEntry(in.addr))
 		case opLoop:
 			line("for ; %[1]s >= %[2]d; %[1]s -= %[2]d {", in.s.name, in.n)
 		case opEndLoop:

@@ -134,11 +134,12 @@ var neonEncodings = map[op]struct {
 }{
 	opAdd: {"fadd", 0x4e20d400}, opSub: {"fsub", 0x4ea0d400}, opMul: {"fmul", 0x6e20dc00}, opDiv: {"fdiv", 0x6e20fc00},
 	opMulAdd: {"fmla", 0x4e20cc00}, opMulSub: {"fmls", 0x4ea0cc00},
+	opMulAddNegated: {"fmls", 0x4ea0cc00}, opMulSubNegated: {"fmla", 0x4e20cc00},
 	opMax: {"fmax", 0x4e20f400}, opMin: {"fmin", 0x4ea0f400}, opSqrt: {"fsqrt", 0x6ea1f800},
 	opAnd: {"and", 0x4e201c00}, opOr: {"orr", 0x4ea01c00}, opAddInt: {"add", 0x4ea08400},
 	opExponentDown: {"ushr #23", 0x6f290400}, opExponentUp: {"shl #23", 0x4f375400}, opIntToFloat: {"scvtf", 0x4e21d800},
 	opEvenLanes: {"uzp1", 0x4e801800}, opOddLanes: {"uzp2", 0x4e805800},
-	opLoadInt16: {"sxtl", 0x0f10a400},
+	opLoadInt16: {"sxtl", 0x0f10a400}, opNextLanes: {"ext #4", 0x6e002000},
 }
 
 func (m *neon) vector(in *instr, dst int, args []operand) {
@@ -165,6 +166,9 @@ func (m *neon) vector(in *instr, dst int, args []operand) {
 		m.line("VDUP V%d.S[%d], V%d.S4", args[0].register, in.n, dst)
 	case opMulAdd, opMulSub:
 		m.move(dst, args[2].register)
+		m.encode(in.op, dst, args[:2]...)
+	case opMulAddNegated, opMulSubNegated:
+		m.line("WORD $0x%08x // fneg v%d, v%d", 0x6ea0f800|args[2].register<<5|dst, dst, args[2].register)
 		m.encode(in.op, dst, args[:2]...)
 	default:
 		m.encode(in.op, dst, args...)
@@ -202,6 +206,9 @@ func (m *neon) scalar(in *instr) {
 		m.line("ADD $%d, R%d", in.n, in.s.id)
 	case opReadScalar:
 		m.line("MOVWU %s, R%d", m.address(in.addr), in.s.id)
+	case opOffsetScalar:
+		m.line("MOVWU %s, R%d", m.address(in.addr), in.s.id)
+		m.line("ADD R%d, R%d", in.t.id, in.s.id)
 	case opLoop:
 		id := m.openLoop()
 		m.line("CMP $%d, R%d", in.n, in.s.id)

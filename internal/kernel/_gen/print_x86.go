@@ -116,7 +116,7 @@ func (m *x86) readsDirectly(o op, i int, s *source) bool {
 		return false
 	}
 	switch o {
-	case opAdd, opMul, opMax, opMin, opAnd, opOr, opAddInt, opMulAdd, opMulSub, opIntToFloat:
+	case opAdd, opMul, opMax, opMin, opAnd, opOr, opAddInt, opMulAdd, opMulSub, opMulAddNegated, opMulSubNegated, opIntToFloat:
 		return true
 	case opSub, opDiv:
 		return i == 1
@@ -146,7 +146,8 @@ func (m *x86) spill(offset, src int) { m.line("VMOVUPS %s, %d(R12)", m.register(
 // AVX-512 form. A second word is an immediate.
 var x86Mnemonics = map[op][]string{
 	opAdd: {"VADDPS"}, opSub: {"VSUBPS"}, opMul: {"VMULPS"}, opDiv: {"VDIVPS"},
-	opMulAdd: {"VFMADD"}, opMulSub: {"VFNMADD"},
+	opMulAdd: {"VFMADD"}, opMulSub: {"VFNMADD"}, opMulAddNegated: {"VFNMSUB"}, opMulSubNegated: {"VFMSUB"},
+	opNextBlocks: {"VPERM2F128 $0x21,"}, opNextLanes: {"VPALIGNR $4,", "VALIGND $1,"},
 	opMax: {"VMAXPS"}, opMin: {"VMINPS"}, opSqrt: {"VSQRTPS"},
 	opExponent: {"VGETEXPPS"}, opMantissa: {"VGETMANTPS $4,"},
 	opAnd: {"VPAND", "VPANDD"}, opOr: {"VPOR", "VPORD"}, opAddInt: {"VPADDD"},
@@ -184,9 +185,11 @@ func (m *x86) vector(in *instr, dst int, args []operand) {
 		}
 	case opMove:
 		m.move(dst, args[0])
+	case opNextLanes:
+		m.arithmetic(m.mnemonic(in.op), dst, args...)
 	case opSpread:
 		m.arithmetic(fmt.Sprintf("VPERMILPS $%#02x,", in.n*0x55), dst, args...)
-	case opMulAdd, opMulSub:
+	case opMulAdd, opMulSub, opMulAddNegated, opMulSubNegated:
 		m.fused(m.mnemonic(in.op), dst, args[0], args[1], args[2])
 	default:
 		if len(args) == 2 && args[0].from == nil {
@@ -254,6 +257,9 @@ func (m *x86) scalar(in *instr) {
 		m.line("ADDQ $%d, %s", in.n, s)
 	case opReadScalar:
 		m.line("MOVL %s, %s", m.address(in.addr), s)
+	case opOffsetScalar:
+		m.line("MOVL %s, %s", m.address(in.addr), s)
+		m.line("ADDQ %s, %s", x86Scalars[in.t.id], s)
 	case opLoop:
 		id := m.openLoop()
 		m.line("CMPQ %s, $%d", s, in.n)

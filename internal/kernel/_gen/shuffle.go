@@ -15,6 +15,15 @@ func (b *builder) deinterleave(x, y *value) (even, odd *value) {
 	return b.apply(opEvenLanes, x, y), b.apply(opOddLanes, x, y)
 }
 
+// shiftIn moves the lanes of the variable v down by one, and puts in the last
+// what all the lanes of x hold.
+func (b *builder) shiftIn(v, x *value) {
+	if b.lanes == 2*blockLanes {
+		x = b.apply(opNextBlocks, v, x)
+	}
+	b.update(v, opNextLanes, v, x)
+}
+
 // across combines the lanes of x, leaving the result in all of them.
 func (b *builder) across(o op, x *value) *value {
 	for n := b.lanes; n > 1; n /= 2 {
