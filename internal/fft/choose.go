@@ -83,7 +83,7 @@ func (p *planner) butterflyCost(radix int, twiddled bool, keep kernel.Keep) floa
 	if keep != kernel.Complex || IsSmooth(radix) {
 		return math.Inf(1)
 	}
-	const copyingCost = 3 * 7
+	const copyingCost = 3 * 40
 	length := p.convolutionLength(radix)
 	return 2*p.choose(problem{n: length}).cost + float64(copyingCost*length)
 }

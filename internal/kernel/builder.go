@@ -50,11 +50,14 @@ func (b *Builder) adjacent(n, spare int) []Row {
 // but takes any.
 func (b *Builder) Load(rows []Row, hop int) []Row {
 	lanes, p := b.Set().Lanes(), &b.program
+	if lanes == 1 {
+		hop = 1 // any will do for a lone frame, and this makes the load a plain copy
+	}
 	p.inputs, p.hop = len(rows), hop
 	p.load = b.loadSquares(rows, roundUp(len(rows), lanes))
 	p.loadHops = p.load
-	// With few lanes, a transposition costs no more than a shift.
-	if lanes >= 8 && lanes <= hop && hop < len(rows) && repeats(rows, hop) {
+	// With NEON's four lanes, a transposition costs no more than a shift.
+	if b.Set() != NEON && lanes <= hop && hop < len(rows) && repeats(rows, hop) {
 		p.loadHops = b.loadSquares(rows, hop)
 		p.loadHops.stride = int(rows[hop] - rows[0])
 	}

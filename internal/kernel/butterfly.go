@@ -1,7 +1,7 @@
 package kernel
 
 // MaxRadix is the size of the largest butterfly.
-const MaxRadix = 64
+const MaxRadix = 40
 
 type butterfly struct {
 	run   rowFunc

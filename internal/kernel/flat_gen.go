@@ -99,35 +99,35 @@ func largestGo(src unsafe.Pointer, n int) float32 {
 	v9 := fromBits(0xff800000)
 	for ; n >= 8; n -= 8 {
 		v10 := *(*float32)(unsafe.Add(src, srcAt))
-		v2 = larger(v2, v10)
+		v2 = max(v2, v10)
 		v11 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 4))
-		v3 = larger(v3, v11)
+		v3 = max(v3, v11)
 		v12 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 8))
-		v4 = larger(v4, v12)
+		v4 = max(v4, v12)
 		v13 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 12))
-		v5 = larger(v5, v13)
+		v5 = max(v5, v13)
 		v14 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 16))
-		v6 = larger(v6, v14)
+		v6 = max(v6, v14)
 		v15 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 20))
-		v7 = larger(v7, v15)
+		v7 = max(v7, v15)
 		v16 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 24))
-		v8 = larger(v8, v16)
+		v8 = max(v8, v16)
 		v17 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 28))
-		v9 = larger(v9, v17)
+		v9 = max(v9, v17)
 		srcAt += 32
 	}
 	for ; n >= 1; n -= 1 {
 		v18 := *(*float32)(unsafe.Add(src, srcAt))
-		v2 = larger(v2, v18)
+		v2 = max(v2, v18)
 		srcAt += 4
 	}
-	v19 := larger(v2, v3)
-	v20 := larger(v4, v5)
-	v21 := larger(v19, v20)
-	v22 := larger(v6, v7)
-	v23 := larger(v8, v9)
-	v24 := larger(v22, v23)
-	v25 := larger(v21, v24)
+	v19 := max(v2, v3)
+	v20 := max(v4, v5)
+	v21 := max(v19, v20)
+	v22 := max(v6, v7)
+	v23 := max(v8, v9)
+	v24 := max(v22, v23)
+	v25 := max(v21, v24)
 	return v25
 }
 
@@ -206,8 +206,8 @@ func rescaleGo(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, off
 	for ; n >= 1; n -= 1 {
 		v9 := *(*float32)(unsafe.Add(src, srcAt))
 		v10 := v9*v2 + v4
-		v11 := larger(v10, v6)
-		v12 := smaller(v11, v8)
+		v11 := max(v10, v6)
+		v12 := min(v11, v8)
 		*(*float32)(unsafe.Add(dst, dstAt)) = v12
 		dstAt += 4
 		srcAt += 4
@@ -226,9 +226,9 @@ func logarithmsGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32,
 	for ; n >= 1; n -= 1 {
 		v11 := *(*float32)(unsafe.Add(src, srcAt))
 		v12 := v11 * v10
-		v13 := larger(v11, v12)
+		v13 := max(v11, v12)
 		v14 := v13 + v2
-		v16 := larger(v14, float32(1.1754944e-38))
+		v16 := max(v14, float32(1.1754944e-38))
 		v17 := fromBits(toBits(v16) >> 23)
 		v18 := float32(int32(toBits(v17)))
 		v20 := v18 - float32(127)
@@ -242,7 +242,7 @@ func logarithmsGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32,
 		v36 := v34*v25 + float32(1.4426814)
 		v37 := v25*v36 + v20
 		v38 := v37*v4 + v6
-		v39 := larger(v38, v8)
+		v39 := max(v38, v8)
 		*(*float32)(unsafe.Add(dst, dstAt)) = v39
 		dstAt += 4
 		srcAt += 4
@@ -259,7 +259,7 @@ func powersGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exp
 	for ; n >= 1; n -= 1 {
 		v7 := *(*float32)(unsafe.Add(src, srcAt))
 		v8 := v7 + v2
-		v10 := larger(v8, float32(1.1754944e-38))
+		v10 := max(v8, float32(1.1754944e-38))
 		v11 := fromBits(toBits(v10) >> 23)
 		v12 := float32(int32(toBits(v11)))
 		v14 := v12 - float32(127)
@@ -277,14 +277,14 @@ func powersGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exp
 		v37 := v19 * v36
 		v38 := v37 * v4
 		v40 := v14*v4 + v38
-		v42 := larger(v40, float32(-125))
-		v43 := smaller(v42, float32(127))
+		v42 := max(v40, float32(-125))
+		v43 := min(v42, float32(127))
 		v44 := v43 + float32(1.2582912e+07)
 		v45 := float32(1.2582912e+07) - v44
 		v46 := v14*v4 + v45
 		v47 := v46 + v38
-		v49 := larger(v47, float32(-0.51))
-		v51 := smaller(v49, float32(0.51))
+		v49 := max(v47, float32(-0.51))
+		v51 := min(v49, float32(0.51))
 		v54 := float32(0.00015455172)*v51 + float32(0.0013393183)
 		v56 := v54*v51 + float32(0.009618078)
 		v58 := v56*v51 + float32(0.05550353)
@@ -293,7 +293,7 @@ func powersGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exp
 		v63 := v62*v51 + float32(1)
 		v64 := fromBits(toBits(v44) << 23)
 		v65 := fromBits(toBits(v63) + toBits(v64))
-		v66 := smaller(v8, float32(1.1754944e-38))
+		v66 := min(v8, float32(1.1754944e-38))
 		v68 := v66 * float32(8.507059e+37)
 		v69 := v65 * v68
 		v70 := v69 + v6
@@ -318,7 +318,7 @@ func controlGainGo(dst unsafe.Pointer, src unsafe.Pointer, n int, levels unsafe.
 		v10 := v2*v7 + v9
 		*(*float32)(unsafe.Add(levels, levelsAt)) = v10
 		v11 := v10 + v4
-		v13 := larger(v11, float32(1.1754944e-38))
+		v13 := max(v11, float32(1.1754944e-38))
 		v14 := fromBits(toBits(v13) >> 23)
 		v15 := float32(int32(toBits(v14)))
 		v17 := v15 - float32(127)
@@ -336,14 +336,14 @@ func controlGainGo(dst unsafe.Pointer, src unsafe.Pointer, n int, levels unsafe.
 		v40 := v22 * v39
 		v41 := v40 * v6
 		v43 := v17*v6 + v41
-		v45 := larger(v43, float32(-125))
-		v46 := smaller(v45, float32(127))
+		v45 := max(v43, float32(-125))
+		v46 := min(v45, float32(127))
 		v47 := v46 + float32(1.2582912e+07)
 		v48 := float32(1.2582912e+07) - v47
 		v49 := v17*v6 + v48
 		v50 := v49 + v41
-		v52 := larger(v50, float32(-0.51))
-		v54 := smaller(v52, float32(0.51))
+		v52 := max(v50, float32(-0.51))
+		v54 := min(v52, float32(0.51))
 		v57 := float32(0.00015455172)*v54 + float32(0.0013393183)
 		v59 := v57*v54 + float32(0.009618078)
 		v61 := v59*v54 + float32(0.05550353)
@@ -352,7 +352,7 @@ func controlGainGo(dst unsafe.Pointer, src unsafe.Pointer, n int, levels unsafe.
 		v66 := v65*v54 + float32(1)
 		v67 := fromBits(toBits(v47) << 23)
 		v68 := fromBits(toBits(v66) + toBits(v67))
-		v69 := smaller(v11, float32(1.1754944e-38))
+		v69 := min(v11, float32(1.1754944e-38))
 		v71 := v69 * float32(8.507059e+37)
 		v72 := v68 * v71
 		v73 := v7 * v72

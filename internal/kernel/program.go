@@ -72,7 +72,9 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 	// src or dst goes through scratch instead.
 	writes := max(p.outputs, lanes)
 	out, outStride := dst, p.outputs
-	if frames == 1 {
+	if lanes == 1 {
+		stride = p.hop
+	} else if frames == 1 {
 		stride, outStride = 0, 0
 	}
 	if need := (lanes-1)*stride + p.reads; cap(src) < need {

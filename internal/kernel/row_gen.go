@@ -171,7 +171,7 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v39 := v37*v28 + float32(1.4426814)
 		v40 := v28*v39 + v23
 		v41 := v40*v17 + v18
-		v42 := larger(v41, v19)
+		v42 := max(v41, v19)
 		v43 := fromBits(toBits(v6) >> 23)
 		v44 := float32(int32(toBits(v43)))
 		v45 := v44 - float32(127)
@@ -185,7 +185,7 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v53 := v52*v48 + float32(1.4426814)
 		v54 := v48*v53 + v45
 		v55 := v54*v17 + v18
-		v56 := larger(v55, v19)
+		v56 := max(v55, v19)
 		v57 := fromBits(toBits(v7) >> 23)
 		v58 := float32(int32(toBits(v57)))
 		v59 := v58 - float32(127)
@@ -199,7 +199,7 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v67 := v66*v62 + float32(1.4426814)
 		v68 := v62*v67 + v59
 		v69 := v68*v17 + v18
-		v70 := larger(v69, v19)
+		v70 := max(v69, v19)
 		v71 := fromBits(toBits(v8) >> 23)
 		v72 := float32(int32(toBits(v71)))
 		v73 := v72 - float32(127)
@@ -213,11 +213,11 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v81 := v80*v76 + float32(1.4426814)
 		v82 := v76*v81 + v73
 		v83 := v82*v17 + v18
-		v84 := larger(v83, v19)
-		v85 := larger(v42, v56)
-		v86 := larger(v70, v84)
-		v87 := larger(v85, v86)
-		v4 = larger(v4, v87)
+		v84 := max(v83, v19)
+		v85 := max(v42, v56)
+		v86 := max(v70, v84)
+		v87 := max(v85, v86)
+		v4 = max(v4, v87)
 		*(*float32)(unsafe.Add(s7, s7At)) = v42
 		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 4)) = v56
 		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 8)) = v70
@@ -242,7 +242,7 @@ func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride in
 	for ; count >= 1; count -= 1 {
 		v5 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
 		v6 := v5 + v2
-		v8 := larger(v6, float32(1.1754944e-38))
+		v8 := max(v6, float32(1.1754944e-38))
 		v9 := fromBits(toBits(v8) >> 23)
 		v10 := float32(int32(toBits(v9)))
 		v12 := v10 - float32(127)
@@ -260,14 +260,14 @@ func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride in
 		v35 := v17 * v34
 		v36 := v35 * v4
 		v38 := v12*v4 + v36
-		v40 := larger(v38, float32(-125))
-		v41 := smaller(v40, float32(127))
+		v40 := max(v38, float32(-125))
+		v41 := min(v40, float32(127))
 		v42 := v41 + float32(1.2582912e+07)
 		v43 := float32(1.2582912e+07) - v42
 		v44 := v12*v4 + v43
 		v45 := v44 + v36
-		v47 := larger(v45, float32(-0.51))
-		v49 := smaller(v47, float32(0.51))
+		v47 := max(v45, float32(-0.51))
+		v49 := min(v47, float32(0.51))
 		v52 := float32(0.00015455172)*v49 + float32(0.0013393183)
 		v54 := v52*v49 + float32(0.009618078)
 		v56 := v54*v49 + float32(0.05550353)
@@ -276,7 +276,7 @@ func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride in
 		v61 := v60*v49 + float32(1)
 		v62 := fromBits(toBits(v42) << 23)
 		v63 := fromBits(toBits(v61) + toBits(v62))
-		v64 := smaller(v6, float32(1.1754944e-38))
+		v64 := min(v6, float32(1.1754944e-38))
 		v66 := v64 * float32(8.507059e+37)
 		v67 := v63 * v66
 		*(*float32)(unsafe.Add(s6, s6At)) = v67

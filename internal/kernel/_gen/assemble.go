@@ -113,12 +113,11 @@ func (c *counter) vector(in *instr, dst int, args []operand) {
 	c.machine.vector(in, dst, args)
 }
 
-// cost estimates the time of the code in half cycles, on a core that does two
-// additions, two products and two accesses a cycle and a square root in 4.5, and
-// overlaps them well but not perfectly.
+// cost estimates the time of the code in tenths of a cycle. The weights are a
+// least-squares fit to the butterflies' times on AMD Zen 5, good to about 10%,
+// with more for each access because in use they are not all in the first cache.
 func (c *counter) cost() int {
-	times := []int{c.additions, c.products, 9 * c.roots, c.memory}
-	return (3*slices.Max(times) + times[0] + times[1] + times[2] + times[3]) / 4
+	return 30 + 2*c.additions + 4*c.products + 12*c.roots + 3*c.memory
 }
 
 // A constantPool holds the constants of one family on one machine.

@@ -5,7 +5,7 @@ package main
 // stride bytes apart, and reads one record of a table for each.
 
 var (
-	realRadices    = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 19, 20, 21, 23, 25, 29, 31, 32, 40, 64}
+	realRadices    = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 19, 20, 21, 23, 25, 29, 31, 32, 40}
 	complexRadices = []int{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 16, 17, 19}
 	// These come with the power or the magnitude fused on. Radix 1 serves after
 	// any other.
