@@ -28,6 +28,20 @@ def test_swapping_the_processor_gives_the_same_batches(paths, pattern, method):
         torch.testing.assert_close(list(loader), in_parent, rtol=0, atol=0)
 
 
+def test_default_collation_in_workers(paths):
+    processor = melspec.Processor("mswc")
+    want, _ = processor.batch(paths, duration=0.25)
+
+    class Items(list):
+        def __getitem__(self, i):
+            return processor(paths[i], duration=0.25), processor(torch.full((4000,), 0.1 * i))
+
+    loader = torch.utils.data.DataLoader(Items(paths), 24, num_workers=2, multiprocessing_context="fork")
+    ((from_files, from_tensors),) = loader
+    np.testing.assert_array_equal(from_files, want)
+    assert torch.equal(from_tensors[7], processor(torch.full((4000,), 0.1 * 7)))
+
+
 def contents(directory):
     return {path.relative_to(directory): path.read_bytes() for path in directory.rglob("*") if path.is_file()}
 
