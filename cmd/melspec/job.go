@@ -39,7 +39,7 @@ func (j *job) begin(c console) error {
 		return usagef("name the output folder after -o")
 	}
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30) // the heap is a few large buffers, and quick to trace
+		debug.SetGCPercent(20) // the heap is a few large buffers, and quick to trace
 	}
 	j.console, j.started = c, time.Now()
 	j.Progress = corpus.NewProgress(c.err, report)

@@ -66,7 +66,7 @@ func (l *List) Path(i int) string {
 func (l *List) Digest() string {
 	h := sha256.New()
 	for i := range l.clips {
-		io.WriteString(h, l.Path(i)+"\x00")
+		h.Write([]byte(l.Path(i) + "\x00"))
 	}
 	return fmt.Sprintf("%x", h.Sum(nil)[:16])
 }

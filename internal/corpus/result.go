@@ -7,7 +7,7 @@ import (
 )
 
 // resultMemory is how much of a Result stays in memory.
-const resultMemory = 1 << 20
+const resultMemory = 512 << 10
 
 // A Result holds what one clip adds to a [Volume], until its turn comes. A
 // large one waits on the output's disk.
