@@ -89,13 +89,27 @@ class Contender(contextlib.AbstractContextManager["Contender"]):
         root, peak = psutil.Process(self.process.pid), 0
         with ThreadPoolExecutor(1) as pool:
             epoch = pool.submit(self.epoch)
-            while not (peak and epoch.done()):
-                peak = max(
-                    peak, sum(p.memory_full_info().pss for p in [root, *root.children(recursive=True)])
-                )
+            while not epoch.done():
+                with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # imports run brief commands
+                    peak = max(peak, bytes_held([root, *root.children(recursive=True)]))
                 time.sleep(0.02)
             epoch.result()
         return peak / 1e6
+
+
+def bytes_held(processes: Sequence[psutil.Process]) -> int:
+    """Sum the proportional set sizes, but count shared memory by its files: no one maps a queued batch."""
+    kilobytes, shared = 0, {}
+    for process in processes:
+        folder = Path(f"/proc/{process.pid}")
+        sizes = dict(line.split()[:2] for line in (folder / "smaps_rollup").read_text().splitlines())
+        kilobytes += int(sizes["Pss:"]) - int(sizes["Pss_Shmem:"])
+        for descriptor in (folder / "fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                if descriptor.readlink().is_relative_to("/dev/shm"):
+                    file = descriptor.stat()
+                    shared[file.st_ino] = 512 * file.st_blocks
+    return 1024 * kilobytes + sum(shared.values())
 
 
 def compare(commands: Mapping[str, Sequence[object]], rounds: int) -> dict[str, float]:

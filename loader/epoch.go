@@ -31,12 +31,15 @@ func (l *Loader) Resume(ctx context.Context, epoch, step int) iter.Seq2[*Batch, 
 }
 
 // A job is one batch under way. Workers share its items, so that memory does
-// not grow with their number, and whichever finishes the last one collates.
+// not grow with their number.
 type job struct {
-	epoch           int
-	items           []int32
-	stage           *stage
-	claimed, loaded atomic.Int64
+	epoch   int
+	items   []int32
+	stage   *stage
+	claimed atomic.Int64
+	// missing counts the items not yet loaded, plus one until the job's turn to
+	// be collated. Until then its items wait unpadded, in less memory.
+	missing atomic.Int64
 
 	// done is closed when the rest is set.
 	done    chan struct{}
@@ -45,31 +48,36 @@ type job struct {
 	err     error
 }
 
+// An offer asks a worker to load items of a job, or to collate it.
+type offer struct {
+	job     *job
+	collate bool
+}
+
+// A pipeline is the jobs of one loop. Only the loop's goroutine uses it.
+type pipeline struct {
+	*Loader
+	epoch  int
+	plan   [][]int32
+	offers chan offer
+	// jobs is a ring, indexed by step.
+	jobs []*job
+	// begun and allowed are the next steps to begin and to get their turn.
+	begun, allowed int
+}
+
 func (l *Loader) run(parent context.Context, epoch int, plan [][]int32, first int, yield func(*Batch, error) bool) error {
 	workers, ahead := l.options.Workers, l.prefetch(len(plan))
+	p := &pipeline{Loader: l, epoch: epoch, plan: plan, jobs: make([]*job, ahead), begun: first, allowed: first}
+	p.offers = make(chan offer, min(ahead*workers, l.planner.items)+ahead)
 	ctx, crew := newCrew(parent)
 	defer crew.stop()
-	// A job is offered once for each worker that can help with it.
-	offers := make(chan *job, min(ahead*workers, l.planner.items))
 	for range workers {
-		crew.start(func() { l.work(ctx, offers) })
+		crew.start(func() { l.work(ctx, p.offers) })
 	}
-	pending, next := make(chan *job, ahead), first
-	begin := func() {
-		for ; next < len(plan) && len(pending) < ahead; next++ {
-			j := &job{epoch: epoch, items: plan[next], stage: l.newStage(plan[next]), done: make(chan struct{})}
-			pending <- j
-			for range min(workers, len(j.items)) {
-				select {
-				case offers <- j:
-				case <-ctx.Done():
-				}
-			}
-		}
-	}
-	begin()
+	p.advance(ctx, first)
 	for step := first; step < len(plan); step++ {
-		j := <-pending
+		j := p.jobs[step%ahead]
 		select {
 		case <-j.done:
 		case <-ctx.Done():
@@ -78,20 +86,48 @@ func (l *Loader) run(parent context.Context, epoch int, plan [][]int32, first in
 		if ctx.Err() != nil {
 			return parent.Err()
 		}
-		begin()
 		for _, skipped := range j.skipped {
 			l.options.Skip(skipped)
 		}
 		if j.err != nil {
 			return j.err
 		}
-		if len(j.result.Indices) == 0 && l.options.WorldSize == 1 {
-			l.recycle(j.result)
-		} else if !yield(l.lend(j.result, step), nil) {
+		batch := l.lend(j.result, step)
+		p.advance(ctx, step+1)
+		if batch.Len() == 0 && l.options.WorldSize == 1 {
+			batch.Release()
+		} else if !yield(batch, nil) {
 			break
 		}
 	}
 	return nil
+}
+
+// advance fills the prefetch, given the step that the caller will want next.
+func (p *pipeline) advance(ctx context.Context, next int) {
+	for ; p.begun < min(next+len(p.jobs), len(p.plan)); p.begun++ {
+		items := p.plan[p.begun]
+		j := &job{epoch: p.epoch, items: items, stage: p.newStage(items), done: make(chan struct{})}
+		j.missing.Store(int64(len(items)) + 1)
+		p.jobs[p.begun%len(p.jobs)] = j
+		for range min(p.options.Workers, len(items)) {
+			p.send(ctx, offer{job: j})
+		}
+	}
+	// Collating takes a small share of the work, so one at a time serves several workers.
+	const workersPerTurn = 4
+	for ; p.allowed < min(next+1+(p.options.Workers-1)/workersPerTurn, p.begun); p.allowed++ {
+		if j := p.jobs[p.allowed%len(p.jobs)]; j.missing.Add(-1) == 0 {
+			p.send(ctx, offer{job: j, collate: true})
+		}
+	}
+}
+
+func (p *pipeline) send(ctx context.Context, o offer) {
+	select {
+	case p.offers <- o:
+	case <-ctx.Done():
+	}
 }
 
 func (l *Loader) prefetch(steps int) int {
@@ -102,13 +138,18 @@ func (l *Loader) prefetch(steps int) int {
 	return max(2, (2*l.options.Workers-1)/perBatch+1)
 }
 
-func (l *Loader) work(ctx context.Context, offers <-chan *job) {
+func (l *Loader) work(ctx context.Context, offers <-chan offer) {
 	w := l.workers.get()
 	w.Loader = l
 	for {
 		select {
-		case j := <-offers:
-			w.help(ctx, j)
+		case o := <-offers:
+			if o.collate || w.help(ctx, o.job) {
+				w.finish(ctx, o.job)
+				close(o.job.done)
+				// With every core busy, the loop would otherwise wait for preemption.
+				runtime.Gosched()
+			}
 		case <-ctx.Done():
 			l.workers.put(w, l.options.Workers)
 			return
@@ -116,16 +157,14 @@ func (l *Loader) work(ctx context.Context, offers <-chan *job) {
 	}
 }
 
-func (w *worker) help(ctx context.Context, j *job) {
-	count := int64(len(j.items))
-	for i := j.claimed.Add(1) - 1; i < count && ctx.Err() == nil; i = j.claimed.Add(1) - 1 {
+// help loads items until none is left, and reports whether it made j ready to collate.
+func (w *worker) help(ctx context.Context, j *job) bool {
+	for i := j.claimed.Add(1) - 1; i < int64(len(j.items)) && ctx.Err() == nil; i = j.claimed.Add(1) - 1 {
 		s := &j.stage.slots[i]
 		s.err = w.load(ctx, j, s)
-		if j.loaded.Add(1) == count {
-			w.finish(ctx, j)
-			close(j.done)
-			// With every core busy, the loop would otherwise wait for preemption.
-			runtime.Gosched()
+		if j.missing.Add(-1) == 0 {
+			return true
 		}
 	}
+	return false
 }

@@ -121,6 +121,6 @@ func parseTranscript(texts map[string]string, content []byte) error {
 
 // decodeText reads UTF-8, or what a byte order mark announces.
 func decodeText(content []byte) (string, error) {
-	text, _, err := transform.Bytes(textencoding.BOMOverride(encoding.UTF8Validator), content)
+	text, _, err := transform.Bytes(transform.Chain(textencoding.BOMOverride(transform.Nop), encoding.UTF8Validator), content)
 	return string(text), err
 }

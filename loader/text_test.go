@@ -39,7 +39,7 @@ func TestOtherAlphabets(t *testing.T) {
 }
 
 func FuzzTranscript(f *testing.F) {
-	for _, seed := range []string{"1-2-3 IT'S A\r\n\n4\tB", "\ufeffa", "\xff\xfea\x00 \x00b\x00", "a b\na c", "\xc9"} {
+	for _, seed := range []string{"1-2-3 IT'S A\r\n\n4\tB", "\ufeffa", "\xff\xfea\x00 \x00b\x00", "a b\na c", "\xc9", "\ufeff\xbf"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
