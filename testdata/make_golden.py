@@ -262,14 +262,14 @@ def later_steps() -> None:
         deltas=slope,
     )
 
-    def pcen(y: Array, sr: int, **options: float) -> Array:
+    def pcen(y: Array, sr: int, **options: Any) -> Array:
         return np.asarray(librosa.pcen(ref.librosa_mel(y * 2.0**31, sr, power=1), sr=sr, axis=0, **options))
 
     frames = 0.4 * 16000 / 512
     smoothing = (np.sqrt(1 + 4 * frames**2) - 1) / (2 * frames**2)
-    linear = {"gain": 2.0**31, "power": 1, "log": {"unit": "", "floor": 0, "top_db": 0}}
+    linear: dict[str, Any] = {"gain": 2.0**31, "power": 1, "log": {"unit": "", "floor": 0, "top_db": 0}}
     usual = {"smoothing": smoothing, "gain": 0.98, "bias": 2, "power": 0.5, "epsilon": 1e-6}
-    variants: tuple[dict[str, float], ...] = (
+    variants: tuple[dict[str, Any], ...] = (
         {},
         {"gain": 0.8, "bias": 10, "power": 0.25},
         {"bias": 0},
@@ -297,6 +297,20 @@ def resampling() -> None:
         add(
             f"resampled/{clip}-{target}", clip, "librosa", unit, partial(soxr_then_mel, target=target), target
         )
+
+    # An abrupt start shows what soxr drops between its stages.
+    add_input("abrupt", 16000, mono("speech")[4000:9000])
+    add(
+        "resampled/abrupt-44100",
+        "abrupt",
+        "librosa",
+        "upsampled",
+        partial(soxr_then_mel, target=44100),
+        44100,
+    )
+    # 30000 samples become 27562.5, which soxr rounds down.
+    add_input("half", 48000, mono("speech48000")[3000:][:30000])
+    add("resampled/half-44100", "half", "librosa", "downsampled", partial(soxr_then_mel, target=44100), 44100)
 
     noise = mono("noise")
     for source, target in (

@@ -100,7 +100,7 @@ def ast(y: Array, sr: int) -> Array:
 
 def whisper(y: Array, sr: int, bands: int = 80) -> Array:
     extractor = transformers.WhisperFeatureExtractor(feature_size=bands)
-    long = {"truncation": False, "padding": "longest"} if len(y) > 30 * sr else {}
+    long: dict[str, Any] = {"truncation": False, "padding": "longest"} if len(y) > 30 * sr else {}
     return frames_first(extractor(y, sampling_rate=sr, **long)["input_features"][0])
 
 

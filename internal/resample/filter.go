@@ -29,39 +29,50 @@ func (f Filter) impulse(from, to int) impulse {
 		const rollOff, zeroCrossings = 0.99, 6
 		return impulse{rollOff * lower, zeroCrossings / (rollOff * lower), func(x float64) float64 { return 0.5 + 0.5*math.Cos(math.Pi*x) }}
 	}
+	const cutoff = 0.956872
 	fit := fitKaiser(from, to)
-	return impulse{fit.cutoff * lower, fit.periods / lower, plan.Kaiser(fit.beta)}
+	return impulse{cutoff * lower, fit.periods / lower, plan.Kaiser(fit.beta)}
 }
 
-// A kaiserFit is the least-squares fit to soxr's impulse response, with the
-// half-width in periods of the lower rate.
-type kaiserFit struct{ cutoff, periods, beta float64 }
+// A kaiserFit is the least-squares fit to soxr's measured response, with the
+// half-width in periods of the lower rate. For simple ratios it is exact to
+// -110 dB. For others soxr also droops by up to 0.02 dB, which is left out.
+type kaiserFit struct{ periods, beta float64 }
 
-// For simple ratios soxr's response is such a filter, to within -110 dB.
-var exactFits = map[[2]int]kaiserFit{
-	{2, 1}: {0.956872, 97.25, 13.04}, {1, 2}: {0.956872, 97.25, 13.04},
-	{3, 1}: {0.956872, 96.83, 13.04}, {1, 3}: {0.956872, 96.83, 13.04},
-	{3, 2}: {0.956872, 97.00, 13.08}, {2, 3}: {0.956872, 96.83, 13.04},
-	{4, 3}: {0.956872, 96.63, 13.04}, {3, 4}: {0.956872, 97.13, 13.04},
-	{4, 1}: {0.956872, 102.25, 13.71}, {1, 4}: {0.956872, 97.13, 13.04},
-	{6, 1}: {0.956872, 101.50, 13.71}, {1, 6}: {0.956872, 101.50, 13.71},
-	{8, 1}: {0.956872, 105.25, 14.10}, {12, 1}: {0.956872, 104.84, 14.10}, {24, 1}: {0.956872, 106.83, 14.38},
+// These ratios do not follow the pattern in fitKaiser.
+var specialFits = map[[2]int]kaiserFit{
+	{2, 1}: {97.25, 13.04}, {3, 1}: {96.84, 13.04}, {3, 2}: {96.84, 13.04}, {4, 3}: {96.62, 13.04},
+	{1, 2}: {97.25, 13.04}, {1, 3}: {96.83, 13.04}, {2, 3}: {96.83, 13.04}, {3, 4}: {97.13, 13.04},
+	{1, 4}: {97.13, 13.04}, {1, 5}: {96.50, 13.04}, {1, 6}: {101.50, 13.71}, {1, 8}: {102.25, 13.71},
+	{1, 12}: {101.50, 13.71}, {3, 16}: {102.13, 13.71}, {147, 640}: {108.19, 14.51},
+	{4, 1}: {102.25, 13.71}, {6, 1}: {101.49, 13.71}, {8, 1}: {105.25, 14.11}, {12, 1}: {104.84, 14.10},
+	{16, 1}: {107.25, 14.38}, {24, 1}: {106.85, 14.39},
 }
 
-// fitKaiser fits other ratios to about -70 dB. soxr takes those in stages, and
-// its response is the sharper the more stages there are.
+// fitKaiser follows two things that the fits show. soxr's filter is the longer
+// the more octaves it crosses, and it spans a whole number of samples at the
+// rate that is left after them.
 func fitKaiser(from, to int) kaiserFit {
-	if fit, ok := exactFits[[2]int{from, to}]; ok {
+	if fit, ok := specialFits[[2]int{from, to}]; ok {
 		return fit
 	}
-	fit := kaiserFit{cutoff: 0.95686, periods: 99.1, beta: 13}
-	switch {
-	case from > 8*to:
-		fit.periods = 102.5
-	case from > 4*to || to > 4*from:
-		fit.periods = 101.5
+	byOctaves := []kaiserFit{{101.18, 13.71}, {101.18, 13.71}, {106.1, 14.38}, {109.1, 14.78}, {111.05, 15.06}}
+	octaves, rest, sharpFirst := stages(from, to)
+	if from < to || !sharpFirst {
+		octaves, rest = min(octaves, 2), 1
 	}
+	fit := byOctaves[min(octaves, len(byOctaves)-1)]
+	fit.periods = (math.Ceil(fit.periods*rest) + 0.25) / rest
 	return fit
+}
+
+// stages splits a ratio into whole octaves and the rest, and says whether soxr
+// applies its sharp filter before it interpolates.
+func stages(from, to int) (octaves int, rest float64, sharpFirst bool) {
+	ratio := float64(max(from, to)) / float64(min(from, to))
+	octaves = math.Ilogb(ratio)
+	rest = math.Ldexp(ratio, -octaves)
+	return octaves, rest, from < to || octaves > 0 || rest <= 1.5
 }
 
 func (h impulse) at(t float64) float64 {

@@ -24,6 +24,7 @@ type Resampler struct {
 	layout   layout
 	blocks   func() *kernel.Program
 	phases   func() *phaseTable
+	start    func() startLoss
 }
 
 // A Source is a signal that is zero where it has no samples.
@@ -66,7 +67,7 @@ func build(k key) *Resampler {
 		r.layout = r.polyphaseLayout()
 		r.blocks = sync.OnceValue(r.polyphaseProgram)
 	}
-	r.phases = sync.OnceValue(r.newPhaseTable)
+	r.phases, r.start = sync.OnceValue(r.newPhaseTable), sync.OnceValue(r.newStartLoss)
 	return r
 }
 
@@ -95,13 +96,16 @@ func (r *Resampler) Fill(s *Scratch, dst []float32, first int64, src Source, job
 	} else {
 		r.fillDots(s, dst, first, src)
 	}
+	r.start().subtract(r.set, s, dst, first, src)
 }
 
 // Finish corrects dst, which holds outputs from first on, for a signal that
 // ends after n inputs. soxr rounds its length to the nearest, and librosa pads
 // that to the ceiling with a zero.
 func (r *Resampler) Finish(dst []float32, first, n int64) {
-	if rounded := (2*n*r.to + r.from) / (2 * r.from); r.filter == Kaiser && rounded < first+int64(len(dst)) {
+	// Exact halves go whichever way its floating point takes them.
+	rounded := int64(float64(n)/(float64(r.from)/float64(r.to)) + 0.5)
+	if r.filter == Kaiser && rounded < first+int64(len(dst)) {
 		clear(dst[max(rounded-first, 0):])
 	}
 }
