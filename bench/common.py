@@ -33,7 +33,7 @@ def prepare(cores: int = 1) -> None:
     if any(os.environ.get(name) != value for name, value in PEERS_AT_THEIR_BEST.items()):
         unset = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
         environment = {k: v for k, v in os.environ.items() if k not in unset}
-        os.execve(sys.executable, sys.orig_argv, environment | PEERS_AT_THEIR_BEST)
+        os.execve(sys.executable, sys.orig_argv, {**environment, **PEERS_AT_THEIR_BEST})
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     SCRATCH.mkdir(exist_ok=True)

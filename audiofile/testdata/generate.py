@@ -13,7 +13,7 @@ from pathlib import Path
 
 import librosa
 import numpy as np
-import soundfile  # type: ignore[import-untyped]
+import soundfile
 
 HERE = Path(__file__).resolve().parent
 FLAC_TESTDATA = HERE.parents[1] / "internal" / "flac" / "testdata"

@@ -473,38 +473,42 @@ loop1:
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	FMOVQ 320(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 336(R15), F9
+	WORD $0x4e291c29 // and v9, v1, v9
+	WORD $0x4ea9d42b // fsub v11, v1, v9
 	WORD $0x6e2add0a // fmul v10, v8, v10
 	WORD $0x6e21dd4a // fmul v10, v10, v1
+	WORD $0x4e2bccca // fmla v10, v6, v11
 	VMOV V10.B16, V8.B16
-	WORD $0x4e21ccc8 // fmla v8, v6, v1
-	FMOVQ 336(R15), F9
-	WORD $0x4e29f509 // fmax v9, v8, v9
-	WORD $0x4ea7f527 // fmin v7, v9, v7
-	FMOVQ 352(R15), F8
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ 352(R15), F11
+	WORD $0x4e2bf50b // fmax v11, v8, v11
+	WORD $0x4ea7f567 // fmin v7, v11, v7
+	FMOVQ 368(R15), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
 	WORD $0x4ea7d508 // fsub v8, v8, v7
-	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
 	WORD $0x4e2ad50a // fadd v10, v8, v10
-	FMOVQ 368(R15), F6
+	FMOVQ 384(R15), F6
 	WORD $0x4e26f546 // fmax v6, v10, v6
-	FMOVQ 384(R15), F8
+	FMOVQ 400(R15), F8
 	WORD $0x4ea8f4c8 // fmin v8, v6, v8
-	FMOVQ 400(R15), F6
-	FMOVQ 416(R15), F9
-	WORD $0x4e28cd26 // fmla v6, v9, v8
+	FMOVQ 416(R15), F6
 	FMOVQ 432(R15), F9
-	WORD $0x4e28ccc9 // fmla v9, v6, v8
-	FMOVQ 448(R15), F6
 	WORD $0x4e28cd26 // fmla v6, v9, v8
-	FMOVQ 464(R15), F9
+	FMOVQ 448(R15), F9
 	WORD $0x4e28ccc9 // fmla v9, v6, v8
-	FMOVQ 480(R15), F6
+	FMOVQ 464(R15), F6
+	WORD $0x4e28cd26 // fmla v6, v9, v8
+	FMOVQ 480(R15), F9
+	WORD $0x4e28ccc9 // fmla v9, v6, v8
+	FMOVQ 496(R15), F6
 	WORD $0x4e28cd26 // fmla v6, v9, v8
 	WORD $0x4e28ccc5 // fmla v5, v6, v8
 	WORD $0x4f3754e7 // shl #23 v7, v7
 	WORD $0x4ea784a7 // add v7, v5, v7
 	WORD $0x4ea4f464 // fmin v4, v3, v4
-	FMOVQ 496(R15), F3
+	FMOVQ 512(R15), F3
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x6e23dce3 // fmul v3, v7, v3
 	WORD $0x4e22d463 // fadd v3, v3, v2
@@ -548,38 +552,42 @@ loop2:
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	FMOVQ 320(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 336(R15), F9
+	WORD $0x4e291c29 // and v9, v1, v9
+	WORD $0x4ea9d42b // fsub v11, v1, v9
 	WORD $0x6e2add0a // fmul v10, v8, v10
 	WORD $0x6e21dd4a // fmul v10, v10, v1
+	WORD $0x4e2bccca // fmla v10, v6, v11
 	VMOV V10.B16, V8.B16
-	WORD $0x4e21ccc8 // fmla v8, v6, v1
-	FMOVQ 336(R15), F9
-	WORD $0x4e29f509 // fmax v9, v8, v9
-	WORD $0x4ea7f527 // fmin v7, v9, v7
-	FMOVQ 352(R15), F8
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ 352(R15), F11
+	WORD $0x4e2bf50b // fmax v11, v8, v11
+	WORD $0x4ea7f567 // fmin v7, v11, v7
+	FMOVQ 368(R15), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
 	WORD $0x4ea7d508 // fsub v8, v8, v7
-	WORD $0x4e21ccc8 // fmla v8, v6, v1
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
 	WORD $0x4e2ad50a // fadd v10, v8, v10
-	FMOVQ 368(R15), F6
+	FMOVQ 384(R15), F6
 	WORD $0x4e26f546 // fmax v6, v10, v6
-	FMOVQ 384(R15), F8
+	FMOVQ 400(R15), F8
 	WORD $0x4ea8f4c8 // fmin v8, v6, v8
-	FMOVQ 400(R15), F6
-	FMOVQ 416(R15), F9
-	WORD $0x4e28cd26 // fmla v6, v9, v8
+	FMOVQ 416(R15), F6
 	FMOVQ 432(R15), F9
-	WORD $0x4e28ccc9 // fmla v9, v6, v8
-	FMOVQ 448(R15), F6
 	WORD $0x4e28cd26 // fmla v6, v9, v8
-	FMOVQ 464(R15), F9
+	FMOVQ 448(R15), F9
 	WORD $0x4e28ccc9 // fmla v9, v6, v8
-	FMOVQ 480(R15), F6
+	FMOVQ 464(R15), F6
+	WORD $0x4e28cd26 // fmla v6, v9, v8
+	FMOVQ 480(R15), F9
+	WORD $0x4e28ccc9 // fmla v9, v6, v8
+	FMOVQ 496(R15), F6
 	WORD $0x4e28cd26 // fmla v6, v9, v8
 	WORD $0x4e28ccc5 // fmla v5, v6, v8
 	WORD $0x4f3754e7 // shl #23 v7, v7
 	WORD $0x4ea784a7 // add v7, v5, v7
 	WORD $0x4ea4f464 // fmin v4, v3, v4
-	FMOVQ 496(R15), F3
+	FMOVQ 512(R15), F3
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x6e23dce3 // fmul v3, v7, v3
 	WORD $0x4e22d463 // fadd v3, v3, v2
@@ -641,38 +649,42 @@ loop1:
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 320(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R15), F10
+	WORD $0x4e2a1c4a // and v10, v2, v10
+	WORD $0x4eaad44c // fsub v12, v2, v10
 	WORD $0x6e2bdd2b // fmul v11, v9, v11
 	WORD $0x6e22dd6b // fmul v11, v11, v2
+	WORD $0x4e2ccceb // fmla v11, v7, v12
 	VMOV V11.B16, V9.B16
-	WORD $0x4e22cce9 // fmla v9, v7, v2
-	FMOVQ 336(R15), F10
-	WORD $0x4e2af52a // fmax v10, v9, v10
-	WORD $0x4ea8f548 // fmin v8, v10, v8
-	FMOVQ 352(R15), F9
+	WORD $0x4e2acce9 // fmla v9, v7, v10
+	FMOVQ 352(R15), F12
+	WORD $0x4e2cf52c // fmax v12, v9, v12
+	WORD $0x4ea8f588 // fmin v8, v12, v8
+	FMOVQ 368(R15), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	WORD $0x4ea8d529 // fsub v9, v9, v8
-	WORD $0x4e22cce9 // fmla v9, v7, v2
+	WORD $0x4e2acce9 // fmla v9, v7, v10
 	WORD $0x4e2bd52b // fadd v11, v9, v11
-	FMOVQ 368(R15), F7
+	FMOVQ 384(R15), F7
 	WORD $0x4e27f567 // fmax v7, v11, v7
-	FMOVQ 384(R15), F9
+	FMOVQ 400(R15), F9
 	WORD $0x4ea9f4e9 // fmin v9, v7, v9
-	FMOVQ 400(R15), F7
-	FMOVQ 416(R15), F10
-	WORD $0x4e29cd47 // fmla v7, v10, v9
+	FMOVQ 416(R15), F7
 	FMOVQ 432(R15), F10
-	WORD $0x4e29ccea // fmla v10, v7, v9
-	FMOVQ 448(R15), F7
 	WORD $0x4e29cd47 // fmla v7, v10, v9
-	FMOVQ 464(R15), F10
+	FMOVQ 448(R15), F10
 	WORD $0x4e29ccea // fmla v10, v7, v9
-	FMOVQ 480(R15), F7
+	FMOVQ 464(R15), F7
+	WORD $0x4e29cd47 // fmla v7, v10, v9
+	FMOVQ 480(R15), F10
+	WORD $0x4e29ccea // fmla v10, v7, v9
+	FMOVQ 496(R15), F7
 	WORD $0x4e29cd47 // fmla v7, v10, v9
 	WORD $0x4e29cce6 // fmla v6, v7, v9
 	WORD $0x4f375508 // shl #23 v8, v8
 	WORD $0x4ea884c8 // add v8, v6, v8
 	WORD $0x4ea4f4a4 // fmin v4, v5, v4
-	FMOVQ 496(R15), F5
+	FMOVQ 512(R15), F5
 	WORD $0x6e25dc85 // fmul v5, v4, v5
 	WORD $0x6e25dd05 // fmul v5, v8, v5
 	WORD $0x6e25dc65 // fmul v5, v3, v5
@@ -722,38 +734,42 @@ loop2:
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 320(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R15), F10
+	WORD $0x4e2a1c4a // and v10, v2, v10
+	WORD $0x4eaad44c // fsub v12, v2, v10
 	WORD $0x6e2bdd2b // fmul v11, v9, v11
 	WORD $0x6e22dd6b // fmul v11, v11, v2
+	WORD $0x4e2ccceb // fmla v11, v7, v12
 	VMOV V11.B16, V9.B16
-	WORD $0x4e22cce9 // fmla v9, v7, v2
-	FMOVQ 336(R15), F10
-	WORD $0x4e2af52a // fmax v10, v9, v10
-	WORD $0x4ea8f548 // fmin v8, v10, v8
-	FMOVQ 352(R15), F9
+	WORD $0x4e2acce9 // fmla v9, v7, v10
+	FMOVQ 352(R15), F12
+	WORD $0x4e2cf52c // fmax v12, v9, v12
+	WORD $0x4ea8f588 // fmin v8, v12, v8
+	FMOVQ 368(R15), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	WORD $0x4ea8d529 // fsub v9, v9, v8
-	WORD $0x4e22cce9 // fmla v9, v7, v2
+	WORD $0x4e2acce9 // fmla v9, v7, v10
 	WORD $0x4e2bd52b // fadd v11, v9, v11
-	FMOVQ 368(R15), F7
+	FMOVQ 384(R15), F7
 	WORD $0x4e27f567 // fmax v7, v11, v7
-	FMOVQ 384(R15), F9
+	FMOVQ 400(R15), F9
 	WORD $0x4ea9f4e9 // fmin v9, v7, v9
-	FMOVQ 400(R15), F7
-	FMOVQ 416(R15), F10
-	WORD $0x4e29cd47 // fmla v7, v10, v9
+	FMOVQ 416(R15), F7
 	FMOVQ 432(R15), F10
-	WORD $0x4e29ccea // fmla v10, v7, v9
-	FMOVQ 448(R15), F7
 	WORD $0x4e29cd47 // fmla v7, v10, v9
-	FMOVQ 464(R15), F10
+	FMOVQ 448(R15), F10
 	WORD $0x4e29ccea // fmla v10, v7, v9
-	FMOVQ 480(R15), F7
+	FMOVQ 464(R15), F7
+	WORD $0x4e29cd47 // fmla v7, v10, v9
+	FMOVQ 480(R15), F10
+	WORD $0x4e29ccea // fmla v10, v7, v9
+	FMOVQ 496(R15), F7
 	WORD $0x4e29cd47 // fmla v7, v10, v9
 	WORD $0x4e29cce6 // fmla v6, v7, v9
 	WORD $0x4f375508 // shl #23 v8, v8
 	WORD $0x4ea884c8 // add v8, v6, v8
 	WORD $0x4ea4f4a4 // fmin v4, v5, v4
-	FMOVQ 496(R15), F5
+	FMOVQ 512(R15), F5
 	WORD $0x6e25dc85 // fmul v5, v4, v5
 	WORD $0x6e25dd05 // fmul v5, v8, v5
 	WORD $0x6e25dc65 // fmul v5, v3, v5
@@ -1108,26 +1124,28 @@ DATA flatNEON<>+304(SB)/8, $0xbf38a9b5bf38a9b5
 DATA flatNEON<>+312(SB)/8, $0xbf38a9b5bf38a9b5
 DATA flatNEON<>+320(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA flatNEON<>+328(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA flatNEON<>+336(SB)/8, $0xc2fa0000c2fa0000
-DATA flatNEON<>+344(SB)/8, $0xc2fa0000c2fa0000
-DATA flatNEON<>+352(SB)/8, $0x4b4000004b400000
-DATA flatNEON<>+360(SB)/8, $0x4b4000004b400000
-DATA flatNEON<>+368(SB)/8, $0xbf028f5cbf028f5c
-DATA flatNEON<>+376(SB)/8, $0xbf028f5cbf028f5c
-DATA flatNEON<>+384(SB)/8, $0x3f028f5c3f028f5c
-DATA flatNEON<>+392(SB)/8, $0x3f028f5c3f028f5c
-DATA flatNEON<>+400(SB)/8, $0x3aaf8c113aaf8c11
-DATA flatNEON<>+408(SB)/8, $0x3aaf8c113aaf8c11
-DATA flatNEON<>+416(SB)/8, $0x39220f2939220f29
-DATA flatNEON<>+424(SB)/8, $0x39220f2939220f29
-DATA flatNEON<>+432(SB)/8, $0x3c1d95253c1d9525
-DATA flatNEON<>+440(SB)/8, $0x3c1d95253c1d9525
-DATA flatNEON<>+448(SB)/8, $0x3d6357ab3d6357ab
-DATA flatNEON<>+456(SB)/8, $0x3d6357ab3d6357ab
-DATA flatNEON<>+464(SB)/8, $0x3e75fdf03e75fdf0
-DATA flatNEON<>+472(SB)/8, $0x3e75fdf03e75fdf0
-DATA flatNEON<>+480(SB)/8, $0x3f3172183f317218
-DATA flatNEON<>+488(SB)/8, $0x3f3172183f317218
-DATA flatNEON<>+496(SB)/8, $0x7e8000007e800000
-DATA flatNEON<>+504(SB)/8, $0x7e8000007e800000
-GLOBL flatNEON<>(SB), RODATA|NOPTR, $512
+DATA flatNEON<>+336(SB)/8, $0xfffff000fffff000
+DATA flatNEON<>+344(SB)/8, $0xfffff000fffff000
+DATA flatNEON<>+352(SB)/8, $0xc2fa0000c2fa0000
+DATA flatNEON<>+360(SB)/8, $0xc2fa0000c2fa0000
+DATA flatNEON<>+368(SB)/8, $0x4b4000004b400000
+DATA flatNEON<>+376(SB)/8, $0x4b4000004b400000
+DATA flatNEON<>+384(SB)/8, $0xbf028f5cbf028f5c
+DATA flatNEON<>+392(SB)/8, $0xbf028f5cbf028f5c
+DATA flatNEON<>+400(SB)/8, $0x3f028f5c3f028f5c
+DATA flatNEON<>+408(SB)/8, $0x3f028f5c3f028f5c
+DATA flatNEON<>+416(SB)/8, $0x3aaf8c113aaf8c11
+DATA flatNEON<>+424(SB)/8, $0x3aaf8c113aaf8c11
+DATA flatNEON<>+432(SB)/8, $0x39220f2939220f29
+DATA flatNEON<>+440(SB)/8, $0x39220f2939220f29
+DATA flatNEON<>+448(SB)/8, $0x3c1d95253c1d9525
+DATA flatNEON<>+456(SB)/8, $0x3c1d95253c1d9525
+DATA flatNEON<>+464(SB)/8, $0x3d6357ab3d6357ab
+DATA flatNEON<>+472(SB)/8, $0x3d6357ab3d6357ab
+DATA flatNEON<>+480(SB)/8, $0x3e75fdf03e75fdf0
+DATA flatNEON<>+488(SB)/8, $0x3e75fdf03e75fdf0
+DATA flatNEON<>+496(SB)/8, $0x3f3172183f317218
+DATA flatNEON<>+504(SB)/8, $0x3f3172183f317218
+DATA flatNEON<>+512(SB)/8, $0x7e8000007e800000
+DATA flatNEON<>+520(SB)/8, $0x7e8000007e800000
+GLOBL flatNEON<>(SB), RODATA|NOPTR, $528

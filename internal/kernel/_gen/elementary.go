@@ -41,11 +41,13 @@ func (b *builder) power(x, p *value) *value {
 	smallest := b.constant(0x1p-126)
 	e, m := b.split(b.max(x, smallest))
 	f, q := b.log2Factors(m, longLogDegree)
-	fraction := b.mul(b.mul(f, q), p)
+	// e times the upper half of p is exact, even without a fused multiply-add.
+	upper := b.apply(opAnd, p, b.bits(0xfffff000))
+	fraction := b.mulAdd(e, b.sub(p, upper), b.mul(b.mul(f, q), p))
 	// Adding 1.5·2^23 rounds to an integer and leaves it in the low bits.
 	rounder := b.constant(0x1.8p23)
-	rounded := b.add(b.min(b.max(b.mulAdd(e, p, fraction), b.constant(-125)), b.constant(127)), rounder)
-	rest := b.add(b.mulAdd(e, p, b.sub(rounder, rounded)), fraction)
+	rounded := b.add(b.min(b.max(b.mulAdd(e, upper, fraction), b.constant(-125)), b.constant(127)), rounder)
+	rest := b.add(b.mulAdd(e, upper, b.sub(rounder, rounded)), fraction)
 	rest = b.min(b.max(rest, b.constant(-0.51)), b.constant(0.51))
 	series := fit(func(r float64) float64 { return math.Expm1(r*math.Ln2) / r }, -0.51, 0.51, expDegree-1)
 	scaled := b.apply(opAddInt, b.polynomial(rest, append([]float64{1}, series...)), b.apply(opExponentUp, rounded))

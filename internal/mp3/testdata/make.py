@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import soundfile  # type: ignore[import-untyped]
+import soundfile
 
 HERE = Path(__file__).parent
 
@@ -63,9 +63,7 @@ def fields(*pairs: tuple[int, int]) -> str:
     return "".join(f"{value:0{width}b}" for value, width in pairs)
 
 
-def random_granule(
-    rng: random.Random, mpeg1: bool, block: int, mixed: bool, sparse: bool
-) -> str:
+def random_granule(rng: random.Random, mpeg1: bool, block: int, mixed: bool, sparse: bool) -> str:
     """Side information under which any main data are valid.
 
     Every Huffman table is a complete code, so it is enough to allow each pair

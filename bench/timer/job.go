@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"log"
+	"slices"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/settings"
+	"github.com/melspec-go/melspec/npy"
+)
+
+type job struct {
+	Op       string
+	Settings json.RawMessage // for settings.Parse
+	// Input is an audio file for the op "file". For the others it is a matrix in
+	// .npy: samples × channels at Rate, or frames × bands.
+	Input, Output string
+	Rate          int
+	Size          int // samples in a push, or clips in a batch
+	Workers       int
+
+	result melspec.Spectrogram
+}
+
+// prepare returns the call to time, which leaves what it computed in j.result.
+func (j *job) prepare() func() {
+	c := must(must(settings.Parse(j.Settings)).Resolve(j.Rate))
+	p, dst := must(melspec.New(c)), &j.result
+	if j.Op == "file" {
+		var a melspec.Audio
+		return func() {
+			check(audiofile.LoadInto(&a, j.Input))
+			check(p.ProcessInto(dst, a))
+		}
+	}
+	src := must(must(npy.ReadFile(j.Input)).Spectrogram())
+	a := melspec.Audio{Samples: src.Data, SampleRate: j.Rate, Channels: src.Bands}
+	switch j.Op {
+	case "new":
+		return func() { must(melspec.New(c)) }
+	case "into":
+		return func() { check(p.ProcessInto(dst, a)) }
+	case "process":
+		return func() { *dst = *must(p.Process(a)) }
+	case "push":
+		stream, at := must(p.NewStream(j.Rate, 1)), 0
+		return func() {
+			dst.Reset()
+			at = (at + j.Size) % (len(a.Samples) - j.Size)
+			check(stream.Push(dst, a.Samples[at:at+j.Size]))
+		}
+	case "batch":
+		var batch melspec.Batch
+		clips := make([]melspec.Audio, j.Size)
+		for i := range clips {
+			clips[i] = a
+			clips[i].Samples = slices.Clone(a.Samples[len(a.Samples)*i/j.Size*7/8:])
+		}
+		return func() {
+			check(p.ProcessBatch(context.Background(), &batch, clips, melspec.BatchOptions{Workers: j.Workers}))
+		}
+	default:
+		return j.prepareStage(c, a, src)
+	}
+}
+
+func (j *job) prepareStage(c melspec.Config, a melspec.Audio, src *melspec.Spectrogram) func() {
+	dst := &j.result
+	samples := func(data []float32, err error) {
+		*dst = melspec.Spectrogram{Data: must(data, err), Frames: len(data), Bands: 1}
+	}
+	switch j.Op {
+	case "downmix":
+		return func() { samples(melspec.Downmix(dst.Data, a)) }
+	case "resample":
+		r := must(melspec.NewResampler(j.Rate, c.SampleRate, c.Resampling))
+		return func() { samples(r.Resample(dst.Data, a.Samples)) }
+	case "stft":
+		stft := must(melspec.NewSTFT(c.STFT))
+		return func() { check(stft.Power(dst, a.Samples)) }
+	case "melbank":
+		bank := must(melspec.NewMelBank(c.SampleRate, c.STFT.NFFT, c.Mel))
+		return func() { check(bank.Apply(dst, src)) }
+	case "db":
+		*dst = melspec.Spectrogram{Data: slices.Clone(src.Data), Frames: src.Frames, Bands: src.Bands}
+		return func() { check(melspec.PowerToDB(dst.Data, src.Data, melspec.DBOptions{TopDB: 80})) }
+	case "cepstrum":
+		return func() { check(melspec.Cepstrum(dst, src, melspec.CepstrumConfig{Coefficients: 20})) }
+	case "deltas":
+		return func() {
+			check(melspec.Deltas(dst, src, melspec.DeltaConfig{Order: 2, Width: 9, Method: melspec.PolynomialFit}))
+		}
+	case "pcen":
+		pcen := melspec.LibrosaPCEN(0.4 * float64(c.SampleRate) / float64(c.STFT.HopLength))
+		return func() { check(melspec.PCEN(dst, src, pcen)) }
+	}
+	log.Fatalf("there is no op %q", j.Op)
+	return nil
+}
