@@ -15,10 +15,20 @@ type framer struct {
 	preEmphasis float32
 	minLength   int64
 	dither      *dither
-	program     *kernel.Program
-	peak        kernel.Row // holds each frame's largest value, unless it is Zero
-	limit       float32    // on the size of a sample
+	program
+	// lone, unless it or its Program is nil, gives the same bits for one frame, sooner.
+	lone  func() program
+	limit float32 // on the size of a sample
 }
+
+type program struct {
+	*kernel.Program
+	peak kernel.Row // holds each frame's largest value, unless it is Zero
+}
+
+// lanesPerLoneFrame is about how many lanes of a block cost as much as one
+// frame on its own.
+const lanesPerLoneFrame = 5
 
 // paddedLength returns the length of the signal that the edges are added to.
 func (f *framer) paddedLength(n int64) int64 { return max(n, f.minLength) }
@@ -27,21 +37,24 @@ func (f *framer) paddedLength(n int64) int64 { return max(n, f.minLength) }
 // their peak.
 func (f *framer) run(w *workspace, dst []float32, first int64, s *signal, n int64) float32 {
 	peak, width := float32(math.Inf(-1)), f.program.Outputs()
-	for lanes := f.set.Lanes(); len(dst) > 0; first += int64(lanes) {
-		frames := lanes
+	for lanes := f.set.Lanes(); len(dst) > 0; {
+		frames, program := lanes, f.program
 		if len(dst) < lanes*width {
 			frames = len(dst) / width
 		}
+		if frames*lanesPerLoneFrame < lanes && f.lone != nil && f.lone().Program != nil {
+			frames, program = 1, f.lone()
+		}
 		samples, stride := f.block(w, first, frames, s, n)
-		f.program.Run(&w.Scratch.Scratch, dst[:frames*width], samples, stride)
-		if f.peak != kernel.Zero {
-			for _, x := range w.Lanes(f.peak, frames) {
+		program.Run(&w.Scratch.Scratch, dst[:frames*width], samples, stride)
+		if program.peak != kernel.Zero {
+			for _, x := range w.Lanes(program.peak, frames) {
 				if x > peak {
 					peak = x
 				}
 			}
 		}
-		dst = dst[frames*width:]
+		dst, first = dst[frames*width:], first+int64(frames)
 	}
 	return peak
 }

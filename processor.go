@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/melspec-go/melspec/internal/fft"
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/resample"
 )
@@ -37,42 +36,6 @@ func newProcessor(set kernel.Set, c Config) (*Processor, error) {
 	p.framer = newMelFramer(set, c, p.bank)
 	p.chain = newChain(set, c, p.framer.program.Outputs())
 	return p, nil
-}
-
-// newMelFramer fuses everything from a frame's samples to the logarithm.
-func newMelFramer(set kernel.Set, c Config, bank *MelBank) framer {
-	f := framer{Frames: c.STFT.frames(), set: set, preEmphasis: float32(c.PreEmphasis), minLength: int64(c.MinSamples)}
-	gain, window := cmp.Or(c.Gain, 1), c.STFT.Window.coefficients(f.Size)
-	if c.Frame.Dither > 0 {
-		f.dither = newDither(c.Frame.Seed, c.Frame.Dither/gain, f.Size)
-	}
-	// Resampling, the mean and each pre-emphasis can at most double a sample.
-	growth := 2 * (1 + c.PreEmphasis) * (1 + c.Frame.PreEmphasis)
-	if c.Frame.RemoveMean {
-		growth *= 2
-	}
-	f.limit = sampleLimit(growth*gain*max(sumAbs(window), math.Sqrt(float64(f.Size))), c.Power, bank.largestGain())
-
-	b := kernel.NewBuilder(set)
-	finish := kernel.Finish{Keep: kernel.Power}
-	if c.Power == 1 {
-		finish = kernel.Finish{Keep: kernel.Magnitude, Offset: float32(c.PowerOffset)}
-	}
-	transform := fft.NewReal(b, c.STFT.NFFT, finish, c.Frame.conditions())
-	frame := loadFrame(b, transform, f.Hop, window, gain)
-	energy := c.Frame.prepare(b, frame, gain)
-	bins := realParts(transform.Transform(frame))
-	if c.Power != 1 && (c.Power != 2 || c.PowerOffset != 0) {
-		bins = b.Power(bins, float32(c.PowerOffset), float32(c.Power/2))
-	}
-	var bands []kernel.Row
-	if c.Log.Unit == "" {
-		bands = b.Filter(bank.terms(bins))
-	} else if bands, f.peak = b.FilterLog(bank.terms(bins), c.Log.function()); !c.Log.usesPeak() {
-		f.peak = kernel.Zero
-	}
-	f.program = b.Store(append(energy, bands...))
-	return f
 }
 
 // Process returns the features of a. A clip shorter than one snipped frame

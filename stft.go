@@ -114,10 +114,10 @@ func (c STFTConfig) frames() plan.Frames {
 
 // loadFrame starts a program. It returns the samples of a frame, weighted by
 // the window. They go first in the transform, which changes only the phases.
-func loadFrame(b *kernel.Builder, t *fft.Real, hop int, window []float64, gain float64) []kernel.Term {
+func loadFrame(b *kernel.Builder, t *fft.Real, hop int, window []float32) []kernel.Term {
 	terms := make([]kernel.Term, len(window))
 	for i, row := range b.Load(t.Rows(len(window)), hop) {
-		terms[i] = kernel.Term{Row: row, Weight: float32(window[i] * gain)}
+		terms[i] = kernel.Term{Row: row, Weight: window[i]}
 	}
 	return terms
 }
@@ -154,14 +154,14 @@ func NewSTFT(c STFTConfig) (*STFT, error) {
 func spectrumFramer(set kernel.Set, c STFTConfig, window []float64, keep kernel.Keep) *framer {
 	b := kernel.NewBuilder(set)
 	transform := fft.NewReal(b, c.NFFT, kernel.Finish{Keep: keep}, false)
-	bins := transform.Transform(loadFrame(b, transform, c.HopLength, window, 1))
+	bins := transform.Transform(loadFrame(b, transform, c.HopLength, convert(window, 0, 1)))
 	var rows []kernel.Row
 	if keep == kernel.Complex {
 		rows = b.Filter(c.complexParts(bins))
 	} else {
 		rows = realParts(bins)
 	}
-	return &framer{set: set, Frames: c.frames(), program: b.Store(rows), limit: sampleLimit(sumAbs(window), 2, 1)}
+	return &framer{set: set, Frames: c.frames(), program: program{Program: b.Store(rows)}, limit: sampleLimit(sumAbs(window), 2, 1)}
 }
 
 func realParts(bins []fft.Bin) []kernel.Row {

@@ -15,6 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
 )
 
 func newStream(t require.TestingT, c melspec.Config, rate, channels int) *melspec.Stream {
@@ -236,4 +238,24 @@ func TestRecordingReportsItsSpool(t *testing.T) {
 	require.NoError(t, spool.Close())
 	assert.ErrorIs(t, r.Push(noise(1000).Samples), os.ErrClosed)
 	assert.ErrorIs(t, r.Finish(func(*melspec.Spectrogram, int64) error { return nil }), os.ErrClosed)
+}
+
+// A hop at a time, each frame is computed on its own and not in a block.
+func TestLoneFramesEqualBlocks(t *testing.T) {
+	kerneltest.Each(t, func(t *testing.T, set kernel.Set) {
+		for _, size := range []int{64, 144, 256, 441, 480, 512, 800, 882, 1000, 1024, 1200, 1920, 2048, 2205, 4096, 16384} {
+			for _, power := range []float64{1, 2, 0.7} {
+				c := melspec.Torchaudio(16000)
+				c.STFT.NFFT, c.STFT.WinLength, c.STFT.HopLength, c.Power = size, size-size%3, size/4, power
+				c.STFT.Framing = melspec.Snipped
+				p, err := melspec.NewOn(set, c)
+				require.NoError(t, err)
+				want, err := p.Process(noise(size + 15*(size/4)))
+				require.NoError(t, err)
+				s, err := p.NewStream(16000, 1)
+				require.NoError(t, err)
+				requireSame(t, want, streamed(t, s, noise(size+15*(size/4)), size/4))
+			}
+		}
+	})
 }

@@ -70,17 +70,19 @@ var tapers = map[WindowShape]taper{
 	Bohman:       func(x, _, _ float64) float64 { return (1-x)*math.Cos(math.Pi*x) + math.Sin(math.Pi*x)/math.Pi },
 	Parzen: func(x, n, _ float64) float64 {
 		if x *= (n - 1) / n; x > 0.5 {
-			return 2 * math.Pow(1-x, 3)
+			return 2 * (1 - x) * (1 - x) * (1 - x)
 		}
 		return 1 - 6*x*x*(1-x)
 	},
-	Lanczos:  func(x, _, _ float64) float64 { return plan.Sinc(x) },
-	Cosine:   func(x, n, _ float64) float64 { return math.Cos(math.Pi / 2 * x * (n - 1) / n) },
-	Kaiser:   func(x, _, beta float64) float64 { return plan.Kaiser(beta)(x) },
-	Gaussian: func(x, n, deviation float64) float64 { return math.Exp(-math.Pow(x*(n-1)/2/deviation, 2) / 2) },
-	Tukey:    func(x, _, share float64) float64 { return 0.5 + 0.5*math.Cos(math.Pi*max(x-1+share, 0)/share) },
-	Povey:    func(x, _, _ float64) float64 { return math.Pow(0.5+0.5*math.Cos(math.Pi*x), 0.85) },
-	Sine:     func(x, _, _ float64) float64 { return math.Cos(math.Pi / 2 * x) },
+	Lanczos: func(x, _, _ float64) float64 { return plan.Sinc(x) },
+	Cosine:  func(x, n, _ float64) float64 { return math.Cos(math.Pi / 2 * x * (n - 1) / n) },
+	Kaiser:  func(x, _, beta float64) float64 { return plan.Kaiser(beta)(x) },
+	Gaussian: func(x, n, deviation float64) float64 {
+		return math.Exp(-x * x * (n - 1) * (n - 1) / (8 * deviation * deviation))
+	},
+	Tukey: func(x, _, share float64) float64 { return 0.5 + 0.5*math.Cos(math.Pi*max(x-1+share, 0)/share) },
+	Povey: func(x, _, _ float64) float64 { return math.Pow(0.5+0.5*math.Cos(math.Pi*x), 0.85) },
+	Sine:  func(x, _, _ float64) float64 { return math.Cos(math.Pi / 2 * x) },
 }
 
 var windowShapes = slices.Sorted(maps.Keys(tapers))

@@ -89,7 +89,8 @@ FLAC_FILES = {
     "stereo24.flac": f"{FLAC} -8 stereo.wav -o {{}}",
     "six.flac": f"{FLAC} --channel-map=none -b 576 six.wav -o {{}}",
     "pause.flac": f"{FLAC} -b 192 pause.wav -o {{}}",
-    "ffmpeg.flac": f"{FFMPEG} -i long_stereo.wav {EXACT} -metadata_header_padding 0 -compression_level 12 {{}}",
+    "ffmpeg.flac": f"{FFMPEG} -i long_stereo.wav {EXACT} "
+    "-metadata_header_padding 0 -compression_level 12 {}",
 }
 
 
@@ -99,7 +100,7 @@ def run(command: str, folder: str, output: Path | None = None) -> None:
 
 
 def write_silent_frames(folder: str) -> None:
-    """Writes dtx.opus: speech whose packets are cut to their first byte here and there, as in discontinuous transmission."""
+    """Writes dtx.opus: speech with some packets cut to one byte, as in discontinuous transmission."""
     path = HERE / "dtx.opus"
     options = "-c:a libopus -b:a 10k -application voip -page_duration 20000"
     run(f"{FFMPEG} -i speech.wav -t 0.5 {options} {EXACT} {{}}", folder, path)

@@ -16,10 +16,11 @@ type planner struct {
 	*kernel.Builder
 	choices map[problem]choice
 	raders  map[int]*rader
+	byLane  bool // each lane has twiddles of its own
 }
 
 func newPlanner(b *kernel.Builder) *planner {
-	return &planner{b, map[problem]choice{}, map[int]*rader{}}
+	return &planner{Builder: b, choices: map[problem]choice{}, raders: map[int]*rader{}}
 }
 
 type problem struct {

@@ -39,9 +39,7 @@ func (b Bin) Part(factor complex128) []kernel.Term {
 // NewReal reserves the grid for a transform of size n. If adjacent is false,
 // it may leave a gap after each run of a multiple of kernel.MaxLanes rows.
 func NewReal(b *kernel.Builder, n int, finish kernel.Finish, adjacent bool) *Real {
-	r := &Real{planner: newPlanner(b), finish: finish}
-	r.radix = r.chooseReal(n, finish.Keep).radix
-	r.columns = n / r.radix
+	r := planReal(b, n, finish)
 	r.line = kernel.Row(r.columns) * b.RowSize()
 	// Lines a large power of two apart would compete for a few sets of the cache.
 	if !adjacent && r.line%2048 == 0 {
@@ -49,6 +47,12 @@ func NewReal(b *kernel.Builder, n int, finish kernel.Finish, adjacent bool) *Rea
 	}
 	r.first = b.Reserve((r.radix+2)*int(r.line/b.RowSize()) + kernel.MaxLanes)
 	return r
+}
+
+func planReal(b *kernel.Builder, n int, finish kernel.Finish) *Real {
+	p := newPlanner(b)
+	radix := p.chooseReal(n, finish.Keep).radix
+	return &Real{planner: p, radix: radix, columns: n / radix, finish: finish}
 }
 
 // Rows returns the places of the first n inputs. Up to kernel.MaxLanes rows
@@ -64,8 +68,7 @@ func (r *Real) Rows(n int) []kernel.Row {
 // Transform appends the transform of in, padded with zeros, and returns bins 0
 // to n/2. Each input must be in its own place or outside the grid.
 func (r *Real) Transform(in []kernel.Term) []Bin {
-	n, coprime := r.radix*r.columns, GCD(r.radix, r.columns) == 1
-	group := make([]kernel.Term, r.radix)
+	coprime, group := r.coprime(), make([]kernel.Term, r.radix)
 	for column := range r.columns {
 		clear(group)
 		for i := column; i < len(in); i += r.columns {
@@ -78,67 +81,97 @@ func (r *Real) Transform(in []kernel.Term) []Bin {
 		r.RealDFT(r.first+kernel.Row(column)*r.RowSize(), r.line, group)
 	}
 
-	bins := make([]Bin, n/2+1)
+	bins := make([]Bin, r.radix*r.columns/2+1)
 	for q := range r.radix/2 + 1 {
-		re, shift, lowest := r.first+2*kernel.Row(q)*r.line, float64(q)/float64(n), q
-		if coprime {
-			shift, lowest = 0, q*r.columns
-		}
-		cells := r.transform(kernel.Cell{Re: re, Im: re + r.line}, shift, problem{r.columns, !coprime, r.finish.Keep}, r.finish)
-		for i, cell := range cells {
-			if k := (lowest + r.radix*i) % n; 2*k <= n {
-				bins[k] = Bin{cell, 1}
-			} else {
-				bins[n-k] = Bin{cell, -1}
-			}
-		}
+		r.place(bins, q, r.transform(r.sequence(q), []float64{r.shift(q)}, r.sequences(), r.finish), 0)
 	}
 	return bins
 }
 
+func (r *Real) coprime() bool      { return GCD(r.radix, r.columns) == 1 }
+func (r *Real) sequences() problem { return problem{r.columns, !r.coprime(), r.finish.Keep} }
+
+func (r *Real) sequence(q int) kernel.Cell {
+	re := r.first + 2*kernel.Row(q)*r.line
+	return kernel.Cell{Re: re, Im: re + r.line}
+}
+
+func (r *Real) shift(q int) float64 {
+	if r.coprime() {
+		return 0
+	}
+	return float64(q) / float64(r.radix*r.columns)
+}
+
+// place notes the bins that sequence q gave, at an offset from cells.
+func (r *Real) place(bins []Bin, q int, cells []kernel.Cell, offset kernel.Row) {
+	n := r.radix * r.columns
+	if r.coprime() {
+		q *= r.columns
+	}
+	for i, cell := range cells {
+		if k := (q + r.radix*i) % n; 2*k <= n {
+			bins[k] = Bin{cell.Plus(offset), 1}
+		} else {
+			bins[n-k] = Bin{cell.Plus(offset), -1}
+		}
+	}
+}
+
 // transform appends the DFT of x[j]·exp(-2πi·j·shift), for the adjacent cells
-// from first on, and returns where each output is.
-func (p *planner) transform(first kernel.Cell, shift float64, plan problem, finish kernel.Finish) []kernel.Cell {
+// from first on, and returns where each output is. There is one shift, or, if
+// p.byLane, one for each lane.
+func (p *planner) transform(first kernel.Cell, shifts []float64, plan problem, finish kernel.Finish) []kernel.Cell {
 	cells := make([]kernel.Cell, plan.n)
-	p.split(cells, 1, first, shift, plan, finish)
+	p.split(cells, 1, first, shifts, plan, finish)
 	return cells
 }
 
 // split does the first pass of a transform, then the rest, and notes output k
 // in cells[k*step].
-func (p *planner) split(cells []kernel.Cell, step int, first kernel.Cell, shift float64, plan problem, finish kernel.Finish) {
+func (p *planner) split(cells []kernel.Cell, step int, first kernel.Cell, shifts []float64, plan problem, finish kernel.Finish) {
 	radix := p.choose(plan).radix
 	if radix == 0 {
-		p.split(cells, step, first, shift, problem{plan.n, plan.shifted, kernel.Complex}, kernel.Finish{})
+		p.split(cells, step, first, shifts, problem{plan.n, plan.shifted, kernel.Complex}, kernel.Finish{})
 		for i := range kernel.Row(plan.n) {
 			p.ComplexDFT(first.Plus(i*p.RowSize()), 0, 1, nil, finish)
 		}
 		return
 	}
 	rest := plan.n / radix
-	stride, twiddles := kernel.Row(rest)*p.RowSize(), twiddles(radix, float64(rest)*shift)
+	stride, factors := kernel.Row(rest)*p.RowSize(), make([][]complex128, len(shifts))
+	for j, shift := range shifts {
+		factors[j] = twiddles(radix, float64(rest)*shift)
+	}
 	if rest == 1 {
-		p.butterfly(first, stride, radix, twiddles, finish)
+		p.butterfly(first, stride, radix, factors, finish)
 		for k := range radix {
 			cells[k*step] = first.Plus(kernel.Row(k) * stride)
 		}
 		return
 	}
 	for j := range kernel.Row(rest) {
-		p.butterfly(first.Plus(j*p.RowSize()), stride, radix, twiddles, kernel.Finish{})
+		p.butterfly(first.Plus(j*p.RowSize()), stride, radix, factors, kernel.Finish{})
 	}
+	further := make([]float64, len(shifts))
 	for q := range radix {
-		p.split(cells[q*step:], step*radix, first.Plus(kernel.Row(q)*stride), shift+float64(q)/float64(plan.n), problem{rest, true, plan.keep}, finish)
+		for j, shift := range shifts {
+			further[j] = shift + float64(q)/float64(plan.n)
+		}
+		p.split(cells[q*step:], step*radix, first.Plus(kernel.Row(q)*stride), further, problem{rest, true, plan.keep}, finish)
 	}
 }
 
-func (p *planner) butterfly(first kernel.Cell, stride kernel.Row, radix int, twiddles []complex128, finish kernel.Finish) {
+func (p *planner) butterfly(first kernel.Cell, stride kernel.Row, radix int, twiddles [][]complex128, finish kernel.Finish) {
 	switch {
 	case radix == 1:
+	case p.byLane:
+		p.Twiddle(first, stride, twiddles)
+		p.ComplexDFT(first, stride, radix, nil, finish)
 	case IsSmooth(radix):
-		p.ComplexDFT(first, stride, radix, twiddles, finish)
+		p.ComplexDFT(first, stride, radix, twiddles[0], finish)
 	default:
-		p.rader(radix).butterfly(p, first, stride, twiddles)
+		p.rader(radix).butterfly(p, first, stride, twiddles[0])
 	}
 }
 

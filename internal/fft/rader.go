@@ -72,7 +72,7 @@ func (r *rader) butterfly(p *planner, first kernel.Cell, stride kernel.Row, twid
 		}
 	}
 	p.Multiply(r.forward, p.RowSize(), products...)
-	for k, cell := range p.transform(r.forward, 0, problem{n: length}, kernel.Finish{}) {
+	for k, cell := range p.transform(r.forward, []float64{0}, problem{n: length}, kernel.Finish{}) {
 		products[k] = kernel.Product{Cell: cell, Factor: r.response[k]}
 	}
 	p.Multiply(r.inverse, p.RowSize(), products...)
@@ -89,7 +89,7 @@ func (r *rader) butterfly(p *planner, first kernel.Cell, stride kernel.Row, twid
 	products[0] = addFirst(r.forward)
 
 	// The inverse transform is the forward one read backward.
-	cells := p.transform(r.inverse, 0, problem{n: length}, kernel.Finish{})
+	cells := p.transform(r.inverse, []float64{0}, problem{n: length}, kernel.Finish{})
 	for k := range n {
 		products[r.powers[(n-k)%n]] = kernel.Product{Cell: cells[(length-k)%length], Factor: 1}
 	}

@@ -6,6 +6,7 @@ import "unsafe"
 
 type fftFuncs struct {
 	multiply             func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	twiddle              func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	realDFT              [MaxRadix + 1]butterfly
 	complexDFT           [MaxRadix + 1]butterfly
 	twiddledDFT          [MaxRadix + 1]butterfly
@@ -20,6 +21,7 @@ var fftKernels [numSets]fftFuncs
 func init() {
 	k := &fftKernels[Go]
 	k.multiply = multiplyGo
+	k.twiddle = twiddleGo
 	k.realDFT[1] = butterfly{realDFT1Go, 49, "\x00"}
 	k.realDFT[2] = butterfly{realDFT2Go, 69, "\x00\x01"}
 	k.realDFT[3] = butterfly{realDFT3Go, 95, "\x00\x01\x02"}
@@ -132,6 +134,29 @@ func multiplyGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int
 		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 1*gap)) = v8
 		s6At += stride
 		tableAt += 16
+	}
+}
+
+//go:nocheckptr
+func twiddleGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
+	var rowsAt int
+	var tableAt int
+	var s6 unsafe.Pointer
+	var s6At int
+	s6, s6At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
+	for ; count >= 1; count -= 1 {
+		v1 := *(*float32)(unsafe.Add(s6, s6At))
+		v2 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 1*gap))
+		v3 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 4))
+		v4 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 8))
+		v5 := v1 * v3
+		v6 := v5 - v2*v4
+		v7 := v2 * v3
+		v8 := v1*v4 + v7
+		*(*float32)(unsafe.Add(s6, s6At)) = v6
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 1*gap)) = v8
+		s6At += stride
+		tableAt += 8
 	}
 }
 

@@ -8,6 +8,8 @@ import "unsafe"
 
 func multiplyAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func twiddleAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func realDFT1AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func realDFT2AVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
@@ -191,6 +193,7 @@ func twiddledMagnitudeDFT32AVX2(rows unsafe.Pointer, table unsafe.Pointer, count
 func init() {
 	k := &fftKernels[AVX2]
 	k.multiply = multiplyAVX2
+	k.twiddle = twiddleAVX2
 	k.realDFT[1] = butterfly{realDFT1AVX2, 49, "\x00"}
 	k.realDFT[2] = butterfly{realDFT2AVX2, 69, "\x00\x01"}
 	k.realDFT[3] = butterfly{realDFT3AVX2, 95, "\x00\x01\x02"}
@@ -284,6 +287,8 @@ func init() {
 }
 
 func multiplyAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
+func twiddleAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func realDFT1AVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
@@ -468,6 +473,7 @@ func twiddledMagnitudeDFT32AVX512(rows unsafe.Pointer, table unsafe.Pointer, cou
 func init() {
 	k := &fftKernels[AVX512]
 	k.multiply = multiplyAVX512
+	k.twiddle = twiddleAVX512
 	k.realDFT[1] = butterfly{realDFT1AVX512, 49, "\x00"}
 	k.realDFT[2] = butterfly{realDFT2AVX512, 69, "\x00\x01"}
 	k.realDFT[3] = butterfly{realDFT3AVX512, 95, "\x00\x01\x02"}

@@ -8,6 +8,8 @@ import "unsafe"
 
 func multiplyNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func twiddleNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func realDFT1NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func realDFT2NEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
@@ -191,6 +193,7 @@ func twiddledMagnitudeDFT32NEON(rows unsafe.Pointer, table unsafe.Pointer, count
 func init() {
 	k := &fftKernels[NEON]
 	k.multiply = multiplyNEON
+	k.twiddle = twiddleNEON
 	k.realDFT[1] = butterfly{realDFT1NEON, 49, "\x00"}
 	k.realDFT[2] = butterfly{realDFT2NEON, 69, "\x00\x01"}
 	k.realDFT[3] = butterfly{realDFT3NEON, 95, "\x00\x01\x02"}

@@ -37,6 +37,35 @@ loop1:
 done1:
 	RET
 
+TEXT ·twiddleNEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	CMP $1, R2
+	BLT done1
+loop1:
+	FMOVQ 4(R1), F0
+	FMOVQ 0(R6), F1
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	FMOVQ 20(R1), F3
+	WORD $0x3ce468c4 // ldr q4, [x6, x4]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	FMOVQ F2, 0(R6)
+	WORD $0x3ca468c0 // str q0, [x6, x4]
+	ADD R3, R6
+	ADD $32, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
 TEXT ·realDFT1NEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1

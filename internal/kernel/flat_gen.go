@@ -11,6 +11,7 @@ type flatFuncs struct {
 	fromInt32   func(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32)
 	pairSums    func(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32)
 	mix         func(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer, weight float32)
+	products    func(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer)
 	rescale     func(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, offset float32, lo float32, hi float32)
 	logarithms  func(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32, mirror float32)
 	powers      func(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exponent float32, offset float32)
@@ -31,6 +32,7 @@ func init() {
 	k.fromInt32 = fromInt32Go
 	k.pairSums = pairSumsGo
 	k.mix = mixGo
+	k.products = productsGo
 	k.rescale = rescaleGo
 	k.logarithms = logarithmsGo
 	k.powers = powersGo
@@ -189,6 +191,22 @@ func mixGo(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer, 
 		v4 := *(*float32)(unsafe.Add(src, srcAt))
 		v5 := v3*v2 + v4
 		*(*float32)(unsafe.Add(dst, dstAt)) = v5
+		dstAt += 4
+		srcAt += 4
+		otherAt += 4
+	}
+}
+
+//go:nocheckptr
+func productsGo(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer) {
+	var dstAt int
+	var srcAt int
+	var otherAt int
+	for ; n >= 1; n -= 1 {
+		v1 := *(*float32)(unsafe.Add(src, srcAt))
+		v2 := *(*float32)(unsafe.Add(other, otherAt))
+		v3 := v1 * v2
+		*(*float32)(unsafe.Add(dst, dstAt)) = v3
 		dstAt += 4
 		srcAt += 4
 		otherAt += 4

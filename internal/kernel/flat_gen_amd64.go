@@ -18,6 +18,8 @@ func pairSumsAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32)
 
 func mixAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer, weight float32)
 
+func productsAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer)
+
 func rescaleAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, offset float32, lo float32, hi float32)
 
 func logarithmsAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32, mirror float32)
@@ -42,6 +44,7 @@ func init() {
 	k.fromInt32 = fromInt32AVX2
 	k.pairSums = pairSumsAVX2
 	k.mix = mixAVX2
+	k.products = productsAVX2
 	k.rescale = rescaleAVX2
 	k.logarithms = logarithmsAVX2
 	k.powers = powersAVX2
@@ -63,6 +66,8 @@ func fromInt32AVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float3
 func pairSumsAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32)
 
 func mixAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer, weight float32)
+
+func productsAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer)
 
 func rescaleAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, offset float32, lo float32, hi float32)
 
@@ -88,6 +93,7 @@ func init() {
 	k.fromInt32 = fromInt32AVX512
 	k.pairSums = pairSumsAVX512
 	k.mix = mixAVX512
+	k.products = productsAVX512
 	k.rescale = rescaleAVX512
 	k.logarithms = logarithmsAVX512
 	k.powers = powersAVX512

@@ -299,6 +299,40 @@ done2:
 	VZEROUPPER
 	RET
 
+TEXT ·productsAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	MOVQ other+24(FP), DX
+	CMPQ CX, $8
+	JLT done1
+loop1:
+	VMOVUPS 0(SI), Y0
+	VMULPS 0(DX), Y0, Y0
+	VMOVUPS Y0, 0(DI)
+	ADDQ $32, DI
+	ADDQ $32, SI
+	ADDQ $32, DX
+	SUBQ $8, CX
+	CMPQ CX, $8
+	JGE loop1
+done1:
+	CMPQ CX, $1
+	JLT done2
+loop2:
+	VMOVSS 0(DX), X0
+	VMOVSS 0(SI), X1
+	VMULPS Y0, Y1, Y0
+	VMOVSS X0, 0(DI)
+	ADDQ $4, DI
+	ADDQ $4, SI
+	ADDQ $4, DX
+	SUBQ $1, CX
+	JGT loop2
+done2:
+	VZEROUPPER
+	RET
+
 TEXT ·rescaleAVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), DI
 	MOVQ src+8(FP), SI
@@ -1439,6 +1473,40 @@ loop2:
 	VMOVSS 0(DX), X2
 	VFMADD231PS Z0, Z2, Z1
 	VMOVSS X1, 0(DI)
+	ADDQ $4, DI
+	ADDQ $4, SI
+	ADDQ $4, DX
+	SUBQ $1, CX
+	JGT loop2
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·productsAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	MOVQ other+24(FP), DX
+	CMPQ CX, $16
+	JLT done1
+loop1:
+	VMOVUPS 0(SI), Z0
+	VMULPS 0(DX), Z0, Z0
+	VMOVUPS Z0, 0(DI)
+	ADDQ $64, DI
+	ADDQ $64, SI
+	ADDQ $64, DX
+	SUBQ $16, CX
+	CMPQ CX, $16
+	JGE loop1
+done1:
+	CMPQ CX, $1
+	JLT done2
+loop2:
+	VMOVSS 0(DX), X0
+	VMOVSS 0(SI), X1
+	VMULPS Z0, Z1, Z0
+	VMOVSS X0, 0(DI)
 	ADDQ $4, DI
 	ADDQ $4, SI
 	ADDQ $4, DX

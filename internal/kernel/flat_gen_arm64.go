@@ -18,6 +18,8 @@ func pairSumsNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32)
 
 func mixNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer, weight float32)
 
+func productsNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, other unsafe.Pointer)
+
 func rescaleNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, offset float32, lo float32, hi float32)
 
 func logarithmsNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, scale float32, offset float32, floor float32, mirror float32)
@@ -42,6 +44,7 @@ func init() {
 	k.fromInt32 = fromInt32NEON
 	k.pairSums = pairSumsNEON
 	k.mix = mixNEON
+	k.products = productsNEON
 	k.rescale = rescaleNEON
 	k.logarithms = logarithmsNEON
 	k.powers = powersNEON

@@ -290,6 +290,40 @@ loop2:
 done2:
 	RET
 
+TEXT ·productsNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD other+24(FP), R3
+	CMP $4, R2
+	BLT done1
+loop1:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R1), F1
+	WORD $0x6e20dc20 // fmul v0, v1, v0
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R3
+	SUBS $4, R2
+	CMP $4, R2
+	BGE loop1
+done1:
+	CMP $1, R2
+	BLT done2
+loop2:
+	FMOVS 0(R3), F0
+	FMOVS 0(R1), F1
+	WORD $0x6e20dc20 // fmul v0, v1, v0
+	FMOVS F0, 0(R0)
+	ADD $4, R0
+	ADD $4, R1
+	ADD $4, R3
+	SUBS $1, R2
+	BGT loop2
+done2:
+	RET
+
 TEXT ·rescaleNEON(SB), NOSPLIT, $0-40
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1

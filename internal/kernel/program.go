@@ -17,6 +17,10 @@ type Program struct {
 	inputs                int
 	outputs               int
 	fetches               int // by the fetchesInput steps
+
+	// For a lone frame.
+	window []float32
+	padded int
 }
 
 type rowFunc = func(rows, table unsafe.Pointer, count, stride, gap, ahead int)
@@ -37,6 +41,8 @@ const (
 	// step.gap parts of a record.
 	fetchesInput
 	fetchesOutput
+	// This is a load from the rows themselves, at the offset step.gap.
+	transposes
 )
 
 // Scratch is the working memory of programs. The zero value is ready to use,
@@ -67,47 +73,54 @@ func (p *Program) Apply(s *Scratch, dst, src []float32, stride int) {
 // Run is Apply for one block: from one frame to as many as there are lanes. It
 // may read, to no effect, as far as the capacity of src.
 func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
-	lanes, frames := p.set.Lanes(), len(dst)/p.outputs
+	lanes, frames, kernels := p.set.Lanes(), len(dst)/p.outputs, &rowKernels[p.set]
 	// The kernels move whole squares, for every lane. What would reach outside
 	// src or dst goes through scratch instead.
-	writes := max(p.outputs, lanes)
-	out, outStride := dst, p.outputs
+	out, outStride, writes := dst, p.outputs, max(p.outputs, lanes)
 	if lanes == 1 {
 		stride = p.hop
 	} else if frames == 1 {
 		stride, outStride = 0, 0
 	}
-	if need := (lanes-1)*stride + p.reads; cap(src) < need {
-		in := Grow(&s.in, need)
-		clear(in[copy(in, src[:(frames-1)*stride+p.inputs:len(src)]):])
-		src = in
-	}
-	staged := writes > p.outputs || frames > 1 && frames < lanes
+	staged := writes > p.outputs || frames > 1 && frames < lanes || p.window != nil
 	if staged {
 		out, outStride = Grow(&s.out, lanes*writes), writes
 	}
 
-	rows, kernels := first(Grow(&s.rows, p.size)), &rowKernels[p.set]
-	nextIn, nextOut := int(uintptr(first(src)))+((lanes-1)*stride+p.inputs)*floatBytes, int(uintptr(first(out)))+lanes*outStride*floatBytes
-	inGap := lanes*stride*floatBytes/max(p.fetches, 1) + 1
-	load := &p.load
-	if stride == p.hop {
-		load = &p.loadHops
+	scratch := Grow(&s.rows, p.size)
+	rows := first(scratch)
+	if p.window != nil {
+		p.loadLone(scratch, src)
+	} else {
+		if need := (lanes-1)*stride + p.reads; cap(src) < need {
+			in := Grow(&s.in, need)
+			clear(in[copy(in, src[:(frames-1)*stride+p.inputs:len(src)]):])
+			src = in
+		}
+		load := &p.load
+		if stride == p.hop {
+			load = &p.loadHops
+		}
+		kernels.loadRows(rows, p.records(load), load.count, first(src), stride*floatBytes, load.stride)
 	}
-	kernels.loadRows(rows, unsafe.Pointer(&p.table[load.at]), load.count, first(src), stride*floatBytes, load.stride)
+
+	nextIn := int(uintptr(first(src))) + ((lanes-1)*stride+p.inputs)*floatBytes
+	nextOut := int(uintptr(first(out))) + lanes*outStride*floatBytes
+	inGap := lanes*stride*floatBytes/max(p.fetches, 1) + 1
 	for i := range p.steps {
-		st := &p.steps[i]
-		switch table := unsafe.Pointer(&p.table[st.at]); st.kind {
+		switch st := &p.steps[i]; st.kind {
 		case plainStep:
-			(*st.run)(rows, table, st.count, st.stride, st.gap, 0)
+			(*st.run)(rows, p.records(st), st.count, st.stride, st.gap, 0)
 		case fetchesInput:
-			(*st.run)(rows, table, st.count, st.stride, inGap, nextIn)
+			(*st.run)(rows, p.records(st), st.count, st.stride, inGap, nextIn)
 			nextIn += st.count * st.gap * inGap
 		case fetchesOutput:
-			(*st.run)(rows, table, st.count, 0, lanes*floatBytes, nextOut)
+			(*st.run)(rows, p.records(st), st.count, 0, lanes*floatBytes, nextOut)
+		case transposes:
+			kernels.loadRows(rows, p.records(st), st.count, unsafe.Add(rows, st.gap), st.stride, 0)
 		}
 	}
-	kernels.storeRows(rows, unsafe.Pointer(&p.table[p.store.at]), p.store.count, first(out), outStride*floatBytes)
+	kernels.storeRows(rows, p.records(&p.store), p.store.count, first(out), outStride*floatBytes)
 
 	if staged {
 		for i := range frames {
@@ -115,6 +128,8 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 		}
 	}
 }
+
+func (p *Program) records(st *step) unsafe.Pointer { return unsafe.Pointer(&p.table[st.at]) }
 
 // Grow returns the first n elements of *buffer. If it is too short, it is
 // replaced with aligned zeros.

@@ -13,7 +13,7 @@ var (
 )
 
 func init() {
-	list := []kernel{{name: "multiply", body: multiply}}
+	list := []kernel{{name: "multiply", body: multiply}, {name: "twiddle", body: twiddle}}
 	for _, r := range realRadices {
 		list = append(list, kernel{name: "realDFT", radix: r, order: inputOrder(r), body: func(b *builder) { realDFT(b, r) }})
 	}
@@ -93,7 +93,7 @@ func complexDFT(b *builder, r int, twiddled bool, finish finisher) {
 		b.dft(r, func(i int) complexTerm {
 			re, im := b.load(reRow.step(p.stride, i)), b.load(imRow.step(p.stride, i))
 			if twiddled && i > 0 {
-				re, im = b.complexProduct(re, im, p.table, 2*i)
+				re, im = b.complexProduct(re, im, b.broadcast(p.table.at(2*i)), b.broadcast(p.table.at(2*i+1)))
 			}
 			return complexTerm{termOf(re), termOf(im)}
 		}, func(k int, z complexTerm) {
@@ -121,9 +121,7 @@ func keepMagnitude(b *builder, row, _, offset address, z complexTerm) {
 	b.store(row, b.apply(opSqrt, b.mulAdd(re, re, b.mulAdd(im, im, b.broadcast(offset)))))
 }
 
-// complexProduct multiplies by the number at words i and i+1 of the record.
-func (b *builder) complexProduct(re, im *value, table *scalar, i int) (_, _ *value) {
-	c, s := b.broadcast(table.at(i)), b.broadcast(table.at(i+1))
+func (b *builder) complexProduct(re, im, c, s *value) (_, _ *value) {
 	return b.mulSub(im, s, b.mul(re, c)), b.mulAdd(re, s, b.mul(im, c))
 }
 
@@ -135,10 +133,26 @@ func multiply(b *builder) {
 	p := rowKernel(b)
 	out := b.offsetBy(p.rows, p.table.at(0))
 	b.countDown(p.count, 1, func() {
-		re, im := b.complexProduct(b.load(p.rows.by(p.table.at(1))), b.load(p.rows.by(p.table.at(2))), p.table, 3)
+		re, im := b.complexProduct(b.load(p.rows.by(p.table.at(1))), b.load(p.rows.by(p.table.at(2))),
+			b.broadcast(p.table.at(3)), b.broadcast(p.table.at(4)))
 		b.store(out.at(0), re)
 		b.store(out.step(p.gap, 1), im)
 		b.advanceBy(out, p.stride)
 		b.advance(p.table, 4*word)
+	})
+}
+
+// twiddle multiplies complex values in place, each lane by its own factor.
+//
+// Header: the first row. Record: a vector of real parts, and one of imaginary.
+func twiddle(b *builder) {
+	p := rowKernel(b)
+	row := b.offsetBy(p.rows, p.table.at(0))
+	b.countDown(p.count, 1, func() {
+		re, im := b.complexProduct(b.load(row.at(0)), b.load(row.step(p.gap, 1)), b.load(p.table.at(1)), b.load(p.table.at(1+b.lanes)))
+		b.store(row.at(0), re)
+		b.store(row.step(p.gap, 1), im)
+		b.advanceBy(row, p.stride)
+		b.advance(p.table, 2*b.lanes*word)
 	})
 }

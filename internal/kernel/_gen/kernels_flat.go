@@ -13,6 +13,7 @@ func init() {
 		{name: "fromInt32", body: fromInt32},
 		{name: "pairSums", body: pairSums},
 		{name: "mix", body: mix},
+		{name: "products", body: products},
 		{name: "rescale", body: rescale},
 		{name: "logarithms", body: logarithms},
 		{name: "powers", body: powers},
@@ -96,6 +97,12 @@ func mix(b *builder) {
 	b.eachVector(n, func() {
 		b.store(dst.at(0), b.mulAdd(b.load(other.at(0)), weight, b.load(src.at(0))))
 	}, dst, src, other)
+}
+
+func products(b *builder) {
+	dst, src, n := arrayKernel(b)
+	other := b.pointerParam("other")
+	b.eachVector(n, func() { b.store(dst.at(0), b.mul(b.load(src.at(0)), b.load(other.at(0)))) }, dst, src, other)
 }
 
 func rescale(b *builder) {

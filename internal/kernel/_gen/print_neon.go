@@ -108,17 +108,17 @@ func (m *neon) transfer(load bool, register int, a address) {
 }
 
 func (m *neon) load(dst int, s *source) {
-	switch {
-	case s.kind == fromConstant:
+	switch s.kind {
+	case fromConstant:
 		m.line("FMOVQ %d(R%d), F%d", m.constantOffset(s.bits), neonPool, dst)
-	case s.kind == fromSpill:
+	case fromSpill:
 		m.line("FMOVQ %d(R%d), F%d", s.offset, neonSpill, dst)
-	case s.kind == fromArgument:
+	case fromArgument:
 		m.line("FMOVS %s+%d(FP), F%d", s.name, s.offset, dst)
 		m.line("VDUP V%d.S[0], V%d.S4", dst, dst)
-	case s.kind == fromLane:
+	case fromLane:
 		m.line("FMOVS %s, F%d", m.address(s.addr), dst)
-	case s.kind == fromBroadcast:
+	case fromBroadcast:
 		m.line("MOVD $%s, R%d", m.address(s.addr), neonTemp)
 		m.line("VLD1R (R%d), [V%d.S4]", neonTemp, dst)
 	default:
