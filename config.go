@@ -47,12 +47,24 @@ type Config struct {
 }
 
 // UnmarshalJSON sets the fields that data names and leaves the others, so a
-// file can hold just the changes to a preset.
+// file can hold just the changes to a preset. It refuses a null, which could
+// mean either "off" or "unchanged".
 func (c *Config) UnmarshalJSON(data []byte) error {
-	type plain Config
+	var key json.Token
+	for tokens := json.NewDecoder(bytes.NewReader(data)); ; {
+		token, err := tokens.Token()
+		if err != nil {
+			break // the end, or a fault that Decode reports
+		}
+		if token == nil && key != nil {
+			return fmt.Errorf(`melspec: config: null after %q; leave the key out, or turn it off with 0, false or ""`, fmt.Sprint(key))
+		}
+		key = token
+	}
+	type config Config
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode((*plain)(c)); err != nil {
+	if err := decoder.Decode((*config)(c)); err != nil {
 		return fmt.Errorf("melspec: config: %w", err)
 	}
 	return nil

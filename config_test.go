@@ -25,6 +25,7 @@ func TestConfigJSON(t *testing.T) {
 	var c melspec.Config
 	assert.ErrorContains(t, json.Unmarshal([]byte(`{"n_mels": 80}`), &c), `unknown field "n_mels"`)
 	assert.ErrorContains(t, json.Unmarshal([]byte(`{"stft": {"window": {"beta": 1}}}`), &c), `unknown field "beta"`)
+	assert.ErrorContains(t, json.Unmarshal([]byte(`{"log": {"top_db": null}}`), &c), `null after "top_db"`)
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {

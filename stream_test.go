@@ -66,7 +66,7 @@ func TestStreamEqualsProcess(t *testing.T) {
 
 func TestResamplingStreamEqualsProcessWithinRounding(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		drawn, a := drawConfig(t), drawAudioAt(t, pick(t, "rate", 8000, 11025, 22050, 44100, 48000, 16001, 43779))
+		drawn, a := drawConfig(t), drawAudioAt(t, pick(t, "rate", 3000, 8000, 11025, 22050, 29000, 44100, 48000, 96000, 16001, 43779))
 		c := melspec.Simli(16000) // linear, so that the error has one scale
 		c.Resampling, c.PreEmphasis, c.STFT = drawn.Resampling, drawn.PreEmphasis, drawn.STFT
 		c.Mel.AreaNorm = false

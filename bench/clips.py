@@ -17,7 +17,8 @@ source: Path = ROOT / "testdata/speech.wav"
 
 @cache
 def recording(rate: int) -> Array:
-    return librosa.load(source, sr=rate)[0]
+    # Short clips are cut from the start, which should not be the silence before the speech.
+    return np.roll(librosa.load(source, sr=rate)[0], -rate * 3 // 4)
 
 
 def speech(seconds: float = 10, rate: int = 16000) -> Array:

@@ -308,6 +308,12 @@ def resampling() -> None:
         partial(soxr_then_mel, target=44100),
         44100,
     )
+    for rate, target in ((8000, 44100), (8000, 48000), (48000, 8000), (44100, 24000), (44100, 8000)):
+        clip, unit = f"abrupt{rate}", "downsampled" if rate > target else "upsampled"
+        add_input(clip, rate, mono(f"speech{rate}")[rate // 4 : rate // 2])
+        add(
+            f"resampled/{clip}-{target}", clip, "librosa", unit, partial(soxr_then_mel, target=target), target
+        )
     # 30000 samples become 27562.5, which soxr rounds down.
     add_input("half", 48000, mono("speech48000")[3000:][:30000])
     add("resampled/half-44100", "half", "librosa", "downsampled", partial(soxr_then_mel, target=44100), 44100)
