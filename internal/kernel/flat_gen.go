@@ -101,35 +101,35 @@ func largestGo(src unsafe.Pointer, n int) float32 {
 	v9 := fromBits(0xff800000)
 	for ; n >= 8; n -= 8 {
 		v10 := *(*float32)(unsafe.Add(src, srcAt))
-		v2 = max(v2, v10)
+		v2 = larger(v2, v10)
 		v11 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 4))
-		v3 = max(v3, v11)
+		v3 = larger(v3, v11)
 		v12 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 8))
-		v4 = max(v4, v12)
+		v4 = larger(v4, v12)
 		v13 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 12))
-		v5 = max(v5, v13)
+		v5 = larger(v5, v13)
 		v14 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 16))
-		v6 = max(v6, v14)
+		v6 = larger(v6, v14)
 		v15 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 20))
-		v7 = max(v7, v15)
+		v7 = larger(v7, v15)
 		v16 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 24))
-		v8 = max(v8, v16)
+		v8 = larger(v8, v16)
 		v17 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 28))
-		v9 = max(v9, v17)
+		v9 = larger(v9, v17)
 		srcAt += 32
 	}
 	for ; n >= 1; n -= 1 {
 		v18 := *(*float32)(unsafe.Add(src, srcAt))
-		v2 = max(v2, v18)
+		v2 = larger(v2, v18)
 		srcAt += 4
 	}
-	v19 := max(v2, v3)
-	v20 := max(v4, v5)
-	v21 := max(v19, v20)
-	v22 := max(v6, v7)
-	v23 := max(v8, v9)
-	v24 := max(v22, v23)
-	v25 := max(v21, v24)
+	v19 := larger(v2, v3)
+	v20 := larger(v4, v5)
+	v21 := larger(v19, v20)
+	v22 := larger(v6, v7)
+	v23 := larger(v8, v9)
+	v24 := larger(v22, v23)
+	v25 := larger(v21, v24)
 	return v25
 }
 
@@ -224,8 +224,8 @@ func rescaleGo(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32, off
 	for ; n >= 1; n -= 1 {
 		v9 := *(*float32)(unsafe.Add(src, srcAt))
 		v10 := v9*v2 + v4
-		v11 := max(v10, v6)
-		v12 := min(v11, v8)
+		v11 := larger(v10, v6)
+		v12 := smaller(v11, v8)
 		*(*float32)(unsafe.Add(dst, dstAt)) = v12
 		dstAt += 4
 		srcAt += 4
@@ -244,9 +244,9 @@ func logarithmsGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32,
 	for ; n >= 1; n -= 1 {
 		v11 := *(*float32)(unsafe.Add(src, srcAt))
 		v12 := v11 * v10
-		v13 := max(v11, v12)
+		v13 := larger(v11, v12)
 		v14 := v13 + v2
-		v16 := max(v14, float32(1.1754944e-38))
+		v16 := larger(v14, float32(1.1754944e-38))
 		v17 := fromBits(toBits(v16) >> 23)
 		v18 := float32(int32(toBits(v17)))
 		v20 := v18 - float32(127)
@@ -260,7 +260,7 @@ func logarithmsGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32,
 		v36 := v34*v25 + float32(1.4426814)
 		v37 := v25*v36 + v20
 		v38 := v37*v4 + v6
-		v39 := max(v38, v8)
+		v39 := larger(v38, v8)
 		*(*float32)(unsafe.Add(dst, dstAt)) = v39
 		dstAt += 4
 		srcAt += 4
@@ -277,7 +277,7 @@ func powersGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exp
 	for ; n >= 1; n -= 1 {
 		v7 := *(*float32)(unsafe.Add(src, srcAt))
 		v8 := v7 + v2
-		v10 := max(v8, float32(1.1754944e-38))
+		v10 := larger(v8, float32(1.1754944e-38))
 		v11 := fromBits(toBits(v10) >> 23)
 		v12 := float32(int32(toBits(v11)))
 		v14 := v12 - float32(127)
@@ -298,14 +298,14 @@ func powersGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exp
 		v41 := v40 * v4
 		v42 := v14*v39 + v41
 		v44 := v14*v38 + v42
-		v46 := max(v44, float32(-125))
-		v47 := min(v46, float32(127))
+		v46 := larger(v44, float32(-125))
+		v47 := smaller(v46, float32(127))
 		v48 := v47 + float32(1.2582912e+07)
 		v49 := float32(1.2582912e+07) - v48
 		v50 := v14*v38 + v49
 		v51 := v50 + v42
-		v53 := max(v51, float32(-0.51))
-		v55 := min(v53, float32(0.51))
+		v53 := larger(v51, float32(-0.51))
+		v55 := smaller(v53, float32(0.51))
 		v58 := float32(0.00015455172)*v55 + float32(0.0013393183)
 		v60 := v58*v55 + float32(0.009618078)
 		v62 := v60*v55 + float32(0.05550353)
@@ -314,7 +314,7 @@ func powersGo(dst unsafe.Pointer, src unsafe.Pointer, n int, addend float32, exp
 		v67 := v66*v55 + float32(1)
 		v68 := fromBits(toBits(v48) << 23)
 		v69 := fromBits(toBits(v67) + toBits(v68))
-		v70 := min(v8, float32(1.1754944e-38))
+		v70 := smaller(v8, float32(1.1754944e-38))
 		v72 := v70 * float32(8.507059e+37)
 		v73 := v69 * v72
 		v74 := v73 + v6
@@ -339,7 +339,7 @@ func controlGainGo(dst unsafe.Pointer, src unsafe.Pointer, n int, levels unsafe.
 		v10 := v2*v7 + v9
 		*(*float32)(unsafe.Add(levels, levelsAt)) = v10
 		v11 := v10 + v4
-		v13 := max(v11, float32(1.1754944e-38))
+		v13 := larger(v11, float32(1.1754944e-38))
 		v14 := fromBits(toBits(v13) >> 23)
 		v15 := float32(int32(toBits(v14)))
 		v17 := v15 - float32(127)
@@ -360,14 +360,14 @@ func controlGainGo(dst unsafe.Pointer, src unsafe.Pointer, n int, levels unsafe.
 		v44 := v43 * v6
 		v45 := v17*v42 + v44
 		v47 := v17*v41 + v45
-		v49 := max(v47, float32(-125))
-		v50 := min(v49, float32(127))
+		v49 := larger(v47, float32(-125))
+		v50 := smaller(v49, float32(127))
 		v51 := v50 + float32(1.2582912e+07)
 		v52 := float32(1.2582912e+07) - v51
 		v53 := v17*v41 + v52
 		v54 := v53 + v45
-		v56 := max(v54, float32(-0.51))
-		v58 := min(v56, float32(0.51))
+		v56 := larger(v54, float32(-0.51))
+		v58 := smaller(v56, float32(0.51))
 		v61 := float32(0.00015455172)*v58 + float32(0.0013393183)
 		v63 := v61*v58 + float32(0.009618078)
 		v65 := v63*v58 + float32(0.05550353)
@@ -376,7 +376,7 @@ func controlGainGo(dst unsafe.Pointer, src unsafe.Pointer, n int, levels unsafe.
 		v70 := v69*v58 + float32(1)
 		v71 := fromBits(toBits(v51) << 23)
 		v72 := fromBits(toBits(v70) + toBits(v71))
-		v73 := min(v11, float32(1.1754944e-38))
+		v73 := smaller(v11, float32(1.1754944e-38))
 		v75 := v73 * float32(8.507059e+37)
 		v76 := v72 * v75
 		v77 := v7 * v76

@@ -7,3 +7,19 @@ import "math"
 func toBits(x float32) uint32   { return math.Float32bits(x) }
 func fromBits(x uint32) float32 { return math.Float32frombits(x) }
 func sqrt(x float32) float32    { return float32(math.Sqrt(float64(x))) }
+
+// larger is cheaper than max, which orders NaNs and signed zeros, as long as its
+// branch is easy to predict.
+func larger(x, y float32) float32 {
+	if x > y {
+		return x
+	}
+	return y
+}
+
+func smaller(x, y float32) float32 {
+	if x < y {
+		return x
+	}
+	return y
+}

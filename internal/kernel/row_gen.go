@@ -171,7 +171,8 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v39 := v37*v28 + float32(1.4426814)
 		v40 := v28*v39 + v23
 		v41 := v40*v17 + v18
-		v42 := max(v41, v19)
+		v42 := larger(v41, v19)
+		v4 = larger(v4, v42)
 		v43 := fromBits(toBits(v6) >> 23)
 		v44 := float32(int32(toBits(v43)))
 		v45 := v44 - float32(127)
@@ -185,7 +186,8 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v53 := v52*v48 + float32(1.4426814)
 		v54 := v48*v53 + v45
 		v55 := v54*v17 + v18
-		v56 := max(v55, v19)
+		v56 := larger(v55, v19)
+		v4 = larger(v4, v56)
 		v57 := fromBits(toBits(v7) >> 23)
 		v58 := float32(int32(toBits(v57)))
 		v59 := v58 - float32(127)
@@ -199,7 +201,8 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v67 := v66*v62 + float32(1.4426814)
 		v68 := v62*v67 + v59
 		v69 := v68*v17 + v18
-		v70 := max(v69, v19)
+		v70 := larger(v69, v19)
+		v4 = larger(v4, v70)
 		v71 := fromBits(toBits(v8) >> 23)
 		v72 := float32(int32(toBits(v71)))
 		v73 := v72 - float32(127)
@@ -213,11 +216,8 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v81 := v80*v76 + float32(1.4426814)
 		v82 := v76*v81 + v73
 		v83 := v82*v17 + v18
-		v84 := max(v83, v19)
-		v85 := max(v42, v56)
-		v86 := max(v70, v84)
-		v87 := max(v85, v86)
-		v4 = max(v4, v87)
+		v84 := larger(v83, v19)
+		v4 = larger(v4, v84)
 		*(*float32)(unsafe.Add(s7, s7At)) = v42
 		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 4)) = v56
 		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 8)) = v70
@@ -242,7 +242,7 @@ func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride in
 	for ; count >= 1; count -= 1 {
 		v5 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
 		v6 := v5 + v2
-		v8 := max(v6, float32(1.1754944e-38))
+		v8 := larger(v6, float32(1.1754944e-38))
 		v9 := fromBits(toBits(v8) >> 23)
 		v10 := float32(int32(toBits(v9)))
 		v12 := v10 - float32(127)
@@ -263,14 +263,14 @@ func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride in
 		v39 := v38 * v4
 		v40 := v12*v37 + v39
 		v42 := v12*v36 + v40
-		v44 := max(v42, float32(-125))
-		v45 := min(v44, float32(127))
+		v44 := larger(v42, float32(-125))
+		v45 := smaller(v44, float32(127))
 		v46 := v45 + float32(1.2582912e+07)
 		v47 := float32(1.2582912e+07) - v46
 		v48 := v12*v36 + v47
 		v49 := v48 + v40
-		v51 := max(v49, float32(-0.51))
-		v53 := min(v51, float32(0.51))
+		v51 := larger(v49, float32(-0.51))
+		v53 := smaller(v51, float32(0.51))
 		v56 := float32(0.00015455172)*v53 + float32(0.0013393183)
 		v58 := v56*v53 + float32(0.009618078)
 		v60 := v58*v53 + float32(0.05550353)
@@ -279,7 +279,7 @@ func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride in
 		v65 := v64*v53 + float32(1)
 		v66 := fromBits(toBits(v46) << 23)
 		v67 := fromBits(toBits(v65) + toBits(v66))
-		v68 := min(v6, float32(1.1754944e-38))
+		v68 := smaller(v6, float32(1.1754944e-38))
 		v70 := v68 * float32(8.507059e+37)
 		v71 := v67 * v70
 		*(*float32)(unsafe.Add(s6, s6At)) = v71

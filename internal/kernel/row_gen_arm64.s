@@ -257,6 +257,7 @@ done2:
 	MOVD $16(R6), R13
 	VLD1R (R13), [V6.S4]
 	WORD $0x4e26f652 // fmax v18, v18, v6
+	WORD $0x4e32f421 // fmax v1, v1, v18
 	WORD $0x6f290473 // ushr #23 v19, v3
 	WORD $0x4e21da73 // scvtf v19, v19
 	WORD $0x4ea7d673 // fsub v19, v19, v7
@@ -277,6 +278,7 @@ done2:
 	VMOV V9.B16, V20.B16
 	WORD $0x4e31ce74 // fmla v20, v19, v17
 	WORD $0x4e26f694 // fmax v20, v20, v6
+	WORD $0x4e34f421 // fmax v1, v1, v20
 	WORD $0x6f290493 // ushr #23 v19, v4
 	WORD $0x4e21da73 // scvtf v19, v19
 	WORD $0x4ea7d673 // fsub v19, v19, v7
@@ -297,6 +299,7 @@ done2:
 	VMOV V9.B16, V21.B16
 	WORD $0x4e31ce75 // fmla v21, v19, v17
 	WORD $0x4e26f6b5 // fmax v21, v21, v6
+	WORD $0x4e35f421 // fmax v1, v1, v21
 	WORD $0x6f2904b3 // ushr #23 v19, v5
 	WORD $0x4e21da73 // scvtf v19, v19
 	WORD $0x4ea7d667 // fsub v7, v19, v7
@@ -311,10 +314,7 @@ done2:
 	WORD $0x4e30cd47 // fmla v7, v10, v16
 	WORD $0x4e31cce9 // fmla v9, v7, v17
 	WORD $0x4e26f526 // fmax v6, v9, v6
-	WORD $0x4e34f647 // fmax v7, v18, v20
-	WORD $0x4e26f6a8 // fmax v8, v21, v6
-	WORD $0x4e28f4e8 // fmax v8, v7, v8
-	WORD $0x4e28f421 // fmax v1, v1, v8
+	WORD $0x4e26f421 // fmax v1, v1, v6
 	FMOVQ F18, 0(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5

@@ -108,8 +108,8 @@ func filterRows(b *builder, takeLog bool) {
 			scale, offset, floor := b.broadcast(header.at(2)), b.broadcast(header.at(3)), b.broadcast(header.at(4))
 			for i, sum := range sums {
 				sums[i] = b.logarithm(sum, scale, offset, floor)
+				b.update(peak, opMax, peak, sums[i])
 			}
-			b.update(peak, opMax, peak, b.fold(opMax, sums))
 		}
 		for i, sum := range sums {
 			b.store(out.at(i*b.lanes), sum)

@@ -12,7 +12,7 @@ var goExpressions = map[op]string{
 	opMove: "%s", opAdd: "%s + %s", opSub: "%s - %s", opMul: "%s * %s", opDiv: "%s / %s",
 	opMulAdd: "%s*%s + %s", opMulSub: "%[3]s - %[1]s*%[2]s",
 	opMulAddNegated: "-%[3]s - %[1]s*%[2]s", opMulSubNegated: "%s*%s - %s", opNextLanes: "%[2]s",
-	opMax: "max(%s, %s)", opMin: "min(%s, %s)", opSqrt: "sqrt(%s)",
+	opMax: "larger(%s, %s)", opMin: "smaller(%s, %s)", opSqrt: "sqrt(%s)",
 	opAnd: "fromBits(toBits(%s) & toBits(%s))", opOr: "fromBits(toBits(%s) | toBits(%s))",
 	opAddInt:       "fromBits(toBits(%s) + toBits(%s))",
 	opExponentDown: "fromBits(toBits(%s) >> 23)", opExponentUp: "fromBits(toBits(%s) << 23)",
