@@ -89,7 +89,10 @@ func (p *Processor) processBatch(ctx context.Context, dst *Batch, audio []Audio,
 	}
 	errs := make([]error, len(clips))
 	spread(ctx, 1, shared, func(w *workspace, i int) {
-		errs[order[i]] = dst.process(w, order[i], &clips[order[i]], o, spreadParts(ctx, workers))
+		errs[order[i]] = dst.process(w, order[i], &clips[order[i]], o, func(n int, task func(*workspace, int)) error {
+			spread(ctx, workers, n, task)
+			return ctx.Err()
+		})
 	})
 	spread(ctx, workers, len(order)-shared, func(w *workspace, i int) {
 		i = order[shared+i]
@@ -102,14 +105,6 @@ func (p *Processor) processBatch(ctx context.Context, dst *Batch, audio []Audio,
 		return &ClipError{i, errs[i]}
 	}
 	return nil
-}
-
-func spreadParts(ctx context.Context, workers int) partRunner {
-	return func(c clip, frames []float32) (float32, error) {
-		peaks, errs := make([]float32, c.parts()), make([]error, c.parts())
-		spread(ctx, workers, c.parts(), func(w *workspace, i int) { peaks[i], errs[i] = c.runPart(w, frames, i) })
-		return slices.Max(peaks), cmp.Or(append(errs, ctx.Err())...)
-	}
 }
 
 // spread calls task for 0 to n-1, on the caller's goroutine and as many more as
@@ -186,12 +181,12 @@ func (b *Batch) reshape(bands int, o BatchOptions) error {
 	return nil
 }
 
-func (b *Batch) process(w *workspace, i int, c *clip, o BatchOptions, run partRunner) error {
+func (b *Batch) process(w *workspace, i int, c *clip, o BatchOptions, spread spreader) error {
 	values := b.Clip(i)[:c.results*b.Bands]
 	if b.MelMajor {
 		values = kernel.Grow(&w.timeMajor, len(values))
 	}
-	if err := c.process(w, values, run); err != nil {
+	if err := c.process(w, values, spread); err != nil {
 		return err
 	}
 	b.place(c.p.framer.set, i, values, o)

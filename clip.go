@@ -3,6 +3,7 @@ package melspec
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/plan"
@@ -52,25 +53,21 @@ func (p *Processor) checkLength(frames int64) error {
 
 func (c *clip) parts() int { return max((c.audible+c.perPart-1)/c.perPart, 1) }
 
-// A partRunner computes all the parts of a clip, and returns their peak.
-type partRunner func(c clip, frames []float32) (float32, error)
+// A spreader calls task for 0 to n-1 on several goroutines, unless it fails.
+type spreader func(n int, task func(w *workspace, i int)) error
 
-// process fills dst with the result. If run is nil, it runs the parts itself.
-func (c *clip) process(w *workspace, dst []float32, run partRunner) error {
-	width, s := c.p.framer.program.Outputs(), &w.held
-	if !c.p.chain.reshapes {
+// process fills dst with the result, on its own goroutine if spread is nil.
+func (c *clip) process(w *workspace, dst []float32, spread spreader) (err error) {
+	ch, width, s := &c.p.chain, c.p.framer.program.Outputs(), &w.held
+	if !ch.reshapes {
 		w.view, s = Spectrogram{Data: dst}, &w.view
 	}
 	s.reshape(c.frames, width)
 	w.state.reset()
-	var err error
-	if run != nil {
-		w.state.peak, err = run(*c, s.Data)
-	}
-	for i := 0; run == nil && err == nil && i < c.parts(); i++ {
-		var peak float32
-		peak, err = c.runPart(w, s.Data, i)
-		w.state.peak = max(w.state.peak, peak)
+	if spread == nil {
+		w.state.peak, err = c.runParts(w, s.Data)
+	} else {
+		w.state.peak, err = c.spreadParts(spread, s.Data)
 	}
 	if err != nil {
 		return err
@@ -78,10 +75,30 @@ func (c *clip) process(w *workspace, dst []float32, run partRunner) error {
 	if c.audible < c.frames {
 		repeat(s.Data[(c.audible-1)*width:], width)
 	}
-	if c.p.chain.applyWhole(w, c.p.framer.set, s); c.p.chain.reshapes {
+	if r, ok := ch.onlyRescales(); ok && spread != nil {
+		return r.spread(spread, s.Data, w.state.peak)
+	}
+	if ch.applyWhole(w, c.p.framer.set, s); ch.reshapes {
 		copy(dst, s.Data)
 	}
 	return nil
+}
+
+func (c *clip) runParts(w *workspace, frames []float32) (peak float32, err error) {
+	peak, err = c.runPart(w, frames, 0)
+	for i := 1; err == nil && i < c.parts(); i++ {
+		var next float32
+		next, err = c.runPart(w, frames, i)
+		peak = max(peak, next)
+	}
+	return peak, err
+}
+
+// spreadParts takes c by value, so that other clips can stay off the heap.
+func (c clip) spreadParts(spread spreader, frames []float32) (peak float32, err error) {
+	peaks, errs := make([]float32, c.parts()), make([]error, c.parts())
+	err = spread(c.parts(), func(w *workspace, i int) { peaks[i], errs[i] = c.runPart(w, frames, i) })
+	return slices.Max(peaks), cmp.Or(append(errs, err)...)
 }
 
 // runPart computes part i of frames, and tests its share of the samples.

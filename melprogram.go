@@ -25,7 +25,7 @@ func newMelFramer(set kernel.Set, c Config, bank *MelBank) framer {
 	f.limit = sampleLimit(growth*max(sumAbs(window), gain*math.Sqrt(float64(f.Size))), c.Power, bank.largestGain())
 
 	b := kernel.NewBuilder(set)
-	transform := fft.NewReal(b, c.STFT.NFFT, c.finish(), c.Frame.conditions())
+	transform := fft.NewReal(b, c.STFT.NFFT, c.finish(bank), c.Frame.conditions())
 	frame := loadFrame(b, transform, f.Hop, window)
 	energy := c.Frame.prepare(b, frame, gain)
 	f.program = c.filter(b, bank, transform.Transform(frame), energy)
@@ -34,7 +34,7 @@ func newMelFramer(set kernel.Set, c Config, bank *MelBank) framer {
 	if !c.Frame.conditions() && energy == nil {
 		f.lone = sync.OnceValue(func() program {
 			b := kernel.NewBuilder(set)
-			if bins := fft.Lone(b, window, c.STFT.NFFT, c.finish()); bins != nil {
+			if bins := fft.Lone(b, window, c.STFT.NFFT, c.finish(bank)); bins != nil {
 				return c.filter(b, bank, bins, nil)
 			}
 			return program{}
@@ -44,18 +44,25 @@ func newMelFramer(set kernel.Set, c Config, bank *MelBank) framer {
 }
 
 // finish returns what the transform itself can do toward Power.
-func (c Config) finish() kernel.Finish {
-	if c.Power == 1 {
-		return kernel.Finish{Keep: kernel.Magnitude, Offset: float32(c.PowerOffset)}
+func (c Config) finish(bank *MelBank) kernel.Finish {
+	// Faint audio has subnormal squares, which are slow. An offset avoids them,
+	// and under a logarithm one far enough below the floor is lost in rounding.
+	offset := c.PowerOffset
+	const tiny, negligible = 0x1p-100, 0x1p-30
+	if math.Pow(tiny, c.Power/2)*bank.largestGain() < max(c.Log.Floor, c.Log.Offset)*negligible {
+		offset = max(offset, tiny)
 	}
-	return kernel.Finish{Keep: kernel.Power}
+	if c.Power == 1 {
+		return kernel.Finish{Keep: kernel.Magnitude, Offset: float32(offset)}
+	}
+	return kernel.Finish{Keep: kernel.Power, Offset: float32(offset)}
 }
 
 // filter ends a program. Its results are the rows in front, and then the bands.
 func (c Config) filter(b *kernel.Builder, bank *MelBank, bins []fft.Bin, front []kernel.Row) (p program) {
 	rows := realParts(bins)
-	if c.Power != 1 && (c.Power != 2 || c.PowerOffset != 0) {
-		rows = b.Power(rows, float32(c.PowerOffset), float32(c.Power/2))
+	if c.Power != 1 && c.Power != 2 {
+		rows = b.Power(rows, float32(c.Power/2))
 	}
 	if c.Log.Unit == "" {
 		rows = b.Filter(bank.terms(rows))

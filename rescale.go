@@ -3,6 +3,7 @@ package melspec
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/melspec-go/melspec/internal/kernel"
 )
@@ -37,6 +38,11 @@ type rescaler struct {
 
 func (r rescaler) apply(_ *workspace, state *stepState, s *Spectrogram, _ bool) {
 	r.rescale(s.Data, state.peak)
+}
+
+func (r rescaler) spread(spread spreader, data []float32, peak float32) error {
+	pieces := slices.Collect(slices.Chunk(data, 1<<18))
+	return spread(len(pieces), func(_ *workspace, i int) { r.rescale(pieces[i], peak) })
 }
 
 func (r rescaler) rescale(data []float32, peak float32) {

@@ -106,7 +106,7 @@ func checkSamples(set kernel.Set, samples []float32, first int64, channels int, 
 // findOutside returns the index of the first value not within ±limit, or -1.
 func findOutside(set kernel.Set, values []float32, limit float32) int {
 	// The sum of squares is quick, and clears nearly all input.
-	if sum := float64(set.SumSquares(values)); sum < float64(limit)*float64(limit) {
+	if sum := float64(set.SquaresBound(values)); sum < float64(limit)*float64(limit) {
 		return -1
 	}
 	return slices.IndexFunc(values, func(x float32) bool { return !(-limit <= x && x <= limit) })

@@ -96,6 +96,13 @@ func (ch chain) shape(frames int64, bands int) (int64, int) {
 	return frames, bands
 }
 
+func (ch chain) onlyRescales() (r rescaler, ok bool) {
+	if len(ch.steps) == 1 {
+		r, ok = ch.steps[0].(rescaler)
+	}
+	return r, ok
+}
+
 // applyWhole runs the steps on a whole clip, whose peak is in w.state.
 func (ch chain) applyWhole(w *workspace, set kernel.Set, s *Spectrogram) {
 	for i, st := range ch.steps {

@@ -77,7 +77,10 @@ def sizes() -> None:
 def resampled(kind: str, source: int, target: int, seconds: float = 10) -> dict[str, float]:
     y = speech(seconds, source)
     ours = Go("resample", settings("torchaudio", sr=target, config={"resampling": kind}), y, source)
-    return contest({"go": ours}, peers.bind(peers.resampler(kind, source, target), y), tolerance=2e-3)
+    theirs = peers.bind(peers.resampler(kind, source, target), y)
+    if kind == "kaiser":
+        ours.result = ours.result[: len(theirs["soxr"]())]  # without the zero that librosa may add
+    return contest({"go": ours}, theirs, tolerance=2e-3)
 
 
 def resampling() -> None:

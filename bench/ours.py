@@ -18,7 +18,19 @@ Array = NDArray[Any]
 # A peer returns frames × bands, or any view with that shape.
 Peer = Callable[[], Any]
 
+OUTPUT = SCRATCH / "output.npy"
+
 build = cache(go_build)
+
+
+def describe(op: str, settings: dict[str, Any], data: Array | Path, rate: int = 16000, **job: int) -> str:
+    """Return the argument for bench/timer."""
+    if not isinstance(data, Path):
+        np.save(SCRATCH / "input.npy", np.ascontiguousarray(data, np.float32).reshape(len(data), -1))
+        data = SCRATCH / "input.npy"
+    return json.dumps(
+        {"op": op, "settings": settings, "input": str(data), "output": str(OUTPUT), "rate": rate} | job
+    )
 
 
 class Go:
@@ -33,13 +45,7 @@ class Go:
         kernel: str = "",
         **job: int,
     ) -> None:
-        if not isinstance(data, Path):
-            np.save(SCRATCH / "input.npy", np.ascontiguousarray(data, np.float32).reshape(len(data), -1))
-            data = SCRATCH / "input.npy"
-        output = SCRATCH / "output.npy"
-        text = json.dumps(
-            {"op": op, "settings": settings, "input": str(data), "output": str(output), "rate": rate} | job
-        )
+        text = describe(op, settings, data, rate, **job)
         environment = os.environ | ({"MELSPEC_KERNEL": kernel} if kernel else {})
         self.process = subprocess.Popen(
             [build("bench/timer"), text],
@@ -50,7 +56,7 @@ class Go:
         )
         if self.read() != "ready\n":
             raise RuntimeError(f"the job failed: {text}")
-        self.result: Array = np.load(output)
+        self.result: Array = np.load(OUTPUT)
 
     def read(self) -> str:
         assert self.process.stdout

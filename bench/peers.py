@@ -8,6 +8,7 @@ from typing import Any
 import librosa
 import numpy as np
 import scipy.signal
+import soxr
 import torch
 import torchaudio
 import transformers
@@ -144,6 +145,6 @@ def bind(functions: dict[str, FrontEnd], y: Array) -> dict[str, Peer]:
 
 def resampler(kind: str, source: int, target: int) -> dict[str, FrontEnd]:
     if kind == "kaiser":
-        return {"soxr": lambda y: librosa.resample(y, orig_sr=source, target_sr=target)}
+        return {"soxr": lambda y: soxr.resample(y, source, target)}
     resample = torchaudio.transforms.Resample(source, target)
     return {"torchaudio": lambda y: resample(torch.from_numpy(y))}

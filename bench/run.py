@@ -13,7 +13,7 @@ from pathlib import Path
 from common import prepare
 
 USUAL = ["workloads", "sizes", "resampling", "construction", "hour", "models", "streams", "files", "batches"]
-OTHERS = ["kernels", "command", "sweep"]
+OTHERS = ["kernels", "command", "sweep", "instructions"]
 
 
 def main() -> None:
@@ -28,13 +28,14 @@ def main() -> None:
     # The libraries read their thread counts when they load.
     import clips
     import core
+    import count
     import files
     import sweep
     import torch
 
     warnings.simplefilter("ignore")  # of empty bands and short clips
     clips.source = arguments.audio or clips.source
-    tables = vars(core) | vars(files) | {"sweep": sweep.sweep}
+    tables = vars(core) | vars(files) | {"sweep": sweep.sweep, "instructions": count.instructions}
     with torch.inference_mode():
         for name in arguments.tables or USUAL:
             tables[name]()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import subprocess
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,7 +34,25 @@ def presets() -> Cells:
 
 
 def sizes() -> Cells:
-    for n_fft in (64, 127, 256, 441, 509, 551, 1009, 1024, 1920, 2879, 4093, 8192, 11025, 16381, 16384):
+    for n_fft in (
+        64,
+        127,
+        256,
+        441,
+        509,
+        551,
+        1009,
+        1018,
+        1024,
+        1920,
+        2879,
+        4093,
+        8186,
+        8192,
+        11025,
+        16381,
+        16384,
+    ):
         for seconds in (max(0.05, n_fft / 30000), 10):
             yield f"FFT {n_fft}, {seconds:.2g} s", core.sized(n_fft, speech(seconds))
 
@@ -41,7 +60,7 @@ def sizes() -> Cells:
 def lengths() -> Cells:
     for preset, _ in core.WORKLOADS.values():
         for seconds in (60.0, 3600.0):
-            yield f"`{preset}`, {seconds} s", preset_times(preset, speech(seconds))
+            yield f"`{preset}`, {seconds:g} s", preset_times(preset, speech(seconds))
         for seconds in (0.05, 10, 600):
             yield f"`{preset}`, {seconds} s, `Process`", preset_times(preset, speech(seconds), op="process")
         yield f"`{preset}`, digital silence", preset_times(preset, np.zeros(160000, np.float32))
@@ -109,6 +128,7 @@ def sweep() -> None:
     rows = []
     for cells in (presets, sizes, lengths, rates, stages, doors):
         for label, times in cells():
+            print(label, {name: round(t, 1) for name, t in times.items()}, file=sys.stderr)
             ours, peer = times.pop("go"), min(times, key=times.__getitem__)
             rows.append((times[peer] / ours, label, f"{ours:.1f}", f"{peer} {times[peer]:.1f}"))
     print_table(

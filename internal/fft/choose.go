@@ -85,8 +85,8 @@ func (p *planner) butterflyCost(radix int, twiddled bool, keep kernel.Keep) floa
 		return math.Inf(1)
 	}
 	const copyingCost = 3 * 40
-	length := p.convolutionLength(radix)
-	return 2*p.choose(problem{n: length}).cost + float64(copyingCost*length)
+	length := convolutionLength(radix, p.complexCost)
+	return 2*p.complexCost(length) + float64(copyingCost*length)
 }
 
 // radices returns the divisors of n that a butterfly might have.

@@ -83,7 +83,11 @@ func (r *Real) Transform(in []kernel.Term) []Bin {
 
 	bins := make([]Bin, r.radix*r.columns/2+1)
 	for q := range r.radix/2 + 1 {
-		r.place(bins, q, r.transform(r.sequence(q), []float64{r.shift(q)}, r.sequences(), r.finish), 0)
+		if 2*q%r.radix == 0 && coprime && largestFactor(r.columns) == r.columns && !IsSmooth(r.columns) {
+			r.place(bins, q, r.realPrime(r.sequence(q).Re, r.columns, r.finish), 0)
+		} else {
+			r.place(bins, q, r.transform(r.sequence(q), []float64{r.shift(q)}, r.sequences(), r.finish), 0)
+		}
 	}
 	return bins
 }

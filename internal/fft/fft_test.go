@@ -61,7 +61,7 @@ func checkAgainstGonum(t *testing.T, s kernel.Set, n, frames int) {
 			case kernel.Complex:
 				worst = max(worst, cmplx.Abs(complex128(complex(got[2*i], got[2*i+1]))-want))
 			case kernel.Power:
-				worst = max(worst, math.Abs(math.Sqrt(float64(got[i]))-cmplx.Abs(want)))
+				worst = max(worst, math.Abs(math.Sqrt(float64(got[i]))-math.Hypot(cmplx.Abs(want), math.Sqrt(offset))))
 			case kernel.Magnitude:
 				worst = max(worst, math.Abs(float64(got[i])-math.Hypot(cmplx.Abs(want), math.Sqrt(offset))))
 			}
@@ -81,7 +81,7 @@ func TestEverySmallSize(t *testing.T) {
 func TestLargeSizes(t *testing.T) {
 	kerneltest.Each(t, func(t *testing.T, s kernel.Set) {
 		// 1103 and 2879 are primes that need padding; 1369 = 37², 2021 = 43·47.
-		for _, n := range []int{400, 512, 800, 1024, 1102, 1103, 1200, 1369, 2021, 2048, 2205, 2879, 4096, 10000, 65536} {
+		for _, n := range []int{400, 512, 800, 1024, 1102, 1103, 1200, 2206, 3309, 1369, 2021, 2048, 2205, 2879, 4096, 10000, 65536} {
 			checkAgainstGonum(t, s, n, 2)
 		}
 	})

@@ -17,7 +17,7 @@ type rader struct {
 
 // convolutionLength returns p-1 if that is smooth, and otherwise the cheapest
 // length that can hold the convolution padded with zeros.
-func (p *planner) convolutionLength(prime int) int {
+func convolutionLength(prime int, cost func(n int) float64) int {
 	if IsSmooth(prime - 1) {
 		return prime - 1
 	}
@@ -26,23 +26,31 @@ func (p *planner) convolutionLength(prime int) int {
 		for n < 2*prime-3 {
 			n *= 2
 		}
-		if best == 0 || p.choose(problem{n: n}).cost < p.choose(problem{n: best}).cost {
+		if best == 0 || cost(n) < cost(best) {
 			best = n
 		}
 	}
 	return best
 }
 
+func (p *planner) complexCost(n int) float64 { return p.choose(problem{n: n}).cost }
+
+// response returns the transform, over its length, of the factor that the inputs
+// are convolved with. That is a function of the roots of unity.
+func response(powers []int, length int, of func(root complex128) complex128) []complex128 {
+	wave, n := make([]complex128, length), len(powers)
+	for i := 1 - n; i < n; i++ {
+		wave[(i+length)%length] = of(turn(float64(powers[(n-i)%n])/float64(n+1))) / complex(float64(length), 0)
+	}
+	return fourier.NewCmplxFFT(length).Coefficients(wave, wave)
+}
+
 func (p *planner) rader(prime int) *rader {
 	if r := p.raders[prime]; r != nil {
 		return r
 	}
-	r, n, length := &rader{powers: generatorPowers(prime)}, prime-1, p.convolutionLength(prime)
-	wave := make([]complex128, length)
-	for i := 1 - n; i < n; i++ {
-		wave[(i+length)%length] = turn(float64(r.powers[(n-i)%n])/float64(prime)) / complex(float64(length), 0)
-	}
-	r.response = fourier.NewCmplxFFT(length).Coefficients(wave, wave)
+	r, length := &rader{powers: generatorPowers(prime)}, convolutionLength(prime, p.complexCost)
+	r.response = response(r.powers, length, func(root complex128) complex128 { return root })
 	cells := func(n int) kernel.Cell { return kernel.Cell{Re: p.Reserve(n + 1), Im: p.Reserve(n + 1)} }
 	r.forward, r.inverse, r.pair = cells(length), cells(length), cells(2)
 	p.raders[prime] = r
@@ -94,4 +102,40 @@ func (r *rader) butterfly(p *planner, first kernel.Cell, stride kernel.Row, twid
 		products[r.powers[(n-k)%n]] = kernel.Product{Cell: cells[(length-k)%length], Factor: 1}
 	}
 	p.Multiply(first, stride, products...)
+}
+
+// realPrime appends the transform of a prime number of adjacent real rows, and
+// returns where outputs 0 to prime/2 are. It convolves for the Hartley
+// transform, which keeps everything real and so halves the work.
+func (p *planner) realPrime(first kernel.Row, prime int, finish kernel.Finish) []kernel.Cell {
+	powers, n := generatorPowers(prime), prime-1
+	length := convolutionLength(prime, func(n int) float64 { return p.chooseReal(n, kernel.Complex).cost })
+	terms := make([]kernel.Term, n)
+	for i, j := range powers {
+		terms[i] = kernel.Term{Row: first + kernel.Row(j)*p.RowSize(), Weight: 1}
+	}
+	forward := NewReal(p.Builder, length, kernel.Finish{}, false).Transform(terms)
+	filters := make([][]kernel.Term, length)
+	for k, factor := range response(powers, length, func(root complex128) complex128 { return complex(real(root)-imag(root), 0) }) {
+		filters[k] = Hartley(forward, length, k, factor)
+	}
+	filters[0] = append(filters[0], kernel.Term{Row: first, Weight: 1})
+	bins := Inverse(p.Builder, p.Filter(filters), 0, length)
+
+	// The parts of bin j are the even and odd parts of Hartley values j and -j.
+	parts := make([][]kernel.Term, prime+1)
+	parts[0] = []kernel.Term{{Row: first, Weight: 1}, {Row: forward[0].Re, Weight: 1}}
+	for k := range n {
+		if j, mirror := powers[(n-k)%n], (k+n/2)%n; 2*j < prime {
+			parts[2*j] = append(Hartley(bins, length, mirror, 0.5), Hartley(bins, length, k, 0.5)...)
+			parts[2*j+1] = append(Hartley(bins, length, mirror, 0.5), Hartley(bins, length, k, -0.5)...)
+		}
+	}
+	rows, cells := p.Filter(parts), make([]kernel.Cell, len(parts)/2)
+	for j := range cells {
+		if cells[j] = (kernel.Cell{Re: rows[2*j], Im: rows[2*j+1]}); finish.Keep != kernel.Complex {
+			p.ComplexDFT(cells[j], 0, 1, nil, finish)
+		}
+	}
+	return cells
 }

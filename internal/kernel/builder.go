@@ -156,12 +156,12 @@ func (b *Builder) filter(kernel *rowFunc, filters [][]Term, l Log) (results []Ro
 	return results[:len(filters)], b.Reserve(1)
 }
 
-// Power returns a row with (x + addend)^exponent for each row x.
-func (b *Builder) Power(rows []Row, addend, exponent float32) []Row {
+// Power returns a row with x^exponent for each row x.
+func (b *Builder) Power(rows []Row, exponent float32) []Row {
 	results := b.adjacent(len(rows), 0)
 	b.begin(step{run: &rowKernels[b.Set()].powerRows, count: len(rows)})
 	b.rows(results[0])
-	b.floats(addend, exponent)
+	b.floats(exponent)
 	b.rows(rows...)
 	return results
 }

@@ -20,7 +20,7 @@ func (c Cell) gap() int { return int(c.Im) - int(c.Re) }
 // A Finish says what a butterfly keeps of each output z.
 type Finish struct {
 	Keep   Keep
-	Offset float32 // for Magnitude
+	Offset float32
 }
 
 // Keep is the kind of a Finish.
@@ -29,7 +29,7 @@ type Keep int
 // What a butterfly can keep.
 const (
 	Complex   Keep = iota // z
-	Power                 // |z|², in the real row
+	Power                 // |z|² + Offset, in the real row
 	Magnitude             // √(|z|² + Offset), in the real row
 )
 

@@ -17308,8 +17308,10 @@ loop1:
 	ADD R0, R6
 	MOVD R6, R7
 	ADD R4, R7
-	FMOVQ 0(R7), F0
-	WORD $0x6e20dc00 // fmul v0, v0, v0
+	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	FMOVQ 0(R7), F1
+	WORD $0x4e21cc20 // fmla v0, v1, v1
 	FMOVQ 0(R6), F1
 	WORD $0x4e21cc20 // fmla v0, v1, v1
 	FMOVQ F0, 0(R6)
@@ -17353,26 +17355,31 @@ loop1:
 	WORD $0x4ea7d507 // fsub v7, v8, v7
 	WORD $0x4e26d444 // fadd v4, v2, v6
 	WORD $0x4e29d4a8 // fadd v8, v5, v9
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e24cc88 // fmla v8, v4, v4
-	FMOVQ F8, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V10.S4]
+	VMOV V10.B16, V11.B16
+	WORD $0x4e28cd0b // fmla v11, v8, v8
+	WORD $0x4e24cc8b // fmla v11, v4, v4
+	FMOVQ F11, 0(R6)
 	WORD $0x4ea6d446 // fsub v6, v2, v6
 	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e26ccc9 // fmla v9, v6, v6
+	VMOV V10.B16, V2.B16
+	WORD $0x4e29cd22 // fmla v2, v9, v9
+	WORD $0x4e26ccc2 // fmla v2, v6, v6
 	LSL $1, R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4e27d402 // fadd v2, v0, v7
 	WORD $0x4ea1d464 // fsub v4, v3, v1
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e22cc44 // fmla v4, v2, v2
-	WORD $0x3ca368c4 // str q4, [x6, x3]
+	VMOV V10.B16, V5.B16
+	WORD $0x4e24cc85 // fmla v5, v4, v4
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x3ca368c5 // str q5, [x6, x3]
 	WORD $0x4ea7d407 // fsub v7, v0, v7
 	WORD $0x4e21d461 // fadd v1, v3, v1
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e27cce1 // fmla v1, v7, v7
+	WORD $0x4e21cc2a // fmla v10, v1, v1
+	WORD $0x4e27ccea // fmla v10, v7, v7
 	ADD R3<<0, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac68ca // str q10, [x6, x12]
 	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
@@ -17437,26 +17444,31 @@ loop1:
 	WORD $0x4ea4d424 // fsub v4, v1, v4
 	WORD $0x4e27d461 // fadd v1, v3, v7
 	WORD $0x4e29d4a6 // fadd v6, v5, v9
-	WORD $0x6e26dcc6 // fmul v6, v6, v6
-	WORD $0x4e21cc26 // fmla v6, v1, v1
-	FMOVQ F6, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V10.S4]
+	VMOV V10.B16, V11.B16
+	WORD $0x4e26cccb // fmla v11, v6, v6
+	WORD $0x4e21cc2b // fmla v11, v1, v1
+	FMOVQ F11, 0(R6)
 	WORD $0x4ea7d467 // fsub v7, v3, v7
 	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e27cce9 // fmla v9, v7, v7
+	VMOV V10.B16, V1.B16
+	WORD $0x4e29cd21 // fmla v1, v9, v9
+	WORD $0x4e27cce1 // fmla v1, v7, v7
 	LSL $1, R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4e24d441 // fadd v1, v2, v4
 	WORD $0x4ea8d403 // fsub v3, v0, v8
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e21cc23 // fmla v3, v1, v1
-	WORD $0x3ca368c3 // str q3, [x6, x3]
+	VMOV V10.B16, V5.B16
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x4e21cc25 // fmla v5, v1, v1
+	WORD $0x3ca368c5 // str q5, [x6, x3]
 	WORD $0x4ea4d444 // fsub v4, v2, v4
 	WORD $0x4e28d408 // fadd v8, v0, v8
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e24cc88 // fmla v8, v4, v4
+	WORD $0x4e28cd0a // fmla v10, v8, v8
+	WORD $0x4e24cc8a // fmla v10, v4, v4
 	ADD R3<<0, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x3cac68ca // str q10, [x6, x12]
 	ADD $32, R1
 	SUBS $1, R2
 	BGT loop1
@@ -17505,9 +17517,12 @@ loop1:
 	WORD $0x4e2bd4ea // fadd v10, v7, v11
 	WORD $0x4e26d40c // fadd v12, v0, v6
 	WORD $0x4e2ad42d // fadd v13, v1, v10
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2ccd8d // fmla v13, v12, v12
-	FMOVQ F13, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V14.S4]
+	VMOV V14.B16, V15.B16
+	WORD $0x4e2dcdaf // fmla v15, v13, v13
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	FMOVQ F15, 0(R6)
 	FMOVQ 48(R15), F12
 	WORD $0x4eacccc0 // fmls v0, v6, v12
 	WORD $0x4eaccd41 // fmls v1, v10, v12
@@ -17523,38 +17538,41 @@ loop1:
 	WORD $0x4e2acd0c // fmla v12, v8, v10
 	VMOV V1.B16, V13.B16
 	WORD $0x4e2acd6d // fmla v13, v11, v10
-	FMOVQ 112(R15), F14
-	VMOV V12.B16, V15.B16
-	WORD $0x4e2eccef // fmla v15, v7, v14
-	VMOV V13.B16, V16.B16
-	WORD $0x4eaeccd0 // fmls v16, v6, v14
-	WORD $0x6e30de10 // fmul v16, v16, v16
-	WORD $0x4e2fcdf0 // fmla v16, v15, v15
-	WORD $0x3ca368d0 // str q16, [x6, x3]
-	WORD $0x4eaeccec // fmls v12, v7, v14
-	WORD $0x4e2ecccd // fmla v13, v6, v14
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2ccd8d // fmla v13, v12, v12
+	FMOVQ 112(R15), F15
+	VMOV V12.B16, V16.B16
+	WORD $0x4e2fccf0 // fmla v16, v7, v15
+	VMOV V13.B16, V17.B16
+	WORD $0x4eafccd1 // fmls v17, v6, v15
+	VMOV V14.B16, V18.B16
+	WORD $0x4e31ce32 // fmla v18, v17, v17
+	WORD $0x4e30ce12 // fmla v18, v16, v16
+	WORD $0x3ca368d2 // str q18, [x6, x3]
+	WORD $0x4eafccec // fmls v12, v7, v15
+	WORD $0x4e2fcccd // fmla v13, v6, v15
+	VMOV V14.B16, V6.B16
+	WORD $0x4e2dcda6 // fmla v6, v13, v13
+	WORD $0x4e2ccd86 // fmla v6, v12, v12
 	LSL $2, R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4ea4cc43 // fmls v3, v2, v4
 	WORD $0x4ea4cca9 // fmls v9, v5, v4
 	WORD $0x4eaacd00 // fmls v0, v8, v10
 	WORD $0x4eaacd61 // fmls v1, v11, v10
 	VMOV V0.B16, V2.B16
-	WORD $0x4eaecd22 // fmls v2, v9, v14
+	WORD $0x4eafcd22 // fmls v2, v9, v15
 	VMOV V1.B16, V4.B16
-	WORD $0x4e2ecc64 // fmla v4, v3, v14
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e2fcc64 // fmla v4, v3, v15
+	VMOV V14.B16, V5.B16
+	WORD $0x4e24cc85 // fmla v5, v4, v4
+	WORD $0x4e22cc45 // fmla v5, v2, v2
 	LSL $1, R3, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4e2ecd20 // fmla v0, v9, v14
-	WORD $0x4eaecc61 // fmls v1, v3, v14
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4e2fcd20 // fmla v0, v9, v15
+	WORD $0x4eafcc61 // fmls v1, v3, v15
+	WORD $0x4e21cc2e // fmla v14, v1, v1
+	WORD $0x4e20cc0e // fmla v14, v0, v0
 	ADD R3<<0, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac68ce // str q14, [x6, x12]
 	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
@@ -17633,9 +17651,12 @@ loop1:
 	WORD $0x4e2bd4e8 // fadd v8, v7, v11
 	WORD $0x4e22d40c // fadd v12, v0, v2
 	WORD $0x4e28d42d // fadd v13, v1, v8
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2ccd8d // fmla v13, v12, v12
-	FMOVQ F13, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V14.S4]
+	VMOV V14.B16, V15.B16
+	WORD $0x4e2dcdaf // fmla v15, v13, v13
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	FMOVQ F15, 0(R6)
 	FMOVQ 48(R15), F12
 	WORD $0x4eaccc40 // fmls v0, v2, v12
 	WORD $0x4eaccd01 // fmls v1, v8, v12
@@ -17651,38 +17672,41 @@ loop1:
 	WORD $0x4e28cd2c // fmla v12, v9, v8
 	VMOV V1.B16, V13.B16
 	WORD $0x4e28cd6d // fmla v13, v11, v8
-	FMOVQ 112(R15), F14
-	VMOV V12.B16, V15.B16
-	WORD $0x4e2eccef // fmla v15, v7, v14
-	VMOV V13.B16, V16.B16
-	WORD $0x4eaeccb0 // fmls v16, v5, v14
-	WORD $0x6e30de10 // fmul v16, v16, v16
-	WORD $0x4e2fcdf0 // fmla v16, v15, v15
-	WORD $0x3ca368d0 // str q16, [x6, x3]
-	WORD $0x4eaeccec // fmls v12, v7, v14
-	WORD $0x4e2eccad // fmla v13, v5, v14
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2ccd8d // fmla v13, v12, v12
+	FMOVQ 112(R15), F15
+	VMOV V12.B16, V16.B16
+	WORD $0x4e2fccf0 // fmla v16, v7, v15
+	VMOV V13.B16, V17.B16
+	WORD $0x4eafccb1 // fmls v17, v5, v15
+	VMOV V14.B16, V18.B16
+	WORD $0x4e31ce32 // fmla v18, v17, v17
+	WORD $0x4e30ce12 // fmla v18, v16, v16
+	WORD $0x3ca368d2 // str q18, [x6, x3]
+	WORD $0x4eafccec // fmls v12, v7, v15
+	WORD $0x4e2fccad // fmla v13, v5, v15
+	VMOV V14.B16, V5.B16
+	WORD $0x4e2dcda5 // fmla v5, v13, v13
+	WORD $0x4e2ccd85 // fmla v5, v12, v12
 	LSL $2, R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4ea2ccca // fmls v10, v6, v2
 	WORD $0x4ea2cc64 // fmls v4, v3, v2
 	WORD $0x4ea8cd20 // fmls v0, v9, v8
 	WORD $0x4ea8cd61 // fmls v1, v11, v8
 	VMOV V0.B16, V2.B16
-	WORD $0x4eaecc82 // fmls v2, v4, v14
+	WORD $0x4eafcc82 // fmls v2, v4, v15
 	VMOV V1.B16, V3.B16
-	WORD $0x4e2ecd43 // fmla v3, v10, v14
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e22cc43 // fmla v3, v2, v2
+	WORD $0x4e2fcd43 // fmla v3, v10, v15
+	VMOV V14.B16, V5.B16
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x4e22cc45 // fmla v5, v2, v2
 	LSL $1, R3, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4e2ecc80 // fmla v0, v4, v14
-	WORD $0x4eaecd41 // fmls v1, v10, v14
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4e2fcc80 // fmla v0, v4, v15
+	WORD $0x4eafcd41 // fmls v1, v10, v15
+	WORD $0x4e21cc2e // fmla v14, v1, v1
+	WORD $0x4e20cc0e // fmla v14, v0, v0
 	ADD R3<<0, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac68ce // str q14, [x6, x12]
 	ADD $40, R1
 	SUBS $1, R2
 	BGT loop1
@@ -17747,97 +17771,105 @@ loop1:
 	WORD $0x4e31d54a // fadd v10, v10, v17
 	WORD $0x4e26d406 // fadd v6, v0, v6
 	WORD $0x4e2ad42a // fadd v10, v1, v10
-	WORD $0x6e2add4a // fmul v10, v10, v10
-	WORD $0x4e26ccca // fmla v10, v6, v6
-	FMOVQ F10, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V13.S4]
+	VMOV V13.B16, V16.B16
+	WORD $0x4e2acd50 // fmla v16, v10, v10
+	WORD $0x4e26ccd0 // fmla v16, v6, v6
+	FMOVQ F16, 0(R6)
 	FMOVQ 144(R15), F6
 	VMOV V0.B16, V10.B16
 	WORD $0x4e26cc8a // fmla v10, v4, v6
-	VMOV V1.B16, V13.B16
-	WORD $0x4e26cced // fmla v13, v7, v6
-	FMOVQ 160(R15), F16
-	WORD $0x4eb0cd0a // fmls v10, v8, v16
-	WORD $0x4eb0cd6d // fmls v13, v11, v16
-	FMOVQ 176(R15), F18
-	VMOV V3.B16, V19.B16
-	WORD $0x4e32cc53 // fmla v19, v2, v18
-	VMOV V9.B16, V20.B16
-	WORD $0x4e32ccb4 // fmla v20, v5, v18
-	FMOVQ 192(R15), F21
-	WORD $0x4eb5cdca // fmls v10, v14, v21
-	WORD $0x4eb5ce2d // fmls v13, v17, v21
-	FMOVQ 208(R15), F22
-	WORD $0x4e36cd93 // fmla v19, v12, v22
-	WORD $0x4e36cdf4 // fmla v20, v15, v22
-	FMOVQ 1040(R15), F23
-	VMOV V10.B16, V24.B16
-	WORD $0x4e37ce98 // fmla v24, v20, v23
-	VMOV V13.B16, V25.B16
-	WORD $0x4eb7ce79 // fmls v25, v19, v23
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x4e38cf19 // fmla v25, v24, v24
-	WORD $0x3ca368d9 // str q25, [x6, x3]
-	WORD $0x4eb7ce8a // fmls v10, v20, v23
-	WORD $0x4e37ce6d // fmla v13, v19, v23
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2acd4d // fmla v13, v10, v10
+	VMOV V1.B16, V16.B16
+	WORD $0x4e26ccf0 // fmla v16, v7, v6
+	FMOVQ 160(R15), F18
+	WORD $0x4eb2cd0a // fmls v10, v8, v18
+	WORD $0x4eb2cd70 // fmls v16, v11, v18
+	FMOVQ 176(R15), F19
+	VMOV V3.B16, V20.B16
+	WORD $0x4e33cc54 // fmla v20, v2, v19
+	VMOV V9.B16, V21.B16
+	WORD $0x4e33ccb5 // fmla v21, v5, v19
+	FMOVQ 192(R15), F22
+	WORD $0x4eb6cdca // fmls v10, v14, v22
+	WORD $0x4eb6ce30 // fmls v16, v17, v22
+	FMOVQ 208(R15), F23
+	WORD $0x4e37cd94 // fmla v20, v12, v23
+	WORD $0x4e37cdf5 // fmla v21, v15, v23
+	FMOVQ 1040(R15), F24
+	VMOV V10.B16, V25.B16
+	WORD $0x4e38ceb9 // fmla v25, v21, v24
+	VMOV V16.B16, V26.B16
+	WORD $0x4eb8ce9a // fmls v26, v20, v24
+	VMOV V13.B16, V27.B16
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e39cf3b // fmla v27, v25, v25
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x4eb8ceaa // fmls v10, v21, v24
+	WORD $0x4e38ce90 // fmla v16, v20, v24
+	VMOV V13.B16, V20.B16
+	WORD $0x4e30ce14 // fmla v20, v16, v16
+	WORD $0x4e2acd54 // fmla v20, v10, v10
 	MOVD $6, R12
 	MUL R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x3cac68d4 // str q20, [x6, x12]
 	VMOV V0.B16, V10.B16
-	WORD $0x4eb0cc8a // fmls v10, v4, v16
-	VMOV V1.B16, V13.B16
-	WORD $0x4eb0cced // fmls v13, v7, v16
-	WORD $0x4eb5cd0a // fmls v10, v8, v21
-	WORD $0x4eb5cd6d // fmls v13, v11, v21
-	VMOV V2.B16, V19.B16
-	WORD $0x4eb6cc73 // fmls v19, v3, v22
-	VMOV V5.B16, V20.B16
-	WORD $0x4eb6cd34 // fmls v20, v9, v22
+	WORD $0x4eb2cc8a // fmls v10, v4, v18
+	VMOV V1.B16, V16.B16
+	WORD $0x4eb2ccf0 // fmls v16, v7, v18
+	WORD $0x4eb6cd0a // fmls v10, v8, v22
+	WORD $0x4eb6cd70 // fmls v16, v11, v22
+	VMOV V2.B16, V20.B16
+	WORD $0x4eb7cc74 // fmls v20, v3, v23
+	VMOV V5.B16, V21.B16
+	WORD $0x4eb7cd35 // fmls v21, v9, v23
 	WORD $0x4e26cdca // fmla v10, v14, v6
-	WORD $0x4e26ce2d // fmla v13, v17, v6
-	WORD $0x4eb2cd93 // fmls v19, v12, v18
-	WORD $0x4eb2cdf4 // fmls v20, v15, v18
-	VMOV V10.B16, V22.B16
-	WORD $0x4e37ce96 // fmla v22, v20, v23
-	VMOV V13.B16, V24.B16
-	WORD $0x4eb7ce78 // fmls v24, v19, v23
-	WORD $0x6e38df18 // fmul v24, v24, v24
-	WORD $0x4e36ced8 // fmla v24, v22, v22
+	WORD $0x4e26ce30 // fmla v16, v17, v6
+	WORD $0x4eb3cd94 // fmls v20, v12, v19
+	WORD $0x4eb3cdf5 // fmls v21, v15, v19
+	VMOV V10.B16, V23.B16
+	WORD $0x4e38ceb7 // fmla v23, v21, v24
+	VMOV V16.B16, V25.B16
+	WORD $0x4eb8ce99 // fmls v25, v20, v24
+	VMOV V13.B16, V26.B16
+	WORD $0x4e39cf3a // fmla v26, v25, v25
+	WORD $0x4e37cefa // fmla v26, v23, v23
 	LSL $1, R3, R12
-	WORD $0x3cac68d8 // str q24, [x6, x12]
-	WORD $0x4eb7ce8a // fmls v10, v20, v23
-	WORD $0x4e37ce6d // fmla v13, v19, v23
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2acd4d // fmla v13, v10, v10
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4eb8ceaa // fmls v10, v21, v24
+	WORD $0x4e38ce90 // fmla v16, v20, v24
+	VMOV V13.B16, V20.B16
+	WORD $0x4e30ce14 // fmla v20, v16, v16
+	WORD $0x4e2acd54 // fmla v20, v10, v10
 	MOVD $5, R12
 	MUL R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	WORD $0x4eb5cc80 // fmls v0, v4, v21
-	WORD $0x4eb5cce1 // fmls v1, v7, v21
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4eb6cc80 // fmls v0, v4, v22
+	WORD $0x4eb6cce1 // fmls v1, v7, v22
 	WORD $0x4e26cd00 // fmla v0, v8, v6
 	WORD $0x4e26cd61 // fmla v1, v11, v6
 	FMOVQ 240(R15), F4
 	WORD $0x4ea4cc43 // fmls v3, v2, v4
 	WORD $0x4ea4cca9 // fmls v9, v5, v4
-	WORD $0x4eb0cdc0 // fmls v0, v14, v16
-	WORD $0x4eb0ce21 // fmls v1, v17, v16
-	WORD $0x4eb2cc6c // fmls v12, v3, v18
-	WORD $0x4eb2cd2f // fmls v15, v9, v18
+	WORD $0x4eb2cdc0 // fmls v0, v14, v18
+	WORD $0x4eb2ce21 // fmls v1, v17, v18
+	WORD $0x4eb3cc6c // fmls v12, v3, v19
+	WORD $0x4eb3cd2f // fmls v15, v9, v19
 	VMOV V0.B16, V2.B16
-	WORD $0x4e37cde2 // fmla v2, v15, v23
+	WORD $0x4e38cde2 // fmla v2, v15, v24
 	VMOV V1.B16, V3.B16
-	WORD $0x4eb7cd83 // fmls v3, v12, v23
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e22cc43 // fmla v3, v2, v2
+	WORD $0x4eb8cd83 // fmls v3, v12, v24
+	VMOV V13.B16, V4.B16
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e22cc44 // fmla v4, v2, v2
 	SUB R3<<1, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4eb7cde0 // fmls v0, v15, v23
-	WORD $0x4e37cd81 // fmla v1, v12, v23
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eb8cde0 // fmls v0, v15, v24
+	WORD $0x4e38cd81 // fmla v1, v12, v24
+	WORD $0x4e21cc2d // fmla v13, v1, v1
+	WORD $0x4e20cc0d // fmla v13, v0, v0
 	LSL $2, R3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac68cd // str q13, [x6, x12]
 	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
@@ -17946,96 +17978,104 @@ loop1:
 	WORD $0x4e31d508 // fadd v8, v8, v17
 	WORD $0x4e22d402 // fadd v2, v0, v2
 	WORD $0x4e28d428 // fadd v8, v1, v8
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e22cc48 // fmla v8, v2, v2
-	FMOVQ F8, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V14.B16
+	WORD $0x4e28cd0e // fmla v14, v8, v8
+	WORD $0x4e22cc4e // fmla v14, v2, v2
+	FMOVQ F14, 0(R6)
 	FMOVQ 144(R15), F2
 	VMOV V0.B16, V8.B16
 	WORD $0x4e22cca8 // fmla v8, v5, v2
-	VMOV V1.B16, V12.B16
-	WORD $0x4e22ccec // fmla v12, v7, v2
-	FMOVQ 160(R15), F14
-	WORD $0x4eaecd28 // fmls v8, v9, v14
-	WORD $0x4eaecd6c // fmls v12, v11, v14
-	FMOVQ 176(R15), F18
-	VMOV V10.B16, V19.B16
-	WORD $0x4e32ccd3 // fmla v19, v6, v18
-	VMOV V4.B16, V20.B16
-	WORD $0x4e32cc74 // fmla v20, v3, v18
-	FMOVQ 192(R15), F21
-	WORD $0x4eb5cde8 // fmls v8, v15, v21
-	WORD $0x4eb5ce2c // fmls v12, v17, v21
-	FMOVQ 208(R15), F22
-	WORD $0x4e36ce13 // fmla v19, v16, v22
-	WORD $0x4e36cdb4 // fmla v20, v13, v22
-	FMOVQ 1040(R15), F23
-	VMOV V8.B16, V24.B16
-	WORD $0x4e37ce98 // fmla v24, v20, v23
-	VMOV V12.B16, V25.B16
-	WORD $0x4eb7ce79 // fmls v25, v19, v23
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x4e38cf19 // fmla v25, v24, v24
-	WORD $0x3ca368d9 // str q25, [x6, x3]
-	WORD $0x4eb7ce88 // fmls v8, v20, v23
-	WORD $0x4e37ce6c // fmla v12, v19, v23
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e28cd0c // fmla v12, v8, v8
+	VMOV V1.B16, V14.B16
+	WORD $0x4e22ccee // fmla v14, v7, v2
+	FMOVQ 160(R15), F18
+	WORD $0x4eb2cd28 // fmls v8, v9, v18
+	WORD $0x4eb2cd6e // fmls v14, v11, v18
+	FMOVQ 176(R15), F19
+	VMOV V10.B16, V20.B16
+	WORD $0x4e33ccd4 // fmla v20, v6, v19
+	VMOV V4.B16, V21.B16
+	WORD $0x4e33cc75 // fmla v21, v3, v19
+	FMOVQ 192(R15), F22
+	WORD $0x4eb6cde8 // fmls v8, v15, v22
+	WORD $0x4eb6ce2e // fmls v14, v17, v22
+	FMOVQ 208(R15), F23
+	WORD $0x4e37ce14 // fmla v20, v16, v23
+	WORD $0x4e37cdb5 // fmla v21, v13, v23
+	FMOVQ 1040(R15), F24
+	VMOV V8.B16, V25.B16
+	WORD $0x4e38ceb9 // fmla v25, v21, v24
+	VMOV V14.B16, V26.B16
+	WORD $0x4eb8ce9a // fmls v26, v20, v24
+	VMOV V12.B16, V27.B16
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e39cf3b // fmla v27, v25, v25
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x4eb8cea8 // fmls v8, v21, v24
+	WORD $0x4e38ce8e // fmla v14, v20, v24
+	VMOV V12.B16, V20.B16
+	WORD $0x4e2ecdd4 // fmla v20, v14, v14
+	WORD $0x4e28cd14 // fmla v20, v8, v8
 	ADD R3<<1, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x3cac68d4 // str q20, [x6, x12]
 	VMOV V0.B16, V8.B16
-	WORD $0x4eaecca8 // fmls v8, v5, v14
-	VMOV V1.B16, V12.B16
-	WORD $0x4eaeccec // fmls v12, v7, v14
-	WORD $0x4eb5cd28 // fmls v8, v9, v21
-	WORD $0x4eb5cd6c // fmls v12, v11, v21
-	VMOV V6.B16, V19.B16
-	WORD $0x4eb6cd53 // fmls v19, v10, v22
-	VMOV V3.B16, V20.B16
-	WORD $0x4eb6cc94 // fmls v20, v4, v22
+	WORD $0x4eb2cca8 // fmls v8, v5, v18
+	VMOV V1.B16, V14.B16
+	WORD $0x4eb2ccee // fmls v14, v7, v18
+	WORD $0x4eb6cd28 // fmls v8, v9, v22
+	WORD $0x4eb6cd6e // fmls v14, v11, v22
+	VMOV V6.B16, V20.B16
+	WORD $0x4eb7cd54 // fmls v20, v10, v23
+	VMOV V3.B16, V21.B16
+	WORD $0x4eb7cc95 // fmls v21, v4, v23
 	WORD $0x4e22cde8 // fmla v8, v15, v2
-	WORD $0x4e22ce2c // fmla v12, v17, v2
-	WORD $0x4eb2ce13 // fmls v19, v16, v18
-	WORD $0x4eb2cdb4 // fmls v20, v13, v18
-	VMOV V8.B16, V22.B16
-	WORD $0x4e37ce96 // fmla v22, v20, v23
-	VMOV V12.B16, V24.B16
-	WORD $0x4eb7ce78 // fmls v24, v19, v23
-	WORD $0x6e38df18 // fmul v24, v24, v24
-	WORD $0x4e36ced8 // fmla v24, v22, v22
+	WORD $0x4e22ce2e // fmla v14, v17, v2
+	WORD $0x4eb3ce14 // fmls v20, v16, v19
+	WORD $0x4eb3cdb5 // fmls v21, v13, v19
+	VMOV V8.B16, V23.B16
+	WORD $0x4e38ceb7 // fmla v23, v21, v24
+	VMOV V14.B16, V25.B16
+	WORD $0x4eb8ce99 // fmls v25, v20, v24
+	VMOV V12.B16, V26.B16
+	WORD $0x4e39cf3a // fmla v26, v25, v25
+	WORD $0x4e37cefa // fmla v26, v23, v23
 	LSL $1, R3, R12
-	WORD $0x3cac68d8 // str q24, [x6, x12]
-	WORD $0x4eb7ce88 // fmls v8, v20, v23
-	WORD $0x4e37ce6c // fmla v12, v19, v23
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e28cd0c // fmla v12, v8, v8
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4eb8cea8 // fmls v8, v21, v24
+	WORD $0x4e38ce8e // fmla v14, v20, v24
+	VMOV V12.B16, V20.B16
+	WORD $0x4e2ecdd4 // fmla v20, v14, v14
+	WORD $0x4e28cd14 // fmla v20, v8, v8
 	MOVD $5, R12
 	MUL R3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4eb5cca0 // fmls v0, v5, v21
-	WORD $0x4eb5cce1 // fmls v1, v7, v21
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4eb6cca0 // fmls v0, v5, v22
+	WORD $0x4eb6cce1 // fmls v1, v7, v22
 	WORD $0x4e22cd20 // fmla v0, v9, v2
 	WORD $0x4e22cd61 // fmla v1, v11, v2
 	FMOVQ 240(R15), F2
 	WORD $0x4ea2ccca // fmls v10, v6, v2
 	WORD $0x4ea2cc64 // fmls v4, v3, v2
-	WORD $0x4eaecde0 // fmls v0, v15, v14
-	WORD $0x4eaece21 // fmls v1, v17, v14
-	WORD $0x4eb2cd50 // fmls v16, v10, v18
-	WORD $0x4eb2cc8d // fmls v13, v4, v18
+	WORD $0x4eb2cde0 // fmls v0, v15, v18
+	WORD $0x4eb2ce21 // fmls v1, v17, v18
+	WORD $0x4eb3cd50 // fmls v16, v10, v19
+	WORD $0x4eb3cc8d // fmls v13, v4, v19
 	VMOV V0.B16, V2.B16
-	WORD $0x4e37cda2 // fmla v2, v13, v23
+	WORD $0x4e38cda2 // fmla v2, v13, v24
 	VMOV V1.B16, V3.B16
-	WORD $0x4eb7ce03 // fmls v3, v16, v23
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e22cc43 // fmla v3, v2, v2
+	WORD $0x4eb8ce03 // fmls v3, v16, v24
+	VMOV V12.B16, V4.B16
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e22cc44 // fmla v4, v2, v2
 	SUB R3<<1, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4eb7cda0 // fmls v0, v13, v23
-	WORD $0x4e37ce01 // fmla v1, v16, v23
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eb8cda0 // fmls v0, v13, v24
+	WORD $0x4e38ce01 // fmla v1, v16, v24
+	WORD $0x4e21cc2c // fmla v12, v1, v1
+	WORD $0x4e20cc0c // fmla v12, v0, v0
 	LSL $2, R3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	ADD $56, R1
 	SUBS $1, R2
 	BGT loop1
@@ -18118,15 +18158,19 @@ loop1:
 	WORD $0x4e23d563 // fadd v3, v11, v3
 	WORD $0x4e2cd480 // fadd v0, v4, v12
 	WORD $0x4e30d50b // fadd v11, v8, v16
-	WORD $0x6e2bdd6b // fmul v11, v11, v11
-	WORD $0x4e20cc0b // fmla v11, v0, v0
-	FMOVQ F11, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V18.S4]
+	VMOV V18.B16, V19.B16
+	WORD $0x4e2bcd73 // fmla v19, v11, v11
+	WORD $0x4e20cc13 // fmla v19, v0, v0
+	FMOVQ F19, 0(R6)
 	WORD $0x4eacd48c // fsub v12, v4, v12
 	WORD $0x4eb0d510 // fsub v16, v8, v16
-	WORD $0x6e30de10 // fmul v16, v16, v16
-	WORD $0x4e2ccd90 // fmla v16, v12, v12
+	VMOV V18.B16, V0.B16
+	WORD $0x4e30ce00 // fmla v0, v16, v16
+	WORD $0x4e2ccd80 // fmla v0, v12, v12
 	LSL $2, R3, R12
-	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e2dd540 // fadd v0, v10, v13
 	WORD $0x4eaad5aa // fsub v10, v13, v10
 	FMOVQ 256(R15), F4
@@ -18134,44 +18178,49 @@ loop1:
 	WORD $0x4e24cc08 // fmla v8, v0, v4
 	VMOV V5.B16, V11.B16
 	WORD $0x4e24cd4b // fmla v11, v10, v4
-	WORD $0x6e2bdd6b // fmul v11, v11, v11
-	WORD $0x4e28cd0b // fmla v11, v8, v8
-	WORD $0x3ca368cb // str q11, [x6, x3]
+	VMOV V18.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e28cd0c // fmla v12, v8, v8
+	WORD $0x3ca368cc // str q12, [x6, x3]
 	WORD $0x4ea4cc02 // fmls v2, v0, v4
 	WORD $0x4ea4cd45 // fmls v5, v10, v4
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e22cc45 // fmla v5, v2, v2
+	VMOV V18.B16, V0.B16
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	WORD $0x4e22cc40 // fmla v0, v2, v2
 	ADD R3<<0, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e31d4c0 // fadd v0, v6, v17
 	WORD $0x4eaed522 // fsub v2, v9, v14
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e20cc02 // fmla v2, v0, v0
+	VMOV V18.B16, V5.B16
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x4e20cc05 // fmla v5, v0, v0
 	LSL $1, R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4eb1d4d1 // fsub v17, v6, v17
 	WORD $0x4e2ed52e // fadd v14, v9, v14
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e31ce2e // fmla v14, v17, v17
+	VMOV V18.B16, V0.B16
+	WORD $0x4e2ecdc0 // fmla v0, v14, v14
+	WORD $0x4e31ce20 // fmla v0, v17, v17
 	ADD R3<<2, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4eafd460 // fsub v0, v3, v15
 	WORD $0x4e23d5e3 // fadd v3, v15, v3
 	VMOV V7.B16, V2.B16
 	WORD $0x4e24cc02 // fmla v2, v0, v4
 	VMOV V1.B16, V5.B16
 	WORD $0x4ea4cc65 // fmls v5, v3, v4
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e22cc45 // fmla v5, v2, v2
+	VMOV V18.B16, V6.B16
+	WORD $0x4e25cca6 // fmla v6, v5, v5
+	WORD $0x4e22cc46 // fmla v6, v2, v2
 	MOVD $3, R12
 	MUL R3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4ea4cc07 // fmls v7, v0, v4
 	WORD $0x4e24cc61 // fmla v1, v3, v4
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e27cce1 // fmla v1, v7, v7
+	WORD $0x4e21cc32 // fmla v18, v1, v1
+	WORD $0x4e27ccf2 // fmla v18, v7, v7
 	ADD R3<<2, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x3cac68d2 // str q18, [x6, x12]
 	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
@@ -18305,15 +18354,19 @@ loop1:
 	WORD $0x4e30d450 // fadd v16, v2, v16
 	WORD $0x4e20d422 // fadd v2, v1, v0
 	WORD $0x4e2ed4cc // fadd v12, v6, v14
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e22cc4c // fmla v12, v2, v2
-	FMOVQ F12, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V18.S4]
+	VMOV V18.B16, V19.B16
+	WORD $0x4e2ccd93 // fmla v19, v12, v12
+	WORD $0x4e22cc53 // fmla v19, v2, v2
+	FMOVQ F19, 0(R6)
 	WORD $0x4ea0d420 // fsub v0, v1, v0
 	WORD $0x4eaed4ce // fsub v14, v6, v14
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e20cc0e // fmla v14, v0, v0
+	VMOV V18.B16, V1.B16
+	WORD $0x4e2ecdc1 // fmla v1, v14, v14
+	WORD $0x4e20cc01 // fmla v1, v0, v0
 	LSL $2, R3, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
+	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4e2dd560 // fadd v0, v11, v13
 	WORD $0x4eabd5ab // fsub v11, v13, v11
 	FMOVQ 256(R15), F1
@@ -18321,44 +18374,49 @@ loop1:
 	WORD $0x4e21cc02 // fmla v2, v0, v1
 	VMOV V5.B16, V6.B16
 	WORD $0x4e21cd66 // fmla v6, v11, v1
-	WORD $0x6e26dcc6 // fmul v6, v6, v6
-	WORD $0x4e22cc46 // fmla v6, v2, v2
-	WORD $0x3ca368c6 // str q6, [x6, x3]
+	VMOV V18.B16, V12.B16
+	WORD $0x4e26cccc // fmla v12, v6, v6
+	WORD $0x4e22cc4c // fmla v12, v2, v2
+	WORD $0x3ca368cc // str q12, [x6, x3]
 	WORD $0x4ea1cc03 // fmls v3, v0, v1
 	WORD $0x4ea1cd65 // fmls v5, v11, v1
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e23cc65 // fmla v5, v3, v3
+	VMOV V18.B16, V0.B16
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	WORD $0x4e23cc60 // fmla v0, v3, v3
 	ADD R3<<0, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e31d4e0 // fadd v0, v7, v17
 	WORD $0x4eafd522 // fsub v2, v9, v15
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e20cc02 // fmla v2, v0, v0
+	VMOV V18.B16, V3.B16
+	WORD $0x4e22cc43 // fmla v3, v2, v2
+	WORD $0x4e20cc03 // fmla v3, v0, v0
 	LSL $1, R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4eb1d4f1 // fsub v17, v7, v17
 	WORD $0x4e2fd52f // fadd v15, v9, v15
-	WORD $0x6e2fddef // fmul v15, v15, v15
-	WORD $0x4e31ce2f // fmla v15, v17, v17
+	VMOV V18.B16, V0.B16
+	WORD $0x4e2fcde0 // fmla v0, v15, v15
+	WORD $0x4e31ce20 // fmla v0, v17, v17
 	ADD R3<<2, R12
-	WORD $0x3cac68cf // str q15, [x6, x12]
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4eaad600 // fsub v0, v16, v10
 	WORD $0x4e30d550 // fadd v16, v10, v16
 	VMOV V4.B16, V2.B16
 	WORD $0x4e21cc02 // fmla v2, v0, v1
 	VMOV V8.B16, V3.B16
 	WORD $0x4ea1ce03 // fmls v3, v16, v1
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e22cc43 // fmla v3, v2, v2
+	VMOV V18.B16, V5.B16
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x4e22cc45 // fmla v5, v2, v2
 	MOVD $3, R12
 	MUL R3, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4ea1cc04 // fmls v4, v0, v1
 	WORD $0x4e21ce08 // fmla v8, v16, v1
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e24cc88 // fmla v8, v4, v4
+	WORD $0x4e28cd12 // fmla v18, v8, v8
+	WORD $0x4e24cc92 // fmla v18, v4, v4
 	ADD R3<<2, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x3cac68d2 // str q18, [x6, x12]
 	ADD $64, R1
 	SUBS $1, R2
 	BGT loop1
@@ -18452,9 +18510,12 @@ loop1:
 	WORD $0x4e29d68d // fadd v13, v20, v9
 	WORD $0x4e2ad456 // fadd v22, v2, v10
 	WORD $0x4e2dd4b7 // fadd v23, v5, v13
-	WORD $0x6e37def7 // fmul v23, v23, v23
-	WORD $0x4e36ced7 // fmla v23, v22, v22
-	FMOVQ F23, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V24.S4]
+	VMOV V24.B16, V25.B16
+	WORD $0x4e37cef9 // fmla v25, v23, v23
+	WORD $0x4e36ced9 // fmla v25, v22, v22
+	FMOVQ F25, 0(R6)
 	FMOVQ 48(R15), F22
 	WORD $0x4eb6cd42 // fmls v2, v10, v22
 	WORD $0x4eb6cda5 // fmls v5, v13, v22
@@ -18468,41 +18529,45 @@ loop1:
 	FMOVQ 80(R15), F20
 	VMOV V2.B16, V23.B16
 	WORD $0x4e34ccd7 // fmla v23, v6, v20
-	VMOV V5.B16, V24.B16
-	WORD $0x4e34cd38 // fmla v24, v9, v20
-	FMOVQ 112(R15), F25
-	VMOV V23.B16, V26.B16
-	WORD $0x4e39ce1a // fmla v26, v16, v25
-	VMOV V24.B16, V27.B16
-	WORD $0x4eb9cdbb // fmls v27, v13, v25
-	WORD $0x6e3bdf7b // fmul v27, v27, v27
-	WORD $0x4e3acf5b // fmla v27, v26, v26
+	VMOV V5.B16, V25.B16
+	WORD $0x4e34cd39 // fmla v25, v9, v20
+	FMOVQ 112(R15), F26
+	VMOV V23.B16, V27.B16
+	WORD $0x4e3ace1b // fmla v27, v16, v26
+	VMOV V25.B16, V28.B16
+	WORD $0x4ebacdbc // fmls v28, v13, v26
+	VMOV V24.B16, V29.B16
+	WORD $0x4e3ccf9d // fmla v29, v28, v28
+	WORD $0x4e3bcf7d // fmla v29, v27, v27
 	SUB R3<<1, R12
-	WORD $0x3cac68db // str q27, [x6, x12]
-	WORD $0x4eb9ce17 // fmls v23, v16, v25
-	WORD $0x4e39cdb8 // fmla v24, v13, v25
-	WORD $0x6e38df18 // fmul v24, v24, v24
-	WORD $0x4e37cef8 // fmla v24, v23, v23
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	WORD $0x4ebace17 // fmls v23, v16, v26
+	WORD $0x4e3acdb9 // fmla v25, v13, v26
+	VMOV V24.B16, V13.B16
+	WORD $0x4e39cf2d // fmla v13, v25, v25
+	WORD $0x4e37ceed // fmla v13, v23, v23
 	LSL $2, R3, R12
-	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x3cac68cd // str q13, [x6, x12]
 	WORD $0x4eaace4e // fmls v14, v18, v10
 	WORD $0x4eaaceb1 // fmls v17, v21, v10
 	WORD $0x4eb4ccc2 // fmls v2, v6, v20
 	WORD $0x4eb4cd25 // fmls v5, v9, v20
 	VMOV V2.B16, V6.B16
-	WORD $0x4eb9ce26 // fmls v6, v17, v25
+	WORD $0x4ebace26 // fmls v6, v17, v26
 	VMOV V5.B16, V9.B16
-	WORD $0x4e39cdc9 // fmla v9, v14, v25
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e26ccc9 // fmla v9, v6, v6
+	WORD $0x4e3acdc9 // fmla v9, v14, v26
+	VMOV V24.B16, V13.B16
+	WORD $0x4e29cd2d // fmla v13, v9, v9
+	WORD $0x4e26cccd // fmla v13, v6, v6
 	LSL $1, R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4e39ce22 // fmla v2, v17, v25
-	WORD $0x4eb9cdc5 // fmls v5, v14, v25
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x4e3ace22 // fmla v2, v17, v26
+	WORD $0x4ebacdc5 // fmls v5, v14, v26
+	VMOV V24.B16, V6.B16
+	WORD $0x4e25cca6 // fmla v6, v5, v5
+	WORD $0x4e22cc46 // fmla v6, v2, v2
 	LSL $3, R3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4e2cd422 // fadd v2, v1, v12
 	WORD $0x4e33d4e5 // fadd v5, v7, v19
 	WORD $0x4eacd42c // fsub v12, v1, v12
@@ -18515,11 +18580,12 @@ loop1:
 	WORD $0x4e26d4a7 // fadd v7, v5, v6
 	WORD $0x4e24d409 // fadd v9, v0, v4
 	WORD $0x4e27d46b // fadd v11, v3, v7
-	WORD $0x6e2bdd6b // fmul v11, v11, v11
-	WORD $0x4e29cd2b // fmla v11, v9, v9
+	VMOV V24.B16, V13.B16
+	WORD $0x4e2bcd6d // fmla v13, v11, v11
+	WORD $0x4e29cd2d // fmla v13, v9, v9
 	MOVD $5, R12
 	MUL R3, R12
-	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x3cac68cd // str q13, [x6, x12]
 	WORD $0x4eb6cc80 // fmls v0, v4, v22
 	WORD $0x4eb6cce3 // fmls v3, v7, v22
 	WORD $0x4ea1d441 // fsub v1, v2, v1
@@ -18533,36 +18599,39 @@ loop1:
 	VMOV V3.B16, V7.B16
 	WORD $0x4e34ccc7 // fmla v7, v6, v20
 	VMOV V5.B16, V9.B16
-	WORD $0x4e39cc89 // fmla v9, v4, v25
+	WORD $0x4e3acc89 // fmla v9, v4, v26
 	VMOV V7.B16, V11.B16
-	WORD $0x4eb9cc4b // fmls v11, v2, v25
-	WORD $0x6e2bdd6b // fmul v11, v11, v11
-	WORD $0x4e29cd2b // fmla v11, v9, v9
-	WORD $0x3ca368cb // str q11, [x6, x3]
-	WORD $0x4eb9cc85 // fmls v5, v4, v25
-	WORD $0x4e39cc47 // fmla v7, v2, v25
-	WORD $0x6e27dce7 // fmul v7, v7, v7
-	WORD $0x4e25cca7 // fmla v7, v5, v5
+	WORD $0x4ebacc4b // fmls v11, v2, v26
+	VMOV V24.B16, V13.B16
+	WORD $0x4e2bcd6d // fmla v13, v11, v11
+	WORD $0x4e29cd2d // fmla v13, v9, v9
+	WORD $0x3ca368cd // str q13, [x6, x3]
+	WORD $0x4ebacc85 // fmls v5, v4, v26
+	WORD $0x4e3acc47 // fmla v7, v2, v26
+	VMOV V24.B16, V2.B16
+	WORD $0x4e27cce2 // fmla v2, v7, v7
+	WORD $0x4e25cca2 // fmla v2, v5, v5
 	ADD R3<<2, R12
-	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4eaacd88 // fmls v8, v12, v10
 	WORD $0x4eaace6f // fmls v15, v19, v10
 	WORD $0x4eb4cc20 // fmls v0, v1, v20
 	WORD $0x4eb4ccc3 // fmls v3, v6, v20
 	VMOV V0.B16, V1.B16
-	WORD $0x4eb9cde1 // fmls v1, v15, v25
+	WORD $0x4ebacde1 // fmls v1, v15, v26
 	VMOV V3.B16, V2.B16
-	WORD $0x4e39cd02 // fmla v2, v8, v25
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e21cc22 // fmla v2, v1, v1
+	WORD $0x4e3acd02 // fmla v2, v8, v26
+	VMOV V24.B16, V4.B16
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e21cc24 // fmla v4, v1, v1
 	SUB R3<<1, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4e39cde0 // fmla v0, v15, v25
-	WORD $0x4eb9cd03 // fmls v3, v8, v25
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e20cc03 // fmla v3, v0, v0
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4e3acde0 // fmla v0, v15, v26
+	WORD $0x4ebacd03 // fmls v3, v8, v26
+	WORD $0x4e23cc78 // fmla v24, v3, v3
+	WORD $0x4e20cc18 // fmla v24, v0, v0
 	SUB R3<<2, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
@@ -18721,9 +18790,12 @@ loop1:
 	WORD $0x4e29d64d // fadd v13, v18, v9
 	WORD $0x4e2bd476 // fadd v22, v3, v11
 	WORD $0x4e2dd4b7 // fadd v23, v5, v13
-	WORD $0x6e37def7 // fmul v23, v23, v23
-	WORD $0x4e36ced7 // fmla v23, v22, v22
-	FMOVQ F23, 0(R6)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V24.S4]
+	VMOV V24.B16, V25.B16
+	WORD $0x4e37cef9 // fmla v25, v23, v23
+	WORD $0x4e36ced9 // fmla v25, v22, v22
+	FMOVQ F25, 0(R6)
 	FMOVQ 48(R15), F22
 	WORD $0x4eb6cd63 // fmls v3, v11, v22
 	WORD $0x4eb6cda5 // fmls v5, v13, v22
@@ -18737,42 +18809,46 @@ loop1:
 	FMOVQ 80(R15), F18
 	VMOV V3.B16, V23.B16
 	WORD $0x4e32ccf7 // fmla v23, v7, v18
-	VMOV V5.B16, V24.B16
-	WORD $0x4e32cd38 // fmla v24, v9, v18
-	FMOVQ 112(R15), F25
-	VMOV V23.B16, V26.B16
-	WORD $0x4e39cdba // fmla v26, v13, v25
-	VMOV V24.B16, V27.B16
-	WORD $0x4eb9cd7b // fmls v27, v11, v25
-	WORD $0x6e3bdf7b // fmul v27, v27, v27
-	WORD $0x4e3acf5b // fmla v27, v26, v26
+	VMOV V5.B16, V25.B16
+	WORD $0x4e32cd39 // fmla v25, v9, v18
+	FMOVQ 112(R15), F26
+	VMOV V23.B16, V27.B16
+	WORD $0x4e3acdbb // fmla v27, v13, v26
+	VMOV V25.B16, V28.B16
+	WORD $0x4ebacd7c // fmls v28, v11, v26
+	VMOV V24.B16, V29.B16
+	WORD $0x4e3ccf9d // fmla v29, v28, v28
+	WORD $0x4e3bcf7d // fmla v29, v27, v27
 	MOVD $6, R12
 	MUL R3, R12
-	WORD $0x3cac68db // str q27, [x6, x12]
-	WORD $0x4eb9cdb7 // fmls v23, v13, v25
-	WORD $0x4e39cd78 // fmla v24, v11, v25
-	WORD $0x6e38df18 // fmul v24, v24, v24
-	WORD $0x4e37cef8 // fmla v24, v23, v23
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	WORD $0x4ebacdb7 // fmls v23, v13, v26
+	WORD $0x4e3acd79 // fmla v25, v11, v26
+	VMOV V24.B16, V11.B16
+	WORD $0x4e39cf2b // fmla v11, v25, v25
+	WORD $0x4e37ceeb // fmla v11, v23, v23
 	LSL $2, R3, R12
-	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x3cac68cb // str q11, [x6, x12]
 	WORD $0x4ea1ce6f // fmls v15, v19, v1
 	WORD $0x4ea1ceb1 // fmls v17, v21, v1
 	WORD $0x4eb2cce3 // fmls v3, v7, v18
 	WORD $0x4eb2cd25 // fmls v5, v9, v18
 	VMOV V3.B16, V7.B16
-	WORD $0x4eb9ce27 // fmls v7, v17, v25
+	WORD $0x4ebace27 // fmls v7, v17, v26
 	VMOV V5.B16, V9.B16
-	WORD $0x4e39cde9 // fmla v9, v15, v25
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e27cce9 // fmla v9, v7, v7
+	WORD $0x4e3acde9 // fmla v9, v15, v26
+	VMOV V24.B16, V11.B16
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e27cceb // fmla v11, v7, v7
 	LSL $1, R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4e39ce23 // fmla v3, v17, v25
-	WORD $0x4eb9cde5 // fmls v5, v15, v25
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4e3ace23 // fmla v3, v17, v26
+	WORD $0x4ebacde5 // fmls v5, v15, v26
+	VMOV V24.B16, V7.B16
+	WORD $0x4e25cca7 // fmla v7, v5, v5
+	WORD $0x4e23cc67 // fmla v7, v3, v3
 	LSL $3, R3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x3cac68c7 // str q7, [x6, x12]
 	WORD $0x4e34d503 // fadd v3, v8, v20
 	WORD $0x4e2ed485 // fadd v5, v4, v14
 	WORD $0x4eb4d514 // fsub v20, v8, v20
@@ -18785,11 +18861,12 @@ loop1:
 	WORD $0x4e27d4a8 // fadd v8, v5, v7
 	WORD $0x4e26d449 // fadd v9, v2, v6
 	WORD $0x4e28d40b // fadd v11, v0, v8
-	WORD $0x6e2bdd6b // fmul v11, v11, v11
-	WORD $0x4e29cd2b // fmla v11, v9, v9
+	VMOV V24.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e29cd2c // fmla v12, v9, v9
 	MOVD $5, R12
 	MUL R3, R12
-	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	WORD $0x4eb6ccc2 // fmls v2, v6, v22
 	WORD $0x4eb6cd00 // fmls v0, v8, v22
 	WORD $0x4ea4d464 // fsub v4, v3, v4
@@ -18803,43 +18880,46 @@ loop1:
 	VMOV V0.B16, V8.B16
 	WORD $0x4e32cce8 // fmla v8, v7, v18
 	VMOV V6.B16, V9.B16
-	WORD $0x4e39cca9 // fmla v9, v5, v25
+	WORD $0x4e3acca9 // fmla v9, v5, v26
 	VMOV V8.B16, V11.B16
-	WORD $0x4eb9cc6b // fmls v11, v3, v25
-	WORD $0x6e2bdd6b // fmul v11, v11, v11
-	WORD $0x4e29cd2b // fmla v11, v9, v9
-	WORD $0x3ca368cb // str q11, [x6, x3]
-	WORD $0x4eb9cca6 // fmls v6, v5, v25
-	WORD $0x4e39cc68 // fmla v8, v3, v25
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e26ccc8 // fmla v8, v6, v6
+	WORD $0x4ebacc6b // fmls v11, v3, v26
+	VMOV V24.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	WORD $0x3ca368cc // str q12, [x6, x3]
+	WORD $0x4ebacca6 // fmls v6, v5, v26
+	WORD $0x4e3acc68 // fmla v8, v3, v26
+	VMOV V24.B16, V3.B16
+	WORD $0x4e28cd03 // fmla v3, v8, v8
+	WORD $0x4e26ccc3 // fmla v3, v6, v6
 	ADD R3<<2, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4ea1ce90 // fmls v16, v20, v1
 	WORD $0x4ea1cdca // fmls v10, v14, v1
 	WORD $0x4eb2cc82 // fmls v2, v4, v18
 	WORD $0x4eb2cce0 // fmls v0, v7, v18
 	VMOV V2.B16, V1.B16
-	WORD $0x4eb9cd41 // fmls v1, v10, v25
+	WORD $0x4ebacd41 // fmls v1, v10, v26
 	VMOV V0.B16, V3.B16
-	WORD $0x4e39ce03 // fmla v3, v16, v25
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e21cc23 // fmla v3, v1, v1
+	WORD $0x4e3ace03 // fmla v3, v16, v26
+	VMOV V24.B16, V4.B16
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e21cc24 // fmla v4, v1, v1
 	SUB R3<<1, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4e39cd42 // fmla v2, v10, v25
-	WORD $0x4eb9ce00 // fmls v0, v16, v25
-	WORD $0x6e20dc00 // fmul v0, v0, v0
-	WORD $0x4e22cc40 // fmla v0, v2, v2
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4e3acd42 // fmla v2, v10, v26
+	WORD $0x4ebace00 // fmls v0, v16, v26
+	WORD $0x4e20cc18 // fmla v24, v0, v0
+	WORD $0x4e22cc58 // fmla v24, v2, v2
 	SUB R3<<2, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac68d8 // str q24, [x6, x12]
 	ADD $80, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·powerDFT16NEON(SB), 0, $48-48
+TEXT ·powerDFT16NEON(SB), 0, $80-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
@@ -18994,27 +19074,35 @@ loop1:
 	WORD $0x4ebcd61c // fsub v28, v16, v28
 	WORD $0x4e24d40c // fadd v12, v0, v4
 	WORD $0x4e28d770 // fadd v16, v27, v8
-	WORD $0x6e30de10 // fmul v16, v16, v16
-	WORD $0x4e2ccd90 // fmla v16, v12, v12
-	FMOVQ F16, 0(R6)
+	FMOVQ F19, 32(R14)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V19.S4]
+	FMOVQ F31, 48(R14)
+	VMOV V19.B16, V31.B16
+	WORD $0x4e30ce1f // fmla v31, v16, v16
+	WORD $0x4e2ccd9f // fmla v31, v12, v12
+	FMOVQ F31, 0(R6)
 	WORD $0x4ea4d404 // fsub v4, v0, v4
 	WORD $0x4ea8d768 // fsub v8, v27, v8
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e24cc88 // fmla v8, v4, v4
+	VMOV V19.B16, V0.B16
+	WORD $0x4e28cd00 // fmla v0, v8, v8
+	WORD $0x4e24cc80 // fmla v0, v4, v4
 	LSL $3, R3, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e3cd680 // fadd v0, v20, v28
 	WORD $0x4ea3d704 // fsub v4, v24, v3
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e20cc04 // fmla v4, v0, v0
+	VMOV V19.B16, V8.B16
+	WORD $0x4e24cc88 // fmla v8, v4, v4
+	WORD $0x4e20cc08 // fmla v8, v0, v0
 	LSL $2, R3, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	WORD $0x4ebcd69c // fsub v28, v20, v28
 	WORD $0x4e23d703 // fadd v3, v24, v3
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e3ccf83 // fmla v3, v28, v28
+	VMOV V19.B16, V0.B16
+	WORD $0x4e23cc60 // fmla v0, v3, v3
+	WORD $0x4e3ccf80 // fmla v0, v28, v28
 	ADD R3<<3, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e35d640 // fadd v0, v18, v21
 	WORD $0x4eb2d6b2 // fsub v18, v21, v18
 	FMOVQ 256(R15), F3
@@ -19040,5461 +19128,15 @@ loop1:
 	WORD $0x4e2cce0d // fmla v13, v16, v12
 	VMOV V8.B16, V20.B16
 	WORD $0x4e2cce54 // fmla v20, v18, v12
-	WORD $0x6e34de94 // fmul v20, v20, v20
-	WORD $0x4e2dcdb4 // fmla v20, v13, v13
-	WORD $0x3ca368d4 // str q20, [x6, x3]
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34ce95 // fmla v21, v20, v20
+	WORD $0x4e2dcdb5 // fmla v21, v13, v13
+	WORD $0x3ca368d5 // str q21, [x6, x3]
 	WORD $0x4eacce04 // fmls v4, v16, v12
 	WORD $0x4eacce48 // fmls v8, v18, v12
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e24cc88 // fmla v8, v4, v4
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
-	VMOV V2.B16, V4.B16
-	WORD $0x4e2ccf44 // fmla v4, v26, v12
-	VMOV V5.B16, V8.B16
-	WORD $0x4eaccd48 // fmls v8, v10, v12
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e24cc88 // fmla v8, v4, v4
-	SUB R3<<2, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
-	WORD $0x4eaccf42 // fmls v2, v26, v12
-	WORD $0x4e2ccd45 // fmla v5, v10, v12
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e22cc45 // fmla v5, v2, v2
-	ADD R3<<3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	WORD $0x4e39d4c2 // fadd v2, v6, v25
-	WORD $0x4eb6d524 // fsub v4, v9, v22
-	WORD $0x4eb9d4d9 // fsub v25, v6, v25
-	WORD $0x4e36d536 // fadd v22, v9, v22
-	WORD $0x4e31d5c5 // fadd v5, v14, v17
-	WORD $0x4eaed62e // fsub v14, v17, v14
-	WORD $0x4ebed5e6 // fsub v6, v15, v30
-	WORD $0x4e2fd7cf // fadd v15, v30, v15
-	WORD $0x4e26d4a8 // fadd v8, v5, v6
-	WORD $0x4eafd5c9 // fsub v9, v14, v15
-	WORD $0x4ea6d4a6 // fsub v6, v5, v6
-	WORD $0x4e2fd5cf // fadd v15, v14, v15
-	VMOV V2.B16, V5.B16
-	WORD $0x4e23cd05 // fmla v5, v8, v3
-	VMOV V4.B16, V10.B16
-	WORD $0x4e23cd2a // fmla v10, v9, v3
-	WORD $0x6e2add4a // fmul v10, v10, v10
-	WORD $0x4e25ccaa // fmla v10, v5, v5
-	LSL $1, R3, R12
-	WORD $0x3cac68ca // str q10, [x6, x12]
-	WORD $0x4ea3cd02 // fmls v2, v8, v3
-	WORD $0x4ea3cd24 // fmls v4, v9, v3
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e22cc44 // fmla v4, v2, v2
-	ADD R3<<3, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	VMOV V25.B16, V2.B16
-	WORD $0x4e23cde2 // fmla v2, v15, v3
-	VMOV V22.B16, V4.B16
-	WORD $0x4ea3ccc4 // fmls v4, v6, v3
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e22cc44 // fmla v4, v2, v2
-	SUB R3<<2, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4ea3cdf9 // fmls v25, v15, v3
-	WORD $0x4e23ccd6 // fmla v22, v6, v3
-	WORD $0x6e36ded6 // fmul v22, v22, v22
-	WORD $0x4e39cf36 // fmla v22, v25, v25
-	ADD R3<<3, R12
-	WORD $0x3cac68d6 // str q22, [x6, x12]
-	WORD $0x4eb7d562 // fsub v2, v11, v23
-	WORD $0x4e2bd6eb // fadd v11, v23, v11
-	VMOV V7.B16, V4.B16
-	WORD $0x4e23cc44 // fmla v4, v2, v3
-	VMOV V1.B16, V5.B16
-	WORD $0x4ea3cd65 // fmls v5, v11, v3
-	WORD $0x4ea3cc47 // fmls v7, v2, v3
-	WORD $0x4e23cd61 // fmla v1, v11, v3
-	FMOVQ 0(R14), F2
-	FMOVQ 16(R14), F3
-	VMOV V2.B16, V6.B16
-	WORD $0x4e20cc66 // fmla v6, v3, v0
-	WORD $0x4ea0cc43 // fmls v3, v2, v0
-	VMOV V31.B16, V2.B16
-	WORD $0x4e20ce62 // fmla v2, v19, v0
-	WORD $0x4ea0cff3 // fmls v19, v31, v0
-	WORD $0x4ea6d440 // fsub v0, v2, v6
-	WORD $0x4e23d668 // fadd v8, v19, v3
-	WORD $0x4e26d446 // fadd v6, v2, v6
-	WORD $0x4ea3d663 // fsub v3, v19, v3
-	VMOV V4.B16, V2.B16
-	WORD $0x4eaccc02 // fmls v2, v0, v12
-	VMOV V5.B16, V9.B16
-	WORD $0x4eaccd09 // fmls v9, v8, v12
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e22cc49 // fmla v9, v2, v2
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4e2ccc04 // fmla v4, v0, v12
-	WORD $0x4e2ccd05 // fmla v5, v8, v12
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e24cc85 // fmla v5, v4, v4
-	ADD R3<<3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	VMOV V7.B16, V0.B16
-	WORD $0x4e2ccc60 // fmla v0, v3, v12
-	VMOV V1.B16, V2.B16
-	WORD $0x4eacccc2 // fmls v2, v6, v12
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	SUB R3<<2, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4eaccc67 // fmls v7, v3, v12
-	WORD $0x4e2cccc1 // fmla v1, v6, v12
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e27cce1 // fmla v1, v7, v7
-	ADD R3<<3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	ADD $8, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·twiddledPowerDFT16NEON(SB), 0, $64-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	ADD $16, RSP, R14
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	MOVD $64(R1), R13
-	VLD1R (R13), [V0.S4]
-	LSL $3, R3, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $68(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x3cec68e4 // ldr q4, [x7, x12]
-	WORD $0x4ea3cc82 // fmls v2, v4, v3
-	WORD $0x6e20dc80 // fmul v0, v4, v0
-	WORD $0x4e23cc20 // fmla v0, v1, v3
-	FMOVQ 0(R6), F1
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	FMOVQ 0(R7), F4
-	WORD $0x4e20d485 // fadd v5, v4, v0
-	WORD $0x4ea2d422 // fsub v2, v1, v2
-	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $32(R1), R13
-	VLD1R (R13), [V1.S4]
-	LSL $2, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $36(R1), R13
-	VLD1R (R13), [V7.S4]
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4ea7cd06 // fmls v6, v8, v7
-	WORD $0x6e21dd01 // fmul v1, v8, v1
-	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $96(R1), R13
-	VLD1R (R13), [V4.S4]
-	ADD R3<<3, R12
-	WORD $0x3cec68c7 // ldr q7, [x6, x12]
-	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $100(R1), R13
-	VLD1R (R13), [V9.S4]
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ea9cd48 // fmls v8, v10, v9
-	WORD $0x6e24dd44 // fmul v4, v10, v4
-	WORD $0x4e29cce4 // fmla v4, v7, v9
-	WORD $0x4e28d4c7 // fadd v7, v6, v8
-	WORD $0x4e24d429 // fadd v9, v1, v4
-	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	WORD $0x4ea4d424 // fsub v4, v1, v4
-	WORD $0x4e27d461 // fadd v1, v3, v7
-	WORD $0x4e29d4a6 // fadd v6, v5, v9
-	WORD $0x4ea7d467 // fsub v7, v3, v7
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x4e24d443 // fadd v3, v2, v4
-	WORD $0x4ea8d405 // fsub v5, v0, v8
-	WORD $0x4ea4d444 // fsub v4, v2, v4
-	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $8(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x3ce368c2 // ldr q2, [x6, x3]
-	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $12(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x3ce368ec // ldr q12, [x7, x3]
-	WORD $0x4eabcd8a // fmls v10, v12, v11
-	WORD $0x6e20dd80 // fmul v0, v12, v0
-	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $72(R1), R13
-	VLD1R (R13), [V2.S4]
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $76(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x3cec68ee // ldr q14, [x7, x12]
-	WORD $0x4eadcdcc // fmls v12, v14, v13
-	WORD $0x6e22ddc2 // fmul v2, v14, v2
-	WORD $0x4e2dcd62 // fmla v2, v11, v13
-	WORD $0x4e2cd54b // fadd v11, v10, v12
-	WORD $0x4e22d40d // fadd v13, v0, v2
-	WORD $0x4eacd54c // fsub v12, v10, v12
-	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $40(R1), R13
-	VLD1R (R13), [V0.S4]
-	SUB R3<<2, R12
-	WORD $0x3cec68ca // ldr q10, [x6, x12]
-	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $44(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4eafce0e // fmls v14, v16, v15
-	WORD $0x6e20de00 // fmul v0, v16, v0
-	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $104(R1), R13
-	VLD1R (R13), [V10.S4]
-	ADD R3<<3, R12
-	WORD $0x3cec68cf // ldr q15, [x6, x12]
-	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $108(R1), R13
-	VLD1R (R13), [V17.S4]
-	WORD $0x3cec68f2 // ldr q18, [x7, x12]
-	WORD $0x4eb1ce50 // fmls v16, v18, v17
-	WORD $0x6e2ade4a // fmul v10, v18, v10
-	WORD $0x4e31cdea // fmla v10, v15, v17
-	WORD $0x4e30d5cf // fadd v15, v14, v16
-	WORD $0x4e2ad411 // fadd v17, v0, v10
-	WORD $0x4eb0d5d0 // fsub v16, v14, v16
-	WORD $0x4eaad40a // fsub v10, v0, v10
-	WORD $0x4e2fd560 // fadd v0, v11, v15
-	WORD $0x4e31d5ae // fadd v14, v13, v17
-	WORD $0x4eafd56f // fsub v15, v11, v15
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e2ad58b // fadd v11, v12, v10
-	WORD $0x4eb0d44d // fsub v13, v2, v16
-	WORD $0x4eaad58a // fsub v10, v12, v10
-	WORD $0x4e30d450 // fadd v16, v2, v16
-	MOVD $16(R1), R13
-	VLD1R (R13), [V2.S4]
-	LSL $1, R3, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	WORD $0x6e22dd92 // fmul v18, v12, v2
-	MOVD $20(R1), R13
-	VLD1R (R13), [V19.S4]
-	WORD $0x3cec68f4 // ldr q20, [x7, x12]
-	WORD $0x4eb3ce92 // fmls v18, v20, v19
-	WORD $0x6e22de82 // fmul v2, v20, v2
-	WORD $0x4e33cd82 // fmla v2, v12, v19
-	MOVD $80(R1), R13
-	VLD1R (R13), [V12.S4]
-	ADD R3<<3, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	WORD $0x6e2cde74 // fmul v20, v19, v12
-	MOVD $84(R1), R13
-	VLD1R (R13), [V21.S4]
-	WORD $0x3cec68f6 // ldr q22, [x7, x12]
-	WORD $0x4eb5ced4 // fmls v20, v22, v21
-	WORD $0x6e2cdecc // fmul v12, v22, v12
-	WORD $0x4e35ce6c // fmla v12, v19, v21
-	WORD $0x4e34d653 // fadd v19, v18, v20
-	WORD $0x4e2cd455 // fadd v21, v2, v12
-	WORD $0x4eb4d654 // fsub v20, v18, v20
-	WORD $0x4eacd44c // fsub v12, v2, v12
-	MOVD $48(R1), R13
-	VLD1R (R13), [V2.S4]
-	SUB R3<<2, R12
-	WORD $0x3cec68d2 // ldr q18, [x6, x12]
-	WORD $0x6e22de56 // fmul v22, v18, v2
-	MOVD $52(R1), R13
-	VLD1R (R13), [V23.S4]
-	WORD $0x3cec68f8 // ldr q24, [x7, x12]
-	WORD $0x4eb7cf16 // fmls v22, v24, v23
-	WORD $0x6e22df02 // fmul v2, v24, v2
-	WORD $0x4e37ce42 // fmla v2, v18, v23
-	MOVD $112(R1), R13
-	VLD1R (R13), [V18.S4]
-	ADD R3<<3, R12
-	WORD $0x3cec68d7 // ldr q23, [x6, x12]
-	WORD $0x6e32def8 // fmul v24, v23, v18
-	MOVD $116(R1), R13
-	VLD1R (R13), [V25.S4]
-	WORD $0x3cec68fa // ldr q26, [x7, x12]
-	WORD $0x4eb9cf58 // fmls v24, v26, v25
-	WORD $0x6e32df52 // fmul v18, v26, v18
-	WORD $0x4e39cef2 // fmla v18, v23, v25
-	WORD $0x4e38d6d7 // fadd v23, v22, v24
-	WORD $0x4e32d459 // fadd v25, v2, v18
-	WORD $0x4eb8d6d8 // fsub v24, v22, v24
-	WORD $0x4eb2d452 // fsub v18, v2, v18
-	WORD $0x4e37d662 // fadd v2, v19, v23
-	WORD $0x4e39d6b6 // fadd v22, v21, v25
-	WORD $0x4eb7d677 // fsub v23, v19, v23
-	WORD $0x4eb9d6b9 // fsub v25, v21, v25
-	WORD $0x4e32d693 // fadd v19, v20, v18
-	WORD $0x4eb8d595 // fsub v21, v12, v24
-	WORD $0x4eb2d692 // fsub v18, v20, v18
-	WORD $0x4e38d598 // fadd v24, v12, v24
-	MOVD $24(R1), R13
-	VLD1R (R13), [V12.S4]
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cec68d4 // ldr q20, [x6, x12]
-	WORD $0x6e2cde9a // fmul v26, v20, v12
-	MOVD $28(R1), R13
-	VLD1R (R13), [V27.S4]
-	WORD $0x3cec68fc // ldr q28, [x7, x12]
-	WORD $0x4ebbcf9a // fmls v26, v28, v27
-	WORD $0x6e2cdf8c // fmul v12, v28, v12
-	WORD $0x4e3bce8c // fmla v12, v20, v27
-	MOVD $88(R1), R13
-	VLD1R (R13), [V20.S4]
-	ADD R3<<3, R12
-	WORD $0x3cec68db // ldr q27, [x6, x12]
-	WORD $0x6e34df7c // fmul v28, v27, v20
-	MOVD $92(R1), R13
-	VLD1R (R13), [V29.S4]
-	WORD $0x3cec68fe // ldr q30, [x7, x12]
-	WORD $0x4ebdcfdc // fmls v28, v30, v29
-	WORD $0x6e34dfd4 // fmul v20, v30, v20
-	WORD $0x4e3dcf74 // fmla v20, v27, v29
-	WORD $0x4e3cd75b // fadd v27, v26, v28
-	WORD $0x4e34d59d // fadd v29, v12, v20
-	WORD $0x4ebcd75c // fsub v28, v26, v28
-	WORD $0x4eb4d594 // fsub v20, v12, v20
-	MOVD $56(R1), R13
-	VLD1R (R13), [V12.S4]
-	SUB R3<<2, R12
-	WORD $0x3cec68da // ldr q26, [x6, x12]
-	WORD $0x6e2cdf5e // fmul v30, v26, v12
-	MOVD $60(R1), R13
-	VLD1R (R13), [V31.S4]
-	FMOVQ F10, 0(R14)
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ebfcd5e // fmls v30, v10, v31
-	WORD $0x6e2cdd4c // fmul v12, v10, v12
-	WORD $0x4e3fcf4c // fmla v12, v26, v31
-	MOVD $120(R1), R13
-	VLD1R (R13), [V10.S4]
-	ADD R3<<3, R12
-	WORD $0x3cec68da // ldr q26, [x6, x12]
-	WORD $0x6e2adf5f // fmul v31, v26, v10
-	FMOVQ F16, 16(R14)
-	MOVD $124(R1), R13
-	VLD1R (R13), [V16.S4]
-	FMOVQ F8, 32(R14)
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4eb0cd1f // fmls v31, v8, v16
-	WORD $0x6e2add0a // fmul v10, v8, v10
-	WORD $0x4e30cf4a // fmla v10, v26, v16
-	WORD $0x4e3fd7c8 // fadd v8, v30, v31
-	WORD $0x4e2ad590 // fadd v16, v12, v10
-	WORD $0x4ebfd7df // fsub v31, v30, v31
-	WORD $0x4eaad58a // fsub v10, v12, v10
-	WORD $0x4e28d76c // fadd v12, v27, v8
-	WORD $0x4e30d7ba // fadd v26, v29, v16
-	WORD $0x4ea8d768 // fsub v8, v27, v8
-	WORD $0x4eb0d7b0 // fsub v16, v29, v16
-	WORD $0x4e2ad79b // fadd v27, v28, v10
-	WORD $0x4ebfd69d // fsub v29, v20, v31
-	WORD $0x4eaad78a // fsub v10, v28, v10
-	WORD $0x4e3fd69f // fadd v31, v20, v31
-	WORD $0x4e22d434 // fadd v20, v1, v2
-	WORD $0x4e36d4dc // fadd v28, v6, v22
-	WORD $0x4ea2d422 // fsub v2, v1, v2
-	WORD $0x4eb6d4d6 // fsub v22, v6, v22
-	WORD $0x4e2cd401 // fadd v1, v0, v12
-	WORD $0x4e3ad5c6 // fadd v6, v14, v26
-	WORD $0x4eacd40c // fsub v12, v0, v12
-	WORD $0x4ebad5da // fsub v26, v14, v26
-	WORD $0x4e21d680 // fadd v0, v20, v1
-	WORD $0x4e26d78e // fadd v14, v28, v6
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e20cc0e // fmla v14, v0, v0
-	FMOVQ F14, 0(R6)
-	WORD $0x4ea1d681 // fsub v1, v20, v1
-	WORD $0x4ea6d786 // fsub v6, v28, v6
-	WORD $0x6e26dcc6 // fmul v6, v6, v6
-	WORD $0x4e21cc26 // fmla v6, v1, v1
-	LSL $3, R3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	WORD $0x4e3ad440 // fadd v0, v2, v26
-	WORD $0x4eacd6c1 // fsub v1, v22, v12
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	LSL $2, R3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	WORD $0x4ebad45a // fsub v26, v2, v26
-	WORD $0x4e2cd6cc // fadd v12, v22, v12
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e3acf4c // fmla v12, v26, v26
-	ADD R3<<3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4e35d660 // fadd v0, v19, v21
-	WORD $0x4eb3d6b3 // fsub v19, v21, v19
-	FMOVQ 256(R15), F1
-	VMOV V3.B16, V2.B16
-	WORD $0x4e21cc02 // fmla v2, v0, v1
-	VMOV V5.B16, V6.B16
-	WORD $0x4e21ce66 // fmla v6, v19, v1
-	WORD $0x4ea1cc03 // fmls v3, v0, v1
-	WORD $0x4ea1ce65 // fmls v5, v19, v1
-	FMOVQ 1088(R15), F0
-	VMOV V11.B16, V12.B16
-	WORD $0x4e20cdac // fmla v12, v13, v0
-	WORD $0x4ea0cd6d // fmls v13, v11, v0
-	VMOV V29.B16, V11.B16
-	WORD $0x4e20cf6b // fmla v11, v27, v0
-	WORD $0x4ea0cfbb // fmls v27, v29, v0
-	WORD $0x4e2bd58e // fadd v14, v12, v11
-	WORD $0x4ebbd5b3 // fsub v19, v13, v27
-	WORD $0x4eabd58b // fsub v11, v12, v11
-	WORD $0x4e3bd5bb // fadd v27, v13, v27
-	FMOVQ 1104(R15), F12
-	VMOV V2.B16, V13.B16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	VMOV V6.B16, V20.B16
-	WORD $0x4e2cce74 // fmla v20, v19, v12
-	WORD $0x6e34de94 // fmul v20, v20, v20
-	WORD $0x4e2dcdb4 // fmla v20, v13, v13
-	WORD $0x3ca368d4 // str q20, [x6, x3]
-	WORD $0x4eaccdc2 // fmls v2, v14, v12
-	WORD $0x4eacce66 // fmls v6, v19, v12
-	WORD $0x6e26dcc6 // fmul v6, v6, v6
-	WORD $0x4e22cc46 // fmla v6, v2, v2
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	VMOV V3.B16, V2.B16
-	WORD $0x4e2ccf62 // fmla v2, v27, v12
-	VMOV V5.B16, V6.B16
-	WORD $0x4eaccd66 // fmls v6, v11, v12
-	WORD $0x6e26dcc6 // fmul v6, v6, v6
-	WORD $0x4e22cc46 // fmla v6, v2, v2
-	SUB R3<<2, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	WORD $0x4eaccf63 // fmls v3, v27, v12
-	WORD $0x4e2ccd65 // fmla v5, v11, v12
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e23cc65 // fmla v5, v3, v3
-	ADD R3<<3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	WORD $0x4e39d4e2 // fadd v2, v7, v25
-	WORD $0x4eb7d523 // fsub v3, v9, v23
-	WORD $0x4eb9d4f9 // fsub v25, v7, v25
-	WORD $0x4e37d537 // fadd v23, v9, v23
-	WORD $0x4e31d5e5 // fadd v5, v15, v17
-	WORD $0x4eafd62f // fsub v15, v17, v15
-	WORD $0x4ea8d606 // fsub v6, v16, v8
-	WORD $0x4e30d510 // fadd v16, v8, v16
-	WORD $0x4e26d4a7 // fadd v7, v5, v6
-	WORD $0x4eb0d5e8 // fsub v8, v15, v16
-	WORD $0x4ea6d4a6 // fsub v6, v5, v6
-	WORD $0x4e30d5f0 // fadd v16, v15, v16
-	VMOV V2.B16, V5.B16
-	WORD $0x4e21cce5 // fmla v5, v7, v1
-	VMOV V3.B16, V9.B16
-	WORD $0x4e21cd09 // fmla v9, v8, v1
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e25cca9 // fmla v9, v5, v5
-	LSL $1, R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4ea1cce2 // fmls v2, v7, v1
-	WORD $0x4ea1cd03 // fmls v3, v8, v1
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e22cc43 // fmla v3, v2, v2
-	ADD R3<<3, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	VMOV V25.B16, V2.B16
-	WORD $0x4e21ce02 // fmla v2, v16, v1
-	VMOV V23.B16, V3.B16
-	WORD $0x4ea1ccc3 // fmls v3, v6, v1
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e22cc43 // fmla v3, v2, v2
-	SUB R3<<2, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4ea1ce19 // fmls v25, v16, v1
-	WORD $0x4e21ccd7 // fmla v23, v6, v1
-	WORD $0x6e37def7 // fmul v23, v23, v23
-	WORD $0x4e39cf37 // fmla v23, v25, v25
-	ADD R3<<3, R12
-	WORD $0x3cac68d7 // str q23, [x6, x12]
-	WORD $0x4eb2d702 // fsub v2, v24, v18
-	WORD $0x4e38d658 // fadd v24, v18, v24
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cc43 // fmla v3, v2, v1
-	FMOVQ 32(R14), F5
-	VMOV V5.B16, V6.B16
-	WORD $0x4ea1cf06 // fmls v6, v24, v1
-	WORD $0x4ea1cc44 // fmls v4, v2, v1
-	WORD $0x4e21cf05 // fmla v5, v24, v1
-	FMOVQ 16(R14), F1
-	FMOVQ 0(R14), F2
-	VMOV V1.B16, V7.B16
-	WORD $0x4e20cc47 // fmla v7, v2, v0
-	WORD $0x4ea0cc22 // fmls v2, v1, v0
-	VMOV V10.B16, V1.B16
-	WORD $0x4e20cfe1 // fmla v1, v31, v0
-	WORD $0x4ea0cd5f // fmls v31, v10, v0
-	WORD $0x4ea7d420 // fsub v0, v1, v7
-	WORD $0x4e22d7e8 // fadd v8, v31, v2
-	WORD $0x4e27d427 // fadd v7, v1, v7
-	WORD $0x4ea2d7e2 // fsub v2, v31, v2
-	VMOV V3.B16, V1.B16
-	WORD $0x4eaccc01 // fmls v1, v0, v12
-	VMOV V6.B16, V9.B16
-	WORD $0x4eaccd09 // fmls v9, v8, v12
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e21cc29 // fmla v9, v1, v1
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4e2ccc03 // fmla v3, v0, v12
-	WORD $0x4e2ccd06 // fmla v6, v8, v12
-	WORD $0x6e26dcc6 // fmul v6, v6, v6
-	WORD $0x4e23cc66 // fmla v6, v3, v3
-	ADD R3<<3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	VMOV V4.B16, V0.B16
-	WORD $0x4e2ccc40 // fmla v0, v2, v12
-	VMOV V5.B16, V1.B16
-	WORD $0x4eaccce1 // fmls v1, v7, v12
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	SUB R3<<2, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	WORD $0x4eaccc44 // fmls v4, v2, v12
-	WORD $0x4e2ccce5 // fmla v5, v7, v12
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e24cc85 // fmla v5, v4, v4
-	ADD R3<<3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	ADD $128, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·powerDFT20NEON(SB), 0, $272-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	ADD $16, RSP, R14
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	MOVD $10, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	FMOVQ 0(R6), F1
-	WORD $0x4e20d422 // fadd v2, v1, v0
-	WORD $0x3cec68e3 // ldr q3, [x7, x12]
-	FMOVQ 0(R7), F4
-	WORD $0x4e23d485 // fadd v5, v4, v3
-	WORD $0x4ea0d420 // fsub v0, v1, v0
-	WORD $0x4ea3d483 // fsub v3, v4, v3
-	MOVD $15, R12
-	MUL R3, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVD $15, R12
-	MUL R3, R12
-	WORD $0x3cec68e7 // ldr q7, [x7, x12]
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4e27d509 // fadd v9, v8, v7
-	WORD $0x4ea1d481 // fsub v1, v4, v1
-	WORD $0x4ea7d507 // fsub v7, v8, v7
-	WORD $0x4e26d444 // fadd v4, v2, v6
-	WORD $0x4e29d4a8 // fadd v8, v5, v9
-	WORD $0x4ea6d446 // fsub v6, v2, v6
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x4e27d402 // fadd v2, v0, v7
-	WORD $0x4ea1d465 // fsub v5, v3, v1
-	WORD $0x4ea7d407 // fsub v7, v0, v7
-	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVD $14, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	LSL $2, R3, R12
-	WORD $0x3cec68c3 // ldr q3, [x6, x12]
-	WORD $0x4e20d46a // fadd v10, v3, v0
-	MOVD $14, R12
-	MUL R3, R12
-	WORD $0x3cec68eb // ldr q11, [x7, x12]
-	LSL $2, R3, R12
-	WORD $0x3cec68ec // ldr q12, [x7, x12]
-	WORD $0x4e2bd58d // fadd v13, v12, v11
-	WORD $0x4ea0d460 // fsub v0, v3, v0
-	WORD $0x4eabd58b // fsub v11, v12, v11
-	MOVD $19, R12
-	MUL R3, R12
-	WORD $0x3cec68c3 // ldr q3, [x6, x12]
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	WORD $0x4e23d58e // fadd v14, v12, v3
-	MOVD $19, R12
-	MUL R3, R12
-	WORD $0x3cec68ef // ldr q15, [x7, x12]
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4e2fd611 // fadd v17, v16, v15
-	WORD $0x4ea3d583 // fsub v3, v12, v3
-	WORD $0x4eafd60f // fsub v15, v16, v15
-	WORD $0x4e2ed54c // fadd v12, v10, v14
-	WORD $0x4e31d5b0 // fadd v16, v13, v17
-	WORD $0x4eaed54e // fsub v14, v10, v14
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e2fd40a // fadd v10, v0, v15
-	WORD $0x4ea3d56d // fsub v13, v11, v3
-	WORD $0x4eafd40f // fsub v15, v0, v15
-	WORD $0x4e23d563 // fadd v3, v11, v3
-	MOVD $18, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	LSL $3, R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	WORD $0x4e20d572 // fadd v18, v11, v0
-	MOVD $18, R12
-	MUL R3, R12
-	WORD $0x3cec68f3 // ldr q19, [x7, x12]
-	LSL $3, R3, R12
-	WORD $0x3cec68f4 // ldr q20, [x7, x12]
-	WORD $0x4e33d695 // fadd v21, v20, v19
-	WORD $0x4ea0d560 // fsub v0, v11, v0
-	WORD $0x4eb3d693 // fsub v19, v20, v19
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	MOVD $13, R12
-	MUL R3, R12
-	WORD $0x3cec68d4 // ldr q20, [x6, x12]
-	WORD $0x4e2bd696 // fadd v22, v20, v11
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cec68f7 // ldr q23, [x7, x12]
-	MOVD $13, R12
-	MUL R3, R12
-	WORD $0x3cec68f8 // ldr q24, [x7, x12]
-	WORD $0x4e37d719 // fadd v25, v24, v23
-	WORD $0x4eabd68b // fsub v11, v20, v11
-	WORD $0x4eb7d717 // fsub v23, v24, v23
-	WORD $0x4e36d654 // fadd v20, v18, v22
-	WORD $0x4e39d6b8 // fadd v24, v21, v25
-	WORD $0x4eb6d656 // fsub v22, v18, v22
-	WORD $0x4eb9d6b9 // fsub v25, v21, v25
-	WORD $0x4e37d412 // fadd v18, v0, v23
-	WORD $0x4eabd675 // fsub v21, v19, v11
-	WORD $0x4eb7d417 // fsub v23, v0, v23
-	WORD $0x4e2bd66b // fadd v11, v19, v11
-	LSL $1, R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	MOVD $12, R12
-	MUL R3, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	WORD $0x4e20d67a // fadd v26, v19, v0
-	LSL $1, R3, R12
-	WORD $0x3cec68fb // ldr q27, [x7, x12]
-	MOVD $12, R12
-	MUL R3, R12
-	WORD $0x3cec68fc // ldr q28, [x7, x12]
-	WORD $0x4e3bd79d // fadd v29, v28, v27
-	WORD $0x4ea0d660 // fsub v0, v19, v0
-	WORD $0x4ebbd79b // fsub v27, v28, v27
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	MOVD $17, R12
-	MUL R3, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x4e33d79e // fadd v30, v28, v19
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cec68ff // ldr q31, [x7, x12]
-	FMOVQ F1, 0(R14)
-	MOVD $17, R12
-	MUL R3, R12
-	WORD $0x3cec68e1 // ldr q1, [x7, x12]
-	FMOVQ F7, 16(R14)
-	WORD $0x4e3fd427 // fadd v7, v1, v31
-	WORD $0x4eb3d793 // fsub v19, v28, v19
-	WORD $0x4ebfd43f // fsub v31, v1, v31
-	WORD $0x4e3ed741 // fadd v1, v26, v30
-	WORD $0x4e27d7bc // fadd v28, v29, v7
-	WORD $0x4ebed75e // fsub v30, v26, v30
-	WORD $0x4ea7d7a7 // fsub v7, v29, v7
-	WORD $0x4e3fd41a // fadd v26, v0, v31
-	WORD $0x4eb3d77d // fsub v29, v27, v19
-	WORD $0x4ebfd41f // fsub v31, v0, v31
-	WORD $0x4e33d773 // fadd v19, v27, v19
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	LSL $4, R3, R12
-	WORD $0x3cec68db // ldr q27, [x6, x12]
-	FMOVQ F11, 32(R14)
-	WORD $0x4e20d76b // fadd v11, v27, v0
-	FMOVQ F19, 48(R14)
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cec68f3 // ldr q19, [x7, x12]
-	FMOVQ F23, 64(R14)
-	LSL $4, R3, R12
-	WORD $0x3cec68f7 // ldr q23, [x7, x12]
-	FMOVQ F31, 80(R14)
-	WORD $0x4e33d6ff // fadd v31, v23, v19
-	WORD $0x4ea0d760 // fsub v0, v27, v0
-	WORD $0x4eb3d6f3 // fsub v19, v23, v19
-	MOVD $11, R12
-	MUL R3, R12
-	WORD $0x3cec68d7 // ldr q23, [x6, x12]
-	WORD $0x3ce368db // ldr q27, [x6, x3]
-	FMOVQ F3, 96(R14)
-	WORD $0x4e37d763 // fadd v3, v27, v23
-	FMOVQ F15, 112(R14)
-	WORD $0x3cec68ef // ldr q15, [x7, x12]
-	FMOVQ F9, 128(R14)
-	WORD $0x3ce368e9 // ldr q9, [x7, x3]
-	FMOVQ F6, 144(R14)
-	WORD $0x4e2fd526 // fadd v6, v9, v15
-	WORD $0x4eb7d777 // fsub v23, v27, v23
-	WORD $0x4eafd52f // fsub v15, v9, v15
-	WORD $0x4e23d569 // fadd v9, v11, v3
-	WORD $0x4e26d7fb // fadd v27, v31, v6
-	WORD $0x4ea3d563 // fsub v3, v11, v3
-	WORD $0x4ea6d7e6 // fsub v6, v31, v6
-	WORD $0x4e2fd40b // fadd v11, v0, v15
-	WORD $0x4eb7d67f // fsub v31, v19, v23
-	WORD $0x4eafd40f // fsub v15, v0, v15
-	WORD $0x4e37d677 // fadd v23, v19, v23
-	WORD $0x4e29d580 // fadd v0, v12, v9
-	WORD $0x4e3bd613 // fadd v19, v16, v27
-	WORD $0x4ea9d589 // fsub v9, v12, v9
-	WORD $0x4ebbd61b // fsub v27, v16, v27
-	WORD $0x4e21d68c // fadd v12, v20, v1
-	WORD $0x4e3cd710 // fadd v16, v24, v28
-	WORD $0x4ea1d681 // fsub v1, v20, v1
-	WORD $0x4ebcd71c // fsub v28, v24, v28
-	WORD $0x4e2cd414 // fadd v20, v0, v12
-	WORD $0x4e30d678 // fadd v24, v19, v16
-	FMOVQ F23, 160(R14)
-	WORD $0x4e34d497 // fadd v23, v4, v20
-	FMOVQ F15, 176(R14)
-	WORD $0x4e38d50f // fadd v15, v8, v24
-	WORD $0x6e2fddef // fmul v15, v15, v15
-	WORD $0x4e37ceef // fmla v15, v23, v23
-	FMOVQ F15, 0(R6)
-	FMOVQ 48(R15), F15
-	WORD $0x4eafce84 // fmls v4, v20, v15
-	WORD $0x4eafcf08 // fmls v8, v24, v15
-	WORD $0x4eacd40c // fsub v12, v0, v12
-	WORD $0x4eb0d670 // fsub v16, v19, v16
-	FMOVQ 64(R15), F0
-	VMOV V9.B16, V19.B16
-	WORD $0x4e20cc33 // fmla v19, v1, v0
-	VMOV V27.B16, V20.B16
-	WORD $0x4e20cf94 // fmla v20, v28, v0
-	FMOVQ 80(R15), F23
-	VMOV V4.B16, V24.B16
-	WORD $0x4e37cd98 // fmla v24, v12, v23
-	FMOVQ F7, 192(R14)
-	VMOV V8.B16, V7.B16
-	WORD $0x4e37ce07 // fmla v7, v16, v23
-	FMOVQ F25, 208(R14)
-	FMOVQ 112(R15), F25
-	FMOVQ F22, 224(R14)
-	VMOV V24.B16, V22.B16
-	WORD $0x4e39ce96 // fmla v22, v20, v25
-	FMOVQ F30, 240(R14)
-	VMOV V7.B16, V30.B16
-	WORD $0x4eb9ce7e // fmls v30, v19, v25
-	WORD $0x6e3edfde // fmul v30, v30, v30
-	WORD $0x4e36cede // fmla v30, v22, v22
-	LSL $4, R3, R12
-	WORD $0x3cac68de // str q30, [x6, x12]
-	WORD $0x4eb9ce98 // fmls v24, v20, v25
-	WORD $0x4e39ce67 // fmla v7, v19, v25
-	WORD $0x6e27dce7 // fmul v7, v7, v7
-	WORD $0x4e38cf07 // fmla v7, v24, v24
-	LSL $2, R3, R12
-	WORD $0x3cac68c7 // str q7, [x6, x12]
-	WORD $0x4ea0cd21 // fmls v1, v9, v0
-	WORD $0x4ea0cf7c // fmls v28, v27, v0
-	WORD $0x4eb7cd84 // fmls v4, v12, v23
-	WORD $0x4eb7ce08 // fmls v8, v16, v23
-	VMOV V4.B16, V7.B16
-	WORD $0x4eb9cf87 // fmls v7, v28, v25
-	VMOV V8.B16, V9.B16
-	WORD $0x4e39cc29 // fmla v9, v1, v25
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e27cce9 // fmla v9, v7, v7
-	ADD R3<<3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4e39cf84 // fmla v4, v28, v25
-	WORD $0x4eb9cc28 // fmls v8, v1, v25
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e24cc88 // fmla v8, v4, v4
-	LSL $3, R3, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
-	WORD $0x4e2bd541 // fadd v1, v10, v11
-	WORD $0x4e3fd5a4 // fadd v4, v13, v31
-	WORD $0x4eabd54b // fsub v11, v10, v11
-	WORD $0x4ebfd5bf // fsub v31, v13, v31
-	WORD $0x4e3ad647 // fadd v7, v18, v26
-	WORD $0x4e3dd6a8 // fadd v8, v21, v29
-	WORD $0x4ebad65a // fsub v26, v18, v26
-	WORD $0x4ebdd6bd // fsub v29, v21, v29
-	WORD $0x4e27d429 // fadd v9, v1, v7
-	WORD $0x4e28d48a // fadd v10, v4, v8
-	WORD $0x4e29d44c // fadd v12, v2, v9
-	WORD $0x4e2ad4ad // fadd v13, v5, v10
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2ccd8d // fmla v13, v12, v12
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	WORD $0x4eafcd22 // fmls v2, v9, v15
-	WORD $0x4eafcd45 // fmls v5, v10, v15
-	WORD $0x4ea7d427 // fsub v7, v1, v7
-	WORD $0x4ea8d488 // fsub v8, v4, v8
-	VMOV V11.B16, V1.B16
-	WORD $0x4e20cf41 // fmla v1, v26, v0
-	VMOV V31.B16, V4.B16
-	WORD $0x4e20cfa4 // fmla v4, v29, v0
-	VMOV V2.B16, V9.B16
-	WORD $0x4e37cce9 // fmla v9, v7, v23
-	VMOV V5.B16, V10.B16
-	WORD $0x4e37cd0a // fmla v10, v8, v23
-	VMOV V9.B16, V12.B16
-	WORD $0x4e39cc8c // fmla v12, v4, v25
-	VMOV V10.B16, V13.B16
-	WORD $0x4eb9cc2d // fmls v13, v1, v25
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2ccd8d // fmla v13, v12, v12
-	WORD $0x3ca368cd // str q13, [x6, x3]
-	WORD $0x4eb9cc89 // fmls v9, v4, v25
-	WORD $0x4e39cc2a // fmla v10, v1, v25
-	WORD $0x6e2add4a // fmul v10, v10, v10
-	WORD $0x4e29cd2a // fmla v10, v9, v9
-	ADD R3<<2, R12
-	WORD $0x3cac68ca // str q10, [x6, x12]
-	WORD $0x4ea0cd7a // fmls v26, v11, v0
-	WORD $0x4ea0cffd // fmls v29, v31, v0
-	WORD $0x4eb7cce2 // fmls v2, v7, v23
-	WORD $0x4eb7cd05 // fmls v5, v8, v23
-	VMOV V2.B16, V1.B16
-	WORD $0x4eb9cfa1 // fmls v1, v29, v25
-	VMOV V5.B16, V4.B16
-	WORD $0x4e39cf44 // fmla v4, v26, v25
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e21cc24 // fmla v4, v1, v1
-	ADD R3<<3, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4e39cfa2 // fmla v2, v29, v25
-	WORD $0x4eb9cf45 // fmls v5, v26, v25
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e22cc45 // fmla v5, v2, v2
-	SUB R3<<2, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	WORD $0x4e23d5c1 // fadd v1, v14, v3
-	WORD $0x4e26d622 // fadd v2, v17, v6
-	WORD $0x4ea3d5c3 // fsub v3, v14, v3
-	WORD $0x4ea6d626 // fsub v6, v17, v6
-	FMOVQ 240(R14), F4
-	FMOVQ 224(R14), F5
-	WORD $0x4e24d4a7 // fadd v7, v5, v4
-	FMOVQ 192(R14), F8
-	FMOVQ 208(R14), F9
-	WORD $0x4e28d52a // fadd v10, v9, v8
-	WORD $0x4ea4d4a4 // fsub v4, v5, v4
-	WORD $0x4ea8d528 // fsub v8, v9, v8
-	WORD $0x4e27d425 // fadd v5, v1, v7
-	WORD $0x4e2ad449 // fadd v9, v2, v10
-	FMOVQ 144(R14), F11
-	WORD $0x4e25d56c // fadd v12, v11, v5
-	FMOVQ 128(R14), F13
-	WORD $0x4e29d5ae // fadd v14, v13, v9
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	MOVD $10, R12
-	MUL R3, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4eafccab // fmls v11, v5, v15
-	WORD $0x4eafcd2d // fmls v13, v9, v15
-	WORD $0x4ea7d427 // fsub v7, v1, v7
-	WORD $0x4eaad44a // fsub v10, v2, v10
-	VMOV V3.B16, V1.B16
-	WORD $0x4e20cc81 // fmla v1, v4, v0
-	VMOV V6.B16, V2.B16
-	WORD $0x4e20cd02 // fmla v2, v8, v0
-	VMOV V11.B16, V5.B16
-	WORD $0x4e37cce5 // fmla v5, v7, v23
-	VMOV V13.B16, V9.B16
-	WORD $0x4e37cd49 // fmla v9, v10, v23
-	VMOV V5.B16, V12.B16
-	WORD $0x4e39cc4c // fmla v12, v2, v25
-	VMOV V9.B16, V14.B16
-	WORD $0x4eb9cc2e // fmls v14, v1, v25
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	SUB R3<<2, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4eb9cc45 // fmls v5, v2, v25
-	WORD $0x4e39cc29 // fmla v9, v1, v25
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e25cca9 // fmla v9, v5, v5
-	ADD R3<<3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4ea0cc64 // fmls v4, v3, v0
-	WORD $0x4ea0ccc8 // fmls v8, v6, v0
-	WORD $0x4eb7cceb // fmls v11, v7, v23
-	WORD $0x4eb7cd4d // fmls v13, v10, v23
-	VMOV V11.B16, V1.B16
-	WORD $0x4eb9cd01 // fmls v1, v8, v25
-	VMOV V13.B16, V2.B16
-	WORD $0x4e39cc82 // fmla v2, v4, v25
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e21cc22 // fmla v2, v1, v1
-	LSL $1, R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4e39cd0b // fmla v11, v8, v25
-	WORD $0x4eb9cc8d // fmls v13, v4, v25
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2bcd6d // fmla v13, v11, v11
-	ADD R3<<4, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	FMOVQ 176(R14), F1
-	FMOVQ 112(R14), F2
-	WORD $0x4e21d443 // fadd v3, v2, v1
-	FMOVQ 160(R14), F4
-	FMOVQ 96(R14), F5
-	WORD $0x4e24d4a6 // fadd v6, v5, v4
-	WORD $0x4ea1d441 // fsub v1, v2, v1
-	WORD $0x4ea4d4a4 // fsub v4, v5, v4
-	FMOVQ 80(R14), F2
-	FMOVQ 64(R14), F5
-	WORD $0x4e22d4a7 // fadd v7, v5, v2
-	FMOVQ 48(R14), F8
-	FMOVQ 32(R14), F9
-	WORD $0x4e28d52a // fadd v10, v9, v8
-	WORD $0x4ea2d4a2 // fsub v2, v5, v2
-	WORD $0x4ea8d528 // fsub v8, v9, v8
-	WORD $0x4e27d465 // fadd v5, v3, v7
-	WORD $0x4e2ad4c9 // fadd v9, v6, v10
-	FMOVQ 16(R14), F11
-	WORD $0x4e25d56c // fadd v12, v11, v5
-	FMOVQ 0(R14), F13
-	WORD $0x4e29d5ae // fadd v14, v13, v9
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	MOVD $15, R12
-	MUL R3, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4eafccab // fmls v11, v5, v15
-	WORD $0x4eafcd2d // fmls v13, v9, v15
-	WORD $0x4ea7d467 // fsub v7, v3, v7
-	WORD $0x4eaad4ca // fsub v10, v6, v10
-	VMOV V1.B16, V3.B16
-	WORD $0x4e20cc43 // fmla v3, v2, v0
-	VMOV V4.B16, V5.B16
-	WORD $0x4e20cd05 // fmla v5, v8, v0
-	VMOV V11.B16, V6.B16
-	WORD $0x4e37cce6 // fmla v6, v7, v23
-	VMOV V13.B16, V9.B16
-	WORD $0x4e37cd49 // fmla v9, v10, v23
-	VMOV V6.B16, V12.B16
-	WORD $0x4e39ccac // fmla v12, v5, v25
-	VMOV V9.B16, V14.B16
-	WORD $0x4eb9cc6e // fmls v14, v3, v25
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	SUB R3<<2, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4eb9cca6 // fmls v6, v5, v25
-	WORD $0x4e39cc69 // fmla v9, v3, v25
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e26ccc9 // fmla v9, v6, v6
-	ADD R3<<3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4ea0cc22 // fmls v2, v1, v0
-	WORD $0x4ea0cc88 // fmls v8, v4, v0
-	WORD $0x4eb7cceb // fmls v11, v7, v23
-	WORD $0x4eb7cd4d // fmls v13, v10, v23
-	VMOV V11.B16, V0.B16
-	WORD $0x4eb9cd00 // fmls v0, v8, v25
-	VMOV V13.B16, V1.B16
-	WORD $0x4e39cc41 // fmla v1, v2, v25
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	WORD $0x4e39cd0b // fmla v11, v8, v25
-	WORD $0x4eb9cc4d // fmls v13, v2, v25
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2bcd6d // fmla v13, v11, v11
-	SUB R3<<2, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	ADD $8, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·twiddledPowerDFT20NEON(SB), 0, $272-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	ADD $16, RSP, R14
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	MOVD $80(R1), R13
-	VLD1R (R13), [V0.S4]
-	MOVD $10, R12
-	MUL R3, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $84(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x3cec68e4 // ldr q4, [x7, x12]
-	WORD $0x4ea3cc82 // fmls v2, v4, v3
-	WORD $0x6e20dc80 // fmul v0, v4, v0
-	WORD $0x4e23cc20 // fmla v0, v1, v3
-	FMOVQ 0(R6), F1
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	FMOVQ 0(R7), F4
-	WORD $0x4e20d485 // fadd v5, v4, v0
-	WORD $0x4ea2d422 // fsub v2, v1, v2
-	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $40(R1), R13
-	VLD1R (R13), [V1.S4]
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $44(R1), R13
-	VLD1R (R13), [V7.S4]
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4ea7cd06 // fmls v6, v8, v7
-	WORD $0x6e21dd01 // fmul v1, v8, v1
-	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $120(R1), R13
-	VLD1R (R13), [V4.S4]
-	MOVD $15, R12
-	MUL R3, R12
-	WORD $0x3cec68c7 // ldr q7, [x6, x12]
-	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $124(R1), R13
-	VLD1R (R13), [V9.S4]
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ea9cd48 // fmls v8, v10, v9
-	WORD $0x6e24dd44 // fmul v4, v10, v4
-	WORD $0x4e29cce4 // fmla v4, v7, v9
-	WORD $0x4e28d4c7 // fadd v7, v6, v8
-	WORD $0x4e24d429 // fadd v9, v1, v4
-	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	WORD $0x4ea4d424 // fsub v4, v1, v4
-	WORD $0x4e27d461 // fadd v1, v3, v7
-	WORD $0x4e29d4a6 // fadd v6, v5, v9
-	WORD $0x4ea7d467 // fsub v7, v3, v7
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x4e24d443 // fadd v3, v2, v4
-	WORD $0x4ea8d405 // fsub v5, v0, v8
-	WORD $0x4ea4d444 // fsub v4, v2, v4
-	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $32(R1), R13
-	VLD1R (R13), [V0.S4]
-	LSL $2, R3, R12
-	WORD $0x3cec68c2 // ldr q2, [x6, x12]
-	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $36(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x3cec68ec // ldr q12, [x7, x12]
-	WORD $0x4eabcd8a // fmls v10, v12, v11
-	WORD $0x6e20dd80 // fmul v0, v12, v0
-	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $112(R1), R13
-	VLD1R (R13), [V2.S4]
-	MOVD $14, R12
-	MUL R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $116(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x3cec68ee // ldr q14, [x7, x12]
-	WORD $0x4eadcdcc // fmls v12, v14, v13
-	WORD $0x6e22ddc2 // fmul v2, v14, v2
-	WORD $0x4e2dcd62 // fmla v2, v11, v13
-	WORD $0x4e2cd54b // fadd v11, v10, v12
-	WORD $0x4e22d40d // fadd v13, v0, v2
-	WORD $0x4eacd54c // fsub v12, v10, v12
-	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $72(R1), R13
-	VLD1R (R13), [V0.S4]
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cec68ca // ldr q10, [x6, x12]
-	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $76(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4eafce0e // fmls v14, v16, v15
-	WORD $0x6e20de00 // fmul v0, v16, v0
-	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $152(R1), R13
-	VLD1R (R13), [V10.S4]
-	MOVD $19, R12
-	MUL R3, R12
-	WORD $0x3cec68cf // ldr q15, [x6, x12]
-	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $156(R1), R13
-	VLD1R (R13), [V17.S4]
-	WORD $0x3cec68f2 // ldr q18, [x7, x12]
-	WORD $0x4eb1ce50 // fmls v16, v18, v17
-	WORD $0x6e2ade4a // fmul v10, v18, v10
-	WORD $0x4e31cdea // fmla v10, v15, v17
-	WORD $0x4e30d5cf // fadd v15, v14, v16
-	WORD $0x4e2ad411 // fadd v17, v0, v10
-	WORD $0x4eb0d5d0 // fsub v16, v14, v16
-	WORD $0x4eaad40a // fsub v10, v0, v10
-	WORD $0x4e2fd560 // fadd v0, v11, v15
-	WORD $0x4e31d5ae // fadd v14, v13, v17
-	WORD $0x4eafd56f // fsub v15, v11, v15
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e2ad58b // fadd v11, v12, v10
-	WORD $0x4eb0d44d // fsub v13, v2, v16
-	WORD $0x4eaad58a // fsub v10, v12, v10
-	WORD $0x4e30d450 // fadd v16, v2, v16
-	MOVD $64(R1), R13
-	VLD1R (R13), [V2.S4]
-	LSL $3, R3, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	WORD $0x6e22dd92 // fmul v18, v12, v2
-	MOVD $68(R1), R13
-	VLD1R (R13), [V19.S4]
-	WORD $0x3cec68f4 // ldr q20, [x7, x12]
-	WORD $0x4eb3ce92 // fmls v18, v20, v19
-	WORD $0x6e22de82 // fmul v2, v20, v2
-	WORD $0x4e33cd82 // fmla v2, v12, v19
-	MOVD $144(R1), R13
-	VLD1R (R13), [V12.S4]
-	MOVD $18, R12
-	MUL R3, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	WORD $0x6e2cde74 // fmul v20, v19, v12
-	MOVD $148(R1), R13
-	VLD1R (R13), [V21.S4]
-	WORD $0x3cec68f6 // ldr q22, [x7, x12]
-	WORD $0x4eb5ced4 // fmls v20, v22, v21
-	WORD $0x6e2cdecc // fmul v12, v22, v12
-	WORD $0x4e35ce6c // fmla v12, v19, v21
-	WORD $0x4e34d653 // fadd v19, v18, v20
-	WORD $0x4e2cd455 // fadd v21, v2, v12
-	WORD $0x4eb4d654 // fsub v20, v18, v20
-	WORD $0x4eacd44c // fsub v12, v2, v12
-	MOVD $104(R1), R13
-	VLD1R (R13), [V2.S4]
-	MOVD $13, R12
-	MUL R3, R12
-	WORD $0x3cec68d2 // ldr q18, [x6, x12]
-	WORD $0x6e22de56 // fmul v22, v18, v2
-	MOVD $108(R1), R13
-	VLD1R (R13), [V23.S4]
-	WORD $0x3cec68f8 // ldr q24, [x7, x12]
-	WORD $0x4eb7cf16 // fmls v22, v24, v23
-	WORD $0x6e22df02 // fmul v2, v24, v2
-	WORD $0x4e37ce42 // fmla v2, v18, v23
-	MOVD $24(R1), R13
-	VLD1R (R13), [V18.S4]
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cec68d7 // ldr q23, [x6, x12]
-	WORD $0x6e32def8 // fmul v24, v23, v18
-	MOVD $28(R1), R13
-	VLD1R (R13), [V25.S4]
-	WORD $0x3cec68fa // ldr q26, [x7, x12]
-	WORD $0x4eb9cf58 // fmls v24, v26, v25
-	WORD $0x6e32df52 // fmul v18, v26, v18
-	WORD $0x4e39cef2 // fmla v18, v23, v25
-	WORD $0x4e38d6d7 // fadd v23, v22, v24
-	WORD $0x4e32d459 // fadd v25, v2, v18
-	WORD $0x4eb8d6d8 // fsub v24, v22, v24
-	WORD $0x4eb2d452 // fsub v18, v2, v18
-	WORD $0x4e37d662 // fadd v2, v19, v23
-	WORD $0x4e39d6b6 // fadd v22, v21, v25
-	WORD $0x4eb7d677 // fsub v23, v19, v23
-	WORD $0x4eb9d6b9 // fsub v25, v21, v25
-	WORD $0x4e32d693 // fadd v19, v20, v18
-	WORD $0x4eb8d595 // fsub v21, v12, v24
-	WORD $0x4eb2d692 // fsub v18, v20, v18
-	WORD $0x4e38d598 // fadd v24, v12, v24
-	MOVD $96(R1), R13
-	VLD1R (R13), [V12.S4]
-	MOVD $12, R12
-	MUL R3, R12
-	WORD $0x3cec68d4 // ldr q20, [x6, x12]
-	WORD $0x6e2cde9a // fmul v26, v20, v12
-	MOVD $100(R1), R13
-	VLD1R (R13), [V27.S4]
-	WORD $0x3cec68fc // ldr q28, [x7, x12]
-	WORD $0x4ebbcf9a // fmls v26, v28, v27
-	WORD $0x6e2cdf8c // fmul v12, v28, v12
-	WORD $0x4e3bce8c // fmla v12, v20, v27
-	MOVD $16(R1), R13
-	VLD1R (R13), [V20.S4]
-	LSL $1, R3, R12
-	WORD $0x3cec68db // ldr q27, [x6, x12]
-	WORD $0x6e34df7c // fmul v28, v27, v20
-	MOVD $20(R1), R13
-	VLD1R (R13), [V29.S4]
-	WORD $0x3cec68fe // ldr q30, [x7, x12]
-	WORD $0x4ebdcfdc // fmls v28, v30, v29
-	WORD $0x6e34dfd4 // fmul v20, v30, v20
-	WORD $0x4e3dcf74 // fmla v20, v27, v29
-	WORD $0x4e3cd75b // fadd v27, v26, v28
-	WORD $0x4e34d59d // fadd v29, v12, v20
-	WORD $0x4ebcd75c // fsub v28, v26, v28
-	WORD $0x4eb4d594 // fsub v20, v12, v20
-	MOVD $136(R1), R13
-	VLD1R (R13), [V12.S4]
-	MOVD $17, R12
-	MUL R3, R12
-	WORD $0x3cec68da // ldr q26, [x6, x12]
-	WORD $0x6e2cdf5e // fmul v30, v26, v12
-	MOVD $140(R1), R13
-	VLD1R (R13), [V31.S4]
-	FMOVQ F8, 0(R14)
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4ebfcd1e // fmls v30, v8, v31
-	WORD $0x6e2cdd0c // fmul v12, v8, v12
-	WORD $0x4e3fcf4c // fmla v12, v26, v31
-	MOVD $56(R1), R13
-	VLD1R (R13), [V8.S4]
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cec68da // ldr q26, [x6, x12]
-	WORD $0x6e28df5f // fmul v31, v26, v8
-	FMOVQ F4, 16(R14)
-	MOVD $60(R1), R13
-	VLD1R (R13), [V4.S4]
-	FMOVQ F24, 32(R14)
-	WORD $0x3cec68f8 // ldr q24, [x7, x12]
-	WORD $0x4ea4cf1f // fmls v31, v24, v4
-	WORD $0x6e28df08 // fmul v8, v24, v8
-	WORD $0x4e24cf48 // fmla v8, v26, v4
-	WORD $0x4e3fd7c4 // fadd v4, v30, v31
-	WORD $0x4e28d598 // fadd v24, v12, v8
-	WORD $0x4ebfd7df // fsub v31, v30, v31
-	WORD $0x4ea8d588 // fsub v8, v12, v8
-	WORD $0x4e24d76c // fadd v12, v27, v4
-	WORD $0x4e38d7ba // fadd v26, v29, v24
-	WORD $0x4ea4d764 // fsub v4, v27, v4
-	WORD $0x4eb8d7b8 // fsub v24, v29, v24
-	WORD $0x4e28d79b // fadd v27, v28, v8
-	WORD $0x4ebfd69d // fsub v29, v20, v31
-	WORD $0x4ea8d788 // fsub v8, v28, v8
-	WORD $0x4e3fd69f // fadd v31, v20, v31
-	MOVD $128(R1), R13
-	VLD1R (R13), [V20.S4]
-	LSL $4, R3, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e34df9e // fmul v30, v28, v20
-	FMOVQ F31, 48(R14)
-	MOVD $132(R1), R13
-	VLD1R (R13), [V31.S4]
-	FMOVQ F8, 64(R14)
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4ebfcd1e // fmls v30, v8, v31
-	WORD $0x6e34dd14 // fmul v20, v8, v20
-	WORD $0x4e3fcf94 // fmla v20, v28, v31
-	MOVD $48(R1), R13
-	VLD1R (R13), [V8.S4]
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e28df9f // fmul v31, v28, v8
-	FMOVQ F18, 80(R14)
-	MOVD $52(R1), R13
-	VLD1R (R13), [V18.S4]
-	FMOVQ F16, 96(R14)
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4eb2ce1f // fmls v31, v16, v18
-	WORD $0x6e28de08 // fmul v8, v16, v8
-	WORD $0x4e32cf88 // fmla v8, v28, v18
-	WORD $0x4e3fd7d0 // fadd v16, v30, v31
-	WORD $0x4e28d692 // fadd v18, v20, v8
-	WORD $0x4ebfd7df // fsub v31, v30, v31
-	WORD $0x4ea8d688 // fsub v8, v20, v8
-	MOVD $8(R1), R13
-	VLD1R (R13), [V20.S4]
-	WORD $0x3ce368dc // ldr q28, [x6, x3]
-	WORD $0x6e34df9e // fmul v30, v28, v20
-	FMOVQ F10, 112(R14)
-	MOVD $12(R1), R13
-	VLD1R (R13), [V10.S4]
-	FMOVQ F9, 128(R14)
-	WORD $0x3ce368e9 // ldr q9, [x7, x3]
-	WORD $0x4eaacd3e // fmls v30, v9, v10
-	WORD $0x6e34dd34 // fmul v20, v9, v20
-	WORD $0x4e2acf94 // fmla v20, v28, v10
-	MOVD $88(R1), R13
-	VLD1R (R13), [V9.S4]
-	MOVD $11, R12
-	MUL R3, R12
-	WORD $0x3cec68ca // ldr q10, [x6, x12]
-	WORD $0x6e29dd5c // fmul v28, v10, v9
-	FMOVQ F7, 144(R14)
-	MOVD $92(R1), R13
-	VLD1R (R13), [V7.S4]
-	FMOVQ F24, 160(R14)
-	WORD $0x3cec68f8 // ldr q24, [x7, x12]
-	WORD $0x4ea7cf1c // fmls v28, v24, v7
-	WORD $0x6e29df09 // fmul v9, v24, v9
-	WORD $0x4e27cd49 // fmla v9, v10, v7
-	WORD $0x4e3cd7c7 // fadd v7, v30, v28
-	WORD $0x4e29d68a // fadd v10, v20, v9
-	WORD $0x4ebcd7dc // fsub v28, v30, v28
-	WORD $0x4ea9d689 // fsub v9, v20, v9
-	WORD $0x4e27d614 // fadd v20, v16, v7
-	WORD $0x4e2ad658 // fadd v24, v18, v10
-	WORD $0x4ea7d607 // fsub v7, v16, v7
-	WORD $0x4eaad64a // fsub v10, v18, v10
-	WORD $0x4e29d7f0 // fadd v16, v31, v9
-	WORD $0x4ebcd512 // fsub v18, v8, v28
-	WORD $0x4ea9d7e9 // fsub v9, v31, v9
-	WORD $0x4e3cd51c // fadd v28, v8, v28
-	WORD $0x4e34d408 // fadd v8, v0, v20
-	WORD $0x4e38d5de // fadd v30, v14, v24
-	WORD $0x4eb4d414 // fsub v20, v0, v20
-	WORD $0x4eb8d5d8 // fsub v24, v14, v24
-	WORD $0x4e2cd440 // fadd v0, v2, v12
-	WORD $0x4e3ad6ce // fadd v14, v22, v26
-	WORD $0x4eacd44c // fsub v12, v2, v12
-	WORD $0x4ebad6da // fsub v26, v22, v26
-	WORD $0x4e20d502 // fadd v2, v8, v0
-	WORD $0x4e2ed7d6 // fadd v22, v30, v14
-	WORD $0x4e22d43f // fadd v31, v1, v2
-	FMOVQ F28, 176(R14)
-	WORD $0x4e36d4dc // fadd v28, v6, v22
-	WORD $0x6e3cdf9c // fmul v28, v28, v28
-	WORD $0x4e3fcffc // fmla v28, v31, v31
-	FMOVQ F28, 0(R6)
-	FMOVQ 48(R15), F28
-	WORD $0x4ebccc41 // fmls v1, v2, v28
-	WORD $0x4ebccec6 // fmls v6, v22, v28
-	WORD $0x4ea0d500 // fsub v0, v8, v0
-	WORD $0x4eaed7ce // fsub v14, v30, v14
-	FMOVQ 64(R15), F2
-	VMOV V20.B16, V8.B16
-	WORD $0x4e22cd88 // fmla v8, v12, v2
-	VMOV V24.B16, V22.B16
-	WORD $0x4e22cf56 // fmla v22, v26, v2
-	FMOVQ 80(R15), F30
-	VMOV V1.B16, V31.B16
-	WORD $0x4e3ecc1f // fmla v31, v0, v30
-	FMOVQ F9, 192(R14)
-	VMOV V6.B16, V9.B16
-	WORD $0x4e3ecdc9 // fmla v9, v14, v30
-	FMOVQ F25, 208(R14)
-	FMOVQ 112(R15), F25
-	FMOVQ F4, 224(R14)
-	VMOV V31.B16, V4.B16
-	WORD $0x4e39cec4 // fmla v4, v22, v25
-	FMOVQ F23, 240(R14)
-	VMOV V9.B16, V23.B16
-	WORD $0x4eb9cd17 // fmls v23, v8, v25
-	WORD $0x6e37def7 // fmul v23, v23, v23
-	WORD $0x4e24cc97 // fmla v23, v4, v4
-	LSL $4, R3, R12
-	WORD $0x3cac68d7 // str q23, [x6, x12]
-	WORD $0x4eb9cedf // fmls v31, v22, v25
-	WORD $0x4e39cd09 // fmla v9, v8, v25
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e3fcfe9 // fmla v9, v31, v31
-	LSL $2, R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4ea2ce8c // fmls v12, v20, v2
-	WORD $0x4ea2cf1a // fmls v26, v24, v2
-	WORD $0x4ebecc01 // fmls v1, v0, v30
-	WORD $0x4ebecdc6 // fmls v6, v14, v30
-	VMOV V1.B16, V0.B16
-	WORD $0x4eb9cf40 // fmls v0, v26, v25
-	VMOV V6.B16, V4.B16
-	WORD $0x4e39cd84 // fmla v4, v12, v25
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e20cc04 // fmla v4, v0, v0
-	ADD R3<<3, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4e39cf41 // fmla v1, v26, v25
-	WORD $0x4eb9cd86 // fmls v6, v12, v25
-	WORD $0x6e26dcc6 // fmul v6, v6, v6
-	WORD $0x4e21cc26 // fmla v6, v1, v1
-	LSL $3, R3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	WORD $0x4e30d560 // fadd v0, v11, v16
-	WORD $0x4e32d5a1 // fadd v1, v13, v18
-	WORD $0x4eb0d570 // fsub v16, v11, v16
-	WORD $0x4eb2d5b2 // fsub v18, v13, v18
-	WORD $0x4e3bd664 // fadd v4, v19, v27
-	WORD $0x4e3dd6a6 // fadd v6, v21, v29
-	WORD $0x4ebbd67b // fsub v27, v19, v27
-	WORD $0x4ebdd6bd // fsub v29, v21, v29
-	WORD $0x4e24d408 // fadd v8, v0, v4
-	WORD $0x4e26d429 // fadd v9, v1, v6
-	WORD $0x4e28d46b // fadd v11, v3, v8
-	WORD $0x4e29d4ac // fadd v12, v5, v9
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4ebccd03 // fmls v3, v8, v28
-	WORD $0x4ebccd25 // fmls v5, v9, v28
-	WORD $0x4ea4d404 // fsub v4, v0, v4
-	WORD $0x4ea6d426 // fsub v6, v1, v6
-	VMOV V16.B16, V0.B16
-	WORD $0x4e22cf60 // fmla v0, v27, v2
-	VMOV V18.B16, V1.B16
-	WORD $0x4e22cfa1 // fmla v1, v29, v2
-	VMOV V3.B16, V8.B16
-	WORD $0x4e3ecc88 // fmla v8, v4, v30
-	VMOV V5.B16, V9.B16
-	WORD $0x4e3eccc9 // fmla v9, v6, v30
-	VMOV V8.B16, V11.B16
-	WORD $0x4e39cc2b // fmla v11, v1, v25
-	VMOV V9.B16, V12.B16
-	WORD $0x4eb9cc0c // fmls v12, v0, v25
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	WORD $0x3ca368cc // str q12, [x6, x3]
-	WORD $0x4eb9cc28 // fmls v8, v1, v25
-	WORD $0x4e39cc09 // fmla v9, v0, v25
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e28cd09 // fmla v9, v8, v8
-	ADD R3<<2, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4ea2ce1b // fmls v27, v16, v2
-	WORD $0x4ea2ce5d // fmls v29, v18, v2
-	WORD $0x4ebecc83 // fmls v3, v4, v30
-	WORD $0x4ebeccc5 // fmls v5, v6, v30
-	VMOV V3.B16, V0.B16
-	WORD $0x4eb9cfa0 // fmls v0, v29, v25
-	VMOV V5.B16, V1.B16
-	WORD $0x4e39cf61 // fmla v1, v27, v25
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	ADD R3<<3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	WORD $0x4e39cfa3 // fmla v3, v29, v25
-	WORD $0x4eb9cf65 // fmls v5, v27, v25
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e23cc65 // fmla v5, v3, v3
-	SUB R3<<2, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	WORD $0x4e27d5e0 // fadd v0, v15, v7
-	WORD $0x4e2ad621 // fadd v1, v17, v10
-	WORD $0x4ea7d5e7 // fsub v7, v15, v7
-	WORD $0x4eaad62a // fsub v10, v17, v10
-	FMOVQ 224(R14), F3
-	FMOVQ 240(R14), F4
-	WORD $0x4e23d485 // fadd v5, v4, v3
-	FMOVQ 160(R14), F6
-	FMOVQ 208(R14), F8
-	WORD $0x4e26d509 // fadd v9, v8, v6
-	WORD $0x4ea3d483 // fsub v3, v4, v3
-	WORD $0x4ea6d506 // fsub v6, v8, v6
-	WORD $0x4e25d404 // fadd v4, v0, v5
-	WORD $0x4e29d428 // fadd v8, v1, v9
-	FMOVQ 144(R14), F11
-	WORD $0x4e24d56c // fadd v12, v11, v4
-	FMOVQ 128(R14), F13
-	WORD $0x4e28d5ae // fadd v14, v13, v8
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	MOVD $10, R12
-	MUL R3, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4ebccc8b // fmls v11, v4, v28
-	WORD $0x4ebccd0d // fmls v13, v8, v28
-	WORD $0x4ea5d405 // fsub v5, v0, v5
-	WORD $0x4ea9d429 // fsub v9, v1, v9
-	VMOV V7.B16, V0.B16
-	WORD $0x4e22cc60 // fmla v0, v3, v2
-	VMOV V10.B16, V1.B16
-	WORD $0x4e22ccc1 // fmla v1, v6, v2
-	VMOV V11.B16, V4.B16
-	WORD $0x4e3ecca4 // fmla v4, v5, v30
-	VMOV V13.B16, V8.B16
-	WORD $0x4e3ecd28 // fmla v8, v9, v30
-	VMOV V4.B16, V12.B16
-	WORD $0x4e39cc2c // fmla v12, v1, v25
-	VMOV V8.B16, V14.B16
-	WORD $0x4eb9cc0e // fmls v14, v0, v25
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	SUB R3<<2, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4eb9cc24 // fmls v4, v1, v25
-	WORD $0x4e39cc08 // fmla v8, v0, v25
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x4e24cc88 // fmla v8, v4, v4
-	ADD R3<<3, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
-	WORD $0x4ea2cce3 // fmls v3, v7, v2
-	WORD $0x4ea2cd46 // fmls v6, v10, v2
-	WORD $0x4ebeccab // fmls v11, v5, v30
-	WORD $0x4ebecd2d // fmls v13, v9, v30
-	VMOV V11.B16, V0.B16
-	WORD $0x4eb9ccc0 // fmls v0, v6, v25
-	VMOV V13.B16, V1.B16
-	WORD $0x4e39cc61 // fmla v1, v3, v25
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	LSL $1, R3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	WORD $0x4e39cccb // fmla v11, v6, v25
-	WORD $0x4eb9cc6d // fmls v13, v3, v25
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2bcd6d // fmla v13, v11, v11
-	ADD R3<<4, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	FMOVQ 192(R14), F0
-	FMOVQ 112(R14), F1
-	WORD $0x4e20d423 // fadd v3, v1, v0
-	FMOVQ 176(R14), F4
-	FMOVQ 96(R14), F5
-	WORD $0x4e24d4a6 // fadd v6, v5, v4
-	WORD $0x4ea0d420 // fsub v0, v1, v0
-	WORD $0x4ea4d4a4 // fsub v4, v5, v4
-	FMOVQ 64(R14), F1
-	FMOVQ 80(R14), F5
-	WORD $0x4e21d4a7 // fadd v7, v5, v1
-	FMOVQ 48(R14), F8
-	FMOVQ 32(R14), F9
-	WORD $0x4e28d52a // fadd v10, v9, v8
-	WORD $0x4ea1d4a1 // fsub v1, v5, v1
-	WORD $0x4ea8d528 // fsub v8, v9, v8
-	WORD $0x4e27d465 // fadd v5, v3, v7
-	WORD $0x4e2ad4c9 // fadd v9, v6, v10
-	FMOVQ 16(R14), F11
-	WORD $0x4e25d56c // fadd v12, v11, v5
-	FMOVQ 0(R14), F13
-	WORD $0x4e29d5ae // fadd v14, v13, v9
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	MOVD $15, R12
-	MUL R3, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4ebcccab // fmls v11, v5, v28
-	WORD $0x4ebccd2d // fmls v13, v9, v28
-	WORD $0x4ea7d467 // fsub v7, v3, v7
-	WORD $0x4eaad4ca // fsub v10, v6, v10
-	VMOV V0.B16, V3.B16
-	WORD $0x4e22cc23 // fmla v3, v1, v2
-	VMOV V4.B16, V5.B16
-	WORD $0x4e22cd05 // fmla v5, v8, v2
-	VMOV V11.B16, V6.B16
-	WORD $0x4e3ecce6 // fmla v6, v7, v30
-	VMOV V13.B16, V9.B16
-	WORD $0x4e3ecd49 // fmla v9, v10, v30
-	VMOV V6.B16, V12.B16
-	WORD $0x4e39ccac // fmla v12, v5, v25
-	VMOV V9.B16, V14.B16
-	WORD $0x4eb9cc6e // fmls v14, v3, v25
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	SUB R3<<2, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4eb9cca6 // fmls v6, v5, v25
-	WORD $0x4e39cc69 // fmla v9, v3, v25
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e26ccc9 // fmla v9, v6, v6
-	ADD R3<<3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4ea2cc01 // fmls v1, v0, v2
-	WORD $0x4ea2cc88 // fmls v8, v4, v2
-	WORD $0x4ebecceb // fmls v11, v7, v30
-	WORD $0x4ebecd4d // fmls v13, v10, v30
-	VMOV V11.B16, V0.B16
-	WORD $0x4eb9cd00 // fmls v0, v8, v25
-	VMOV V13.B16, V2.B16
-	WORD $0x4e39cc22 // fmla v2, v1, v25
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4e39cd0b // fmla v11, v8, v25
-	WORD $0x4eb9cc2d // fmls v13, v1, v25
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2bcd6d // fmla v13, v11, v11
-	SUB R3<<2, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	ADD $160, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·powerDFT32NEON(SB), 0, $560-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	ADD $16, RSP, R14
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	LSL $4, R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	FMOVQ 0(R6), F1
-	WORD $0x4e20d422 // fadd v2, v1, v0
-	WORD $0x3cec68e3 // ldr q3, [x7, x12]
-	FMOVQ 0(R7), F4
-	WORD $0x4e23d485 // fadd v5, v4, v3
-	WORD $0x4ea0d420 // fsub v0, v1, v0
-	WORD $0x4ea3d483 // fsub v3, v4, v3
-	ADD R3<<3, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	LSL $3, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x4e21d486 // fadd v6, v4, v1
-	ADD R3<<4, R12
-	WORD $0x3cec68e7 // ldr q7, [x7, x12]
-	LSL $3, R3, R12
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4e27d509 // fadd v9, v8, v7
-	WORD $0x4ea1d481 // fsub v1, v4, v1
-	WORD $0x4ea7d507 // fsub v7, v8, v7
-	WORD $0x4e26d444 // fadd v4, v2, v6
-	WORD $0x4e29d4a8 // fadd v8, v5, v9
-	WORD $0x4ea6d446 // fsub v6, v2, v6
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x4e27d402 // fadd v2, v0, v7
-	WORD $0x4ea1d465 // fsub v5, v3, v1
-	WORD $0x4ea7d407 // fsub v7, v0, v7
-	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVD $17, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	WORD $0x3ce368c3 // ldr q3, [x6, x3]
-	WORD $0x4e20d46a // fadd v10, v3, v0
-	WORD $0x3cec68eb // ldr q11, [x7, x12]
-	WORD $0x3ce368ec // ldr q12, [x7, x3]
-	WORD $0x4e2bd58d // fadd v13, v12, v11
-	WORD $0x4ea0d460 // fsub v0, v3, v0
-	WORD $0x4eabd58b // fsub v11, v12, v11
-	ADD R3<<3, R12
-	WORD $0x3cec68c3 // ldr q3, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	WORD $0x4e23d58e // fadd v14, v12, v3
-	ADD R3<<4, R12
-	WORD $0x3cec68ef // ldr q15, [x7, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4e2fd611 // fadd v17, v16, v15
-	WORD $0x4ea3d583 // fsub v3, v12, v3
-	WORD $0x4eafd60f // fsub v15, v16, v15
-	WORD $0x4e2ed54c // fadd v12, v10, v14
-	WORD $0x4e31d5b0 // fadd v16, v13, v17
-	WORD $0x4eaed54e // fsub v14, v10, v14
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e2fd40a // fadd v10, v0, v15
-	WORD $0x4ea3d56d // fsub v13, v11, v3
-	WORD $0x4eafd40f // fsub v15, v0, v15
-	WORD $0x4e23d563 // fadd v3, v11, v3
-	MOVD $18, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	WORD $0x4e20d572 // fadd v18, v11, v0
-	ADD R3<<4, R12
-	WORD $0x3cec68f3 // ldr q19, [x7, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68f4 // ldr q20, [x7, x12]
-	WORD $0x4e33d695 // fadd v21, v20, v19
-	WORD $0x4ea0d560 // fsub v0, v11, v0
-	WORD $0x4eb3d693 // fsub v19, v20, v19
-	MOVD $26, R12
-	MUL R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68d4 // ldr q20, [x6, x12]
-	WORD $0x4e2bd696 // fadd v22, v20, v11
-	ADD R3<<4, R12
-	WORD $0x3cec68f7 // ldr q23, [x7, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68f8 // ldr q24, [x7, x12]
-	WORD $0x4e37d719 // fadd v25, v24, v23
-	WORD $0x4eabd68b // fsub v11, v20, v11
-	WORD $0x4eb7d717 // fsub v23, v24, v23
-	WORD $0x4e36d654 // fadd v20, v18, v22
-	WORD $0x4e39d6b8 // fadd v24, v21, v25
-	WORD $0x4eb6d656 // fsub v22, v18, v22
-	WORD $0x4eb9d6b9 // fsub v25, v21, v25
-	WORD $0x4e37d412 // fadd v18, v0, v23
-	WORD $0x4eabd675 // fsub v21, v19, v11
-	WORD $0x4eb7d417 // fsub v23, v0, v23
-	WORD $0x4e2bd66b // fadd v11, v19, v11
-	MOVD $19, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	WORD $0x4e20d67a // fadd v26, v19, v0
-	ADD R3<<4, R12
-	WORD $0x3cec68fb // ldr q27, [x7, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68fc // ldr q28, [x7, x12]
-	WORD $0x4e3bd79d // fadd v29, v28, v27
-	WORD $0x4ea0d660 // fsub v0, v19, v0
-	WORD $0x4ebbd79b // fsub v27, v28, v27
-	MOVD $27, R12
-	MUL R3, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x4e33d79e // fadd v30, v28, v19
-	ADD R3<<4, R12
-	WORD $0x3cec68ff // ldr q31, [x7, x12]
-	FMOVQ F3, 0(R14)
-	SUB R3<<4, R12
-	WORD $0x3cec68e3 // ldr q3, [x7, x12]
-	FMOVQ F15, 16(R14)
-	WORD $0x4e3fd46f // fadd v15, v3, v31
-	WORD $0x4eb3d793 // fsub v19, v28, v19
-	WORD $0x4ebfd47f // fsub v31, v3, v31
-	WORD $0x4e3ed743 // fadd v3, v26, v30
-	WORD $0x4e2fd7bc // fadd v28, v29, v15
-	WORD $0x4ebed75e // fsub v30, v26, v30
-	WORD $0x4eafd7af // fsub v15, v29, v15
-	WORD $0x4e3fd41a // fadd v26, v0, v31
-	WORD $0x4eb3d77d // fsub v29, v27, v19
-	WORD $0x4ebfd41f // fsub v31, v0, v31
-	WORD $0x4e33d773 // fadd v19, v27, v19
-	MOVD $20, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	LSL $2, R3, R12
-	WORD $0x3cec68db // ldr q27, [x6, x12]
-	FMOVQ F19, 32(R14)
-	WORD $0x4e20d773 // fadd v19, v27, v0
-	FMOVQ F31, 48(R14)
-	ADD R3<<4, R12
-	WORD $0x3cec68ff // ldr q31, [x7, x12]
-	FMOVQ F11, 64(R14)
-	LSL $2, R3, R12
-	WORD $0x3cec68eb // ldr q11, [x7, x12]
-	FMOVQ F23, 80(R14)
-	WORD $0x4e3fd577 // fadd v23, v11, v31
-	WORD $0x4ea0d760 // fsub v0, v27, v0
-	WORD $0x4ebfd57f // fsub v31, v11, v31
-	MOVD $28, R12
-	MUL R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68db // ldr q27, [x6, x12]
-	FMOVQ F1, 96(R14)
-	WORD $0x4e2bd761 // fadd v1, v27, v11
-	FMOVQ F7, 112(R14)
-	ADD R3<<4, R12
-	WORD $0x3cec68e7 // ldr q7, [x7, x12]
-	FMOVQ F15, 128(R14)
-	SUB R3<<4, R12
-	WORD $0x3cec68ef // ldr q15, [x7, x12]
-	FMOVQ F30, 144(R14)
-	WORD $0x4e27d5fe // fadd v30, v15, v7
-	WORD $0x4eabd76b // fsub v11, v27, v11
-	WORD $0x4ea7d5e7 // fsub v7, v15, v7
-	WORD $0x4e21d66f // fadd v15, v19, v1
-	WORD $0x4e3ed6fb // fadd v27, v23, v30
-	WORD $0x4ea1d661 // fsub v1, v19, v1
-	WORD $0x4ebed6fe // fsub v30, v23, v30
-	WORD $0x4e27d413 // fadd v19, v0, v7
-	WORD $0x4eabd7f7 // fsub v23, v31, v11
-	WORD $0x4ea7d407 // fsub v7, v0, v7
-	WORD $0x4e2bd7eb // fadd v11, v31, v11
-	MOVD $21, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68df // ldr q31, [x6, x12]
-	FMOVQ F7, 160(R14)
-	WORD $0x4e20d7e7 // fadd v7, v31, v0
-	FMOVQ F11, 176(R14)
-	ADD R3<<4, R12
-	WORD $0x3cec68eb // ldr q11, [x7, x12]
-	FMOVQ F14, 192(R14)
-	SUB R3<<4, R12
-	WORD $0x3cec68ee // ldr q14, [x7, x12]
-	FMOVQ F17, 208(R14)
-	WORD $0x4e2bd5d1 // fadd v17, v14, v11
-	WORD $0x4ea0d7e0 // fsub v0, v31, v0
-	WORD $0x4eabd5cb // fsub v11, v14, v11
-	MOVD $29, R12
-	MUL R3, R12
-	WORD $0x3cec68ce // ldr q14, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68df // ldr q31, [x6, x12]
-	FMOVQ F22, 224(R14)
-	WORD $0x4e2ed7f6 // fadd v22, v31, v14
-	FMOVQ F25, 240(R14)
-	ADD R3<<4, R12
-	WORD $0x3cec68f9 // ldr q25, [x7, x12]
-	FMOVQ F1, 256(R14)
-	SUB R3<<4, R12
-	WORD $0x3cec68e1 // ldr q1, [x7, x12]
-	FMOVQ F9, 272(R14)
-	WORD $0x4e39d429 // fadd v9, v1, v25
-	WORD $0x4eaed7ee // fsub v14, v31, v14
-	WORD $0x4eb9d439 // fsub v25, v1, v25
-	WORD $0x4e36d4e1 // fadd v1, v7, v22
-	WORD $0x4e29d63f // fadd v31, v17, v9
-	WORD $0x4eb6d4f6 // fsub v22, v7, v22
-	WORD $0x4ea9d629 // fsub v9, v17, v9
-	WORD $0x4e39d407 // fadd v7, v0, v25
-	WORD $0x4eaed571 // fsub v17, v11, v14
-	WORD $0x4eb9d419 // fsub v25, v0, v25
-	WORD $0x4e2ed56e // fadd v14, v11, v14
-	MOVD $22, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	FMOVQ F14, 288(R14)
-	WORD $0x4e20d56e // fadd v14, v11, v0
-	FMOVQ F25, 304(R14)
-	ADD R3<<4, R12
-	WORD $0x3cec68f9 // ldr q25, [x7, x12]
-	FMOVQ F9, 320(R14)
-	SUB R3<<4, R12
-	WORD $0x3cec68e9 // ldr q9, [x7, x12]
-	FMOVQ F22, 336(R14)
-	WORD $0x4e39d536 // fadd v22, v9, v25
-	WORD $0x4ea0d560 // fsub v0, v11, v0
-	WORD $0x4eb9d539 // fsub v25, v9, v25
-	MOVD $30, R12
-	MUL R3, R12
-	WORD $0x3cec68c9 // ldr q9, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	FMOVQ F6, 352(R14)
-	WORD $0x4e29d566 // fadd v6, v11, v9
-	FMOVQ F30, 368(R14)
-	ADD R3<<4, R12
-	WORD $0x3cec68fe // ldr q30, [x7, x12]
-	FMOVQ F26, 384(R14)
-	SUB R3<<4, R12
-	WORD $0x3cec68fa // ldr q26, [x7, x12]
-	FMOVQ F29, 400(R14)
-	WORD $0x4e3ed75d // fadd v29, v26, v30
-	WORD $0x4ea9d569 // fsub v9, v11, v9
-	WORD $0x4ebed75e // fsub v30, v26, v30
-	WORD $0x4e26d5cb // fadd v11, v14, v6
-	WORD $0x4e3dd6da // fadd v26, v22, v29
-	WORD $0x4ea6d5c6 // fsub v6, v14, v6
-	WORD $0x4ebdd6dd // fsub v29, v22, v29
-	WORD $0x4e3ed40e // fadd v14, v0, v30
-	WORD $0x4ea9d736 // fsub v22, v25, v9
-	WORD $0x4ebed41e // fsub v30, v0, v30
-	WORD $0x4e29d729 // fadd v9, v25, v9
-	MOVD $23, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68d9 // ldr q25, [x6, x12]
-	FMOVQ F9, 416(R14)
-	WORD $0x4e20d729 // fadd v9, v25, v0
-	FMOVQ F30, 432(R14)
-	ADD R3<<4, R12
-	WORD $0x3cec68fe // ldr q30, [x7, x12]
-	FMOVQ F6, 448(R14)
-	SUB R3<<4, R12
-	WORD $0x3cec68e6 // ldr q6, [x7, x12]
-	FMOVQ F29, 464(R14)
-	WORD $0x4e3ed4dd // fadd v29, v6, v30
-	WORD $0x4ea0d720 // fsub v0, v25, v0
-	WORD $0x4ebed4de // fsub v30, v6, v30
-	MOVD $31, R12
-	MUL R3, R12
-	WORD $0x3cec68c6 // ldr q6, [x6, x12]
-	SUB R3<<4, R12
-	WORD $0x3cec68d9 // ldr q25, [x6, x12]
-	FMOVQ F7, 480(R14)
-	WORD $0x4e26d727 // fadd v7, v25, v6
-	FMOVQ F17, 496(R14)
-	ADD R3<<4, R12
-	WORD $0x3cec68f1 // ldr q17, [x7, x12]
-	FMOVQ F10, 512(R14)
-	SUB R3<<4, R12
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	FMOVQ F13, 528(R14)
-	WORD $0x4e31d54d // fadd v13, v10, v17
-	WORD $0x4ea6d726 // fsub v6, v25, v6
-	WORD $0x4eb1d551 // fsub v17, v10, v17
-	WORD $0x4e27d52a // fadd v10, v9, v7
-	WORD $0x4e2dd7b9 // fadd v25, v29, v13
-	WORD $0x4ea7d527 // fsub v7, v9, v7
-	WORD $0x4eadd7ad // fsub v13, v29, v13
-	WORD $0x4e31d409 // fadd v9, v0, v17
-	WORD $0x4ea6d7dd // fsub v29, v30, v6
-	WORD $0x4eb1d411 // fsub v17, v0, v17
-	WORD $0x4e26d7c6 // fadd v6, v30, v6
-	WORD $0x4e2fd480 // fadd v0, v4, v15
-	WORD $0x4e3bd51e // fadd v30, v8, v27
-	WORD $0x4eafd48f // fsub v15, v4, v15
-	WORD $0x4ebbd51b // fsub v27, v8, v27
-	WORD $0x4e2bd684 // fadd v4, v20, v11
-	WORD $0x4e3ad708 // fadd v8, v24, v26
-	WORD $0x4eabd68b // fsub v11, v20, v11
-	WORD $0x4ebad71a // fsub v26, v24, v26
-	WORD $0x4e24d414 // fadd v20, v0, v4
-	WORD $0x4e28d7d8 // fadd v24, v30, v8
-	WORD $0x4ea4d404 // fsub v4, v0, v4
-	WORD $0x4ea8d7c8 // fsub v8, v30, v8
-	WORD $0x4e3ad5e0 // fadd v0, v15, v26
-	WORD $0x4eabd77e // fsub v30, v27, v11
-	WORD $0x4ebad5fa // fsub v26, v15, v26
-	WORD $0x4e2bd76b // fadd v11, v27, v11
-	WORD $0x4e21d58f // fadd v15, v12, v1
-	WORD $0x4e3fd61b // fadd v27, v16, v31
-	WORD $0x4ea1d581 // fsub v1, v12, v1
-	WORD $0x4ebfd61f // fsub v31, v16, v31
-	WORD $0x4e2ad46c // fadd v12, v3, v10
-	WORD $0x4e39d790 // fadd v16, v28, v25
-	WORD $0x4eaad46a // fsub v10, v3, v10
-	WORD $0x4eb9d799 // fsub v25, v28, v25
-	WORD $0x4e2cd5e3 // fadd v3, v15, v12
-	WORD $0x4e30d77c // fadd v28, v27, v16
-	WORD $0x4eacd5ec // fsub v12, v15, v12
-	WORD $0x4eb0d770 // fsub v16, v27, v16
-	WORD $0x4e39d42f // fadd v15, v1, v25
-	WORD $0x4eaad7fb // fsub v27, v31, v10
-	WORD $0x4eb9d439 // fsub v25, v1, v25
-	WORD $0x4e2ad7ea // fadd v10, v31, v10
-	WORD $0x4e23d681 // fadd v1, v20, v3
-	WORD $0x4e3cd71f // fadd v31, v24, v28
-	WORD $0x6e3fdfff // fmul v31, v31, v31
-	WORD $0x4e21cc3f // fmla v31, v1, v1
-	FMOVQ F31, 0(R6)
-	WORD $0x4ea3d683 // fsub v3, v20, v3
-	WORD $0x4ebcd71c // fsub v28, v24, v28
-	WORD $0x6e3cdf9c // fmul v28, v28, v28
-	WORD $0x4e23cc7c // fmla v28, v3, v3
-	LSL $4, R3, R12
-	WORD $0x3cac68dc // str q28, [x6, x12]
-	WORD $0x4e3bd5e1 // fadd v1, v15, v27
-	WORD $0x4eafd76f // fsub v15, v27, v15
-	FMOVQ 256(R15), F3
-	VMOV V0.B16, V20.B16
-	WORD $0x4e23cc34 // fmla v20, v1, v3
-	VMOV V30.B16, V24.B16
-	WORD $0x4e23cdf8 // fmla v24, v15, v3
-	WORD $0x6e38df18 // fmul v24, v24, v24
-	WORD $0x4e34ce98 // fmla v24, v20, v20
-	LSL $2, R3, R12
-	WORD $0x3cac68d8 // str q24, [x6, x12]
-	WORD $0x4ea3cc20 // fmls v0, v1, v3
-	WORD $0x4ea3cdfe // fmls v30, v15, v3
-	WORD $0x6e3edfde // fmul v30, v30, v30
-	WORD $0x4e20cc1e // fmla v30, v0, v0
-	ADD R3<<4, R12
-	WORD $0x3cac68de // str q30, [x6, x12]
-	WORD $0x4e30d480 // fadd v0, v4, v16
-	WORD $0x4eacd501 // fsub v1, v8, v12
-	WORD $0x6e21dc21 // fmul v1, v1, v1
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	LSL $3, R3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	WORD $0x4eb0d490 // fsub v16, v4, v16
-	WORD $0x4e2cd50c // fadd v12, v8, v12
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e30ce0c // fmla v12, v16, v16
-	ADD R3<<4, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4eb9d540 // fsub v0, v10, v25
-	WORD $0x4e2ad72a // fadd v10, v25, v10
-	VMOV V26.B16, V1.B16
-	WORD $0x4e23cc01 // fmla v1, v0, v3
-	VMOV V11.B16, V4.B16
-	WORD $0x4ea3cd44 // fmls v4, v10, v3
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e21cc24 // fmla v4, v1, v1
-	MOVD $12, R12
-	MUL R3, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4ea3cc1a // fmls v26, v0, v3
-	WORD $0x4e23cd4b // fmla v11, v10, v3
-	WORD $0x6e2bdd6b // fmul v11, v11, v11
-	WORD $0x4e3acf4b // fmla v11, v26, v26
-	ADD R3<<4, R12
-	WORD $0x3cac68cb // str q11, [x6, x12]
-	WORD $0x4e37d660 // fadd v0, v19, v23
-	WORD $0x4eb3d6f3 // fsub v19, v23, v19
-	VMOV V2.B16, V1.B16
-	WORD $0x4e23cc01 // fmla v1, v0, v3
-	VMOV V5.B16, V4.B16
-	WORD $0x4e23ce64 // fmla v4, v19, v3
-	WORD $0x4ea3cc02 // fmls v2, v0, v3
-	WORD $0x4ea3ce65 // fmls v5, v19, v3
-	FMOVQ 1088(R15), F0
-	VMOV V18.B16, V8.B16
-	WORD $0x4e20cea8 // fmla v8, v21, v0
-	WORD $0x4ea0ce55 // fmls v21, v18, v0
-	VMOV V22.B16, V10.B16
-	WORD $0x4e20cdca // fmla v10, v14, v0
-	WORD $0x4ea0cece // fmls v14, v22, v0
-	WORD $0x4e2ad50b // fadd v11, v8, v10
-	WORD $0x4eaed6ac // fsub v12, v21, v14
-	WORD $0x4eaad50a // fsub v10, v8, v10
-	WORD $0x4e2ed6ae // fadd v14, v21, v14
-	FMOVQ 1104(R15), F8
-	VMOV V1.B16, V15.B16
-	WORD $0x4e28cd6f // fmla v15, v11, v8
-	VMOV V4.B16, V16.B16
-	WORD $0x4e28cd90 // fmla v16, v12, v8
-	WORD $0x4ea8cd61 // fmls v1, v11, v8
-	WORD $0x4ea8cd84 // fmls v4, v12, v8
-	VMOV V2.B16, V11.B16
-	WORD $0x4e28cdcb // fmla v11, v14, v8
-	VMOV V5.B16, V12.B16
-	WORD $0x4ea8cd4c // fmls v12, v10, v8
-	WORD $0x4ea8cdc2 // fmls v2, v14, v8
-	WORD $0x4e28cd45 // fmla v5, v10, v8
-	FMOVQ 512(R14), F10
-	FMOVQ 6288(R15), F14
-	FMOVQ 528(R14), F18
-	VMOV V10.B16, V19.B16
-	WORD $0x4e2ece53 // fmla v19, v18, v14
-	WORD $0x4eaecd52 // fmls v18, v10, v14
-	FMOVQ 496(R14), F10
-	FMOVQ 6304(R15), F20
-	FMOVQ 480(R14), F21
-	VMOV V10.B16, V22.B16
-	WORD $0x4e34ceb6 // fmla v22, v21, v20
-	WORD $0x4eb4cd55 // fmls v21, v10, v20
-	FMOVQ 6320(R15), F10
-	VMOV V19.B16, V23.B16
-	WORD $0x4e2aced7 // fmla v23, v22, v10
-	VMOV V18.B16, V24.B16
-	WORD $0x4eaaceb8 // fmls v24, v21, v10
-	WORD $0x4eaaced3 // fmls v19, v22, v10
-	WORD $0x4e2aceb2 // fmla v18, v21, v10
-	FMOVQ 384(R14), F21
-	FMOVQ 400(R14), F22
-	VMOV V21.B16, V25.B16
-	WORD $0x4e34ced9 // fmla v25, v22, v20
-	WORD $0x4eb4ceb6 // fmls v22, v21, v20
-	VMOV V29.B16, V21.B16
-	WORD $0x4e2ecd35 // fmla v21, v9, v14
-	WORD $0x4eaecfa9 // fmls v9, v29, v14
-	VMOV V21.B16, V26.B16
-	WORD $0x4e2acf3a // fmla v26, v25, v10
-	VMOV V9.B16, V27.B16
-	WORD $0x4eaacedb // fmls v27, v22, v10
-	WORD $0x4eaacf35 // fmls v21, v25, v10
-	WORD $0x4e2acec9 // fmla v9, v22, v10
-	WORD $0x4e3ad6f6 // fadd v22, v23, v26
-	WORD $0x4ebbd719 // fsub v25, v24, v27
-	WORD $0x4ebad6fa // fsub v26, v23, v26
-	WORD $0x4e3bd71b // fadd v27, v24, v27
-	WORD $0x4e29d677 // fadd v23, v19, v9
-	WORD $0x4e35d658 // fadd v24, v18, v21
-	WORD $0x4ea9d669 // fsub v9, v19, v9
-	WORD $0x4eb5d655 // fsub v21, v18, v21
-	FMOVQ 6336(R15), F18
-	VMOV V15.B16, V19.B16
-	WORD $0x4e32ced3 // fmla v19, v22, v18
-	VMOV V16.B16, V28.B16
-	WORD $0x4e32cf3c // fmla v28, v25, v18
-	WORD $0x6e3cdf9c // fmul v28, v28, v28
-	WORD $0x4e33ce7c // fmla v28, v19, v19
-	WORD $0x3ca368dc // str q28, [x6, x3]
-	WORD $0x4eb2cecf // fmls v15, v22, v18
-	WORD $0x4eb2cf30 // fmls v16, v25, v18
-	WORD $0x6e30de10 // fmul v16, v16, v16
-	WORD $0x4e2fcdf0 // fmla v16, v15, v15
-	MOVD $17, R12
-	MUL R3, R12
-	WORD $0x3cac68d0 // str q16, [x6, x12]
-	WORD $0x4e38d6ef // fadd v15, v23, v24
-	WORD $0x4eb7d717 // fsub v23, v24, v23
-	FMOVQ 6352(R15), F16
-	VMOV V11.B16, V19.B16
-	WORD $0x4e30cdf3 // fmla v19, v15, v16
-	VMOV V12.B16, V22.B16
-	WORD $0x4e30cef6 // fmla v22, v23, v16
-	WORD $0x6e36ded6 // fmul v22, v22, v22
-	WORD $0x4e33ce76 // fmla v22, v19, v19
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cac68d6 // str q22, [x6, x12]
-	WORD $0x4eb0cdeb // fmls v11, v15, v16
-	WORD $0x4eb0ceec // fmls v12, v23, v16
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	ADD R3<<4, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	VMOV V1.B16, V11.B16
-	WORD $0x4e32cf6b // fmla v11, v27, v18
-	VMOV V4.B16, V12.B16
-	WORD $0x4eb2cf4c // fmls v12, v26, v18
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4eb2cf61 // fmls v1, v27, v18
-	WORD $0x4e32cf44 // fmla v4, v26, v18
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e21cc24 // fmla v4, v1, v1
-	ADD R3<<4, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4ea9d6a1 // fsub v1, v21, v9
-	WORD $0x4e35d535 // fadd v21, v9, v21
-	VMOV V2.B16, V4.B16
-	WORD $0x4e30cc24 // fmla v4, v1, v16
-	VMOV V5.B16, V9.B16
-	WORD $0x4eb0cea9 // fmls v9, v21, v16
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e24cc89 // fmla v9, v4, v4
-	MOVD $13, R12
-	MUL R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4eb0cc22 // fmls v2, v1, v16
-	WORD $0x4e30cea5 // fmla v5, v21, v16
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e22cc45 // fmla v5, v2, v2
-	ADD R3<<4, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	FMOVQ 368(R14), F1
-	FMOVQ 352(R14), F2
-	WORD $0x4e21d444 // fadd v4, v2, v1
-	FMOVQ 256(R14), F5
-	FMOVQ 272(R14), F9
-	WORD $0x4ea5d52b // fsub v11, v9, v5
-	WORD $0x4ea1d441 // fsub v1, v2, v1
-	WORD $0x4e25d525 // fadd v5, v9, v5
-	FMOVQ 240(R14), F2
-	FMOVQ 224(R14), F9
-	WORD $0x4e22d52c // fadd v12, v9, v2
-	WORD $0x4ea9d449 // fsub v9, v2, v9
-	FMOVQ 448(R14), F2
-	FMOVQ 464(R14), F15
-	WORD $0x4ea2d5f3 // fsub v19, v15, v2
-	WORD $0x4e2fd44f // fadd v15, v2, v15
-	WORD $0x4e33d582 // fadd v2, v12, v19
-	WORD $0x4eafd535 // fsub v21, v9, v15
-	WORD $0x4eb3d593 // fsub v19, v12, v19
-	WORD $0x4e2fd52f // fadd v15, v9, v15
-	VMOV V4.B16, V9.B16
-	WORD $0x4e23cc49 // fmla v9, v2, v3
-	VMOV V11.B16, V12.B16
-	WORD $0x4e23ceac // fmla v12, v21, v3
-	WORD $0x4ea3cc44 // fmls v4, v2, v3
-	WORD $0x4ea3ceab // fmls v11, v21, v3
-	VMOV V1.B16, V2.B16
-	WORD $0x4e23cde2 // fmla v2, v15, v3
-	VMOV V5.B16, V21.B16
-	WORD $0x4ea3ce75 // fmls v21, v19, v3
-	WORD $0x4ea3cde1 // fmls v1, v15, v3
-	WORD $0x4e23ce65 // fmla v5, v19, v3
-	FMOVQ 192(R14), F15
-	FMOVQ 208(R14), F19
-	VMOV V15.B16, V22.B16
-	WORD $0x4e20ce76 // fmla v22, v19, v0
-	WORD $0x4ea0cdf3 // fmls v19, v15, v0
-	FMOVQ 320(R14), F15
-	FMOVQ 336(R14), F23
-	VMOV V15.B16, V24.B16
-	WORD $0x4ea0cef8 // fmls v24, v23, v0
-	WORD $0x4e20cdf7 // fmla v23, v15, v0
-	WORD $0x4e38d6cf // fadd v15, v22, v24
-	WORD $0x4eb7d679 // fsub v25, v19, v23
-	WORD $0x4eb8d6d8 // fsub v24, v22, v24
-	WORD $0x4e37d677 // fadd v23, v19, v23
-	FMOVQ 128(R14), F19
-	FMOVQ 144(R14), F22
-	VMOV V19.B16, V26.B16
-	WORD $0x4e20ceda // fmla v26, v22, v0
-	WORD $0x4ea0ce76 // fmls v22, v19, v0
-	VMOV V7.B16, V19.B16
-	WORD $0x4ea0cdb3 // fmls v19, v13, v0
-	WORD $0x4e20cced // fmla v13, v7, v0
-	WORD $0x4eb3d747 // fsub v7, v26, v19
-	WORD $0x4e2dd6db // fadd v27, v22, v13
-	WORD $0x4e33d753 // fadd v19, v26, v19
-	WORD $0x4eadd6cd // fsub v13, v22, v13
-	WORD $0x4e27d5f6 // fadd v22, v15, v7
-	WORD $0x4ebbd73a // fsub v26, v25, v27
-	WORD $0x4ea7d5e7 // fsub v7, v15, v7
-	WORD $0x4e3bd73b // fadd v27, v25, v27
-	WORD $0x4eadd70f // fsub v15, v24, v13
-	WORD $0x4eb3d6f9 // fsub v25, v23, v19
-	WORD $0x4e2dd70d // fadd v13, v24, v13
-	WORD $0x4e33d6f3 // fadd v19, v23, v19
-	VMOV V9.B16, V23.B16
-	WORD $0x4e28ced7 // fmla v23, v22, v8
-	VMOV V12.B16, V24.B16
-	WORD $0x4e28cf58 // fmla v24, v26, v8
-	WORD $0x6e38df18 // fmul v24, v24, v24
-	WORD $0x4e37cef8 // fmla v24, v23, v23
-	LSL $1, R3, R12
-	WORD $0x3cac68d8 // str q24, [x6, x12]
-	WORD $0x4ea8cec9 // fmls v9, v22, v8
-	WORD $0x4ea8cf4c // fmls v12, v26, v8
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e29cd2c // fmla v12, v9, v9
-	ADD R3<<4, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4e39d5e9 // fadd v9, v15, v25
-	WORD $0x4eafd72f // fsub v15, v25, v15
-	FMOVQ 6368(R15), F12
-	VMOV V2.B16, V22.B16
-	WORD $0x4e2ccd36 // fmla v22, v9, v12
-	VMOV V21.B16, V23.B16
-	WORD $0x4e2ccdf7 // fmla v23, v15, v12
-	WORD $0x6e37def7 // fmul v23, v23, v23
-	WORD $0x4e36ced7 // fmla v23, v22, v22
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cac68d7 // str q23, [x6, x12]
-	WORD $0x4eaccd22 // fmls v2, v9, v12
-	WORD $0x4eaccdf5 // fmls v21, v15, v12
-	WORD $0x6e35deb5 // fmul v21, v21, v21
-	WORD $0x4e22cc55 // fmla v21, v2, v2
-	ADD R3<<4, R12
-	WORD $0x3cac68d5 // str q21, [x6, x12]
-	VMOV V4.B16, V2.B16
-	WORD $0x4e28cf62 // fmla v2, v27, v8
-	VMOV V11.B16, V9.B16
-	WORD $0x4ea8cce9 // fmls v9, v7, v8
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e22cc49 // fmla v9, v2, v2
-	MOVD $10, R12
-	MUL R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4ea8cf64 // fmls v4, v27, v8
-	WORD $0x4e28cceb // fmla v11, v7, v8
-	WORD $0x6e2bdd6b // fmul v11, v11, v11
-	WORD $0x4e24cc8b // fmla v11, v4, v4
-	ADD R3<<4, R12
-	WORD $0x3cac68cb // str q11, [x6, x12]
-	WORD $0x4eadd662 // fsub v2, v19, v13
-	WORD $0x4e33d5b3 // fadd v19, v13, v19
-	VMOV V1.B16, V4.B16
-	WORD $0x4e2ccc44 // fmla v4, v2, v12
-	VMOV V5.B16, V7.B16
-	WORD $0x4eacce67 // fmls v7, v19, v12
-	WORD $0x6e27dce7 // fmul v7, v7, v7
-	WORD $0x4e24cc87 // fmla v7, v4, v4
-	MOVD $14, R12
-	MUL R3, R12
-	WORD $0x3cac68c7 // str q7, [x6, x12]
-	WORD $0x4eaccc41 // fmls v1, v2, v12
-	WORD $0x4e2cce65 // fmla v5, v19, v12
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e21cc25 // fmla v5, v1, v1
-	ADD R3<<4, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	FMOVQ 160(R14), F1
-	FMOVQ 176(R14), F2
-	WORD $0x4ea1d444 // fsub v4, v2, v1
-	WORD $0x4e22d422 // fadd v2, v1, v2
-	FMOVQ 112(R14), F1
-	VMOV V1.B16, V5.B16
-	WORD $0x4e23cc85 // fmla v5, v4, v3
-	FMOVQ 96(R14), F7
-	VMOV V7.B16, V9.B16
-	WORD $0x4ea3cc49 // fmls v9, v2, v3
-	WORD $0x4ea3cc81 // fmls v1, v4, v3
-	WORD $0x4e23cc47 // fmla v7, v2, v3
-	FMOVQ 64(R14), F2
-	FMOVQ 80(R14), F3
-	VMOV V2.B16, V4.B16
-	WORD $0x4e20cc64 // fmla v4, v3, v0
-	WORD $0x4ea0cc43 // fmls v3, v2, v0
-	FMOVQ 432(R14), F2
-	FMOVQ 416(R14), F11
-	VMOV V2.B16, V12.B16
-	WORD $0x4e20cd6c // fmla v12, v11, v0
-	WORD $0x4ea0cc4b // fmls v11, v2, v0
-	WORD $0x4ea4d580 // fsub v0, v12, v4
-	WORD $0x4e23d562 // fadd v2, v11, v3
-	WORD $0x4e24d584 // fadd v4, v12, v4
-	WORD $0x4ea3d563 // fsub v3, v11, v3
-	VMOV V5.B16, V11.B16
-	WORD $0x4ea8cc0b // fmls v11, v0, v8
-	VMOV V9.B16, V12.B16
-	WORD $0x4ea8cc4c // fmls v12, v2, v8
-	WORD $0x4e28cc05 // fmla v5, v0, v8
-	WORD $0x4e28cc49 // fmla v9, v2, v8
-	VMOV V1.B16, V0.B16
-	WORD $0x4e28cc60 // fmla v0, v3, v8
-	VMOV V7.B16, V2.B16
-	WORD $0x4ea8cc82 // fmls v2, v4, v8
-	WORD $0x4ea8cc61 // fmls v1, v3, v8
-	WORD $0x4e28cc87 // fmla v7, v4, v8
-	FMOVQ 16(R14), F3
-	FMOVQ 0(R14), F4
-	VMOV V3.B16, V8.B16
-	WORD $0x4e34cc88 // fmla v8, v4, v20
-	WORD $0x4eb4cc64 // fmls v4, v3, v20
-	FMOVQ 304(R14), F3
-	FMOVQ 288(R14), F13
-	VMOV V3.B16, V15.B16
-	WORD $0x4eaecdaf // fmls v15, v13, v14
-	WORD $0x4e2ecc6d // fmla v13, v3, v14
-	VMOV V15.B16, V3.B16
-	WORD $0x4eaacd03 // fmls v3, v8, v10
-	VMOV V13.B16, V19.B16
-	WORD $0x4eaacc93 // fmls v19, v4, v10
-	WORD $0x4e2acd0f // fmla v15, v8, v10
-	WORD $0x4e2acc8d // fmla v13, v4, v10
-	FMOVQ 32(R14), F4
-	FMOVQ 48(R14), F8
-	VMOV V4.B16, V21.B16
-	WORD $0x4eaecd15 // fmls v21, v8, v14
-	WORD $0x4e2ecc88 // fmla v8, v4, v14
-	VMOV V6.B16, V4.B16
-	WORD $0x4e34ce24 // fmla v4, v17, v20
-	WORD $0x4eb4ccd1 // fmls v17, v6, v20
-	VMOV V21.B16, V6.B16
-	WORD $0x4eaacc86 // fmls v6, v4, v10
-	VMOV V8.B16, V14.B16
-	WORD $0x4eaace2e // fmls v14, v17, v10
-	WORD $0x4e2acc95 // fmla v21, v4, v10
-	WORD $0x4e2ace28 // fmla v8, v17, v10
-	WORD $0x4ea3d4c4 // fsub v4, v6, v3
-	WORD $0x4e33d5ca // fadd v10, v14, v19
-	WORD $0x4e23d4c3 // fadd v3, v6, v3
-	WORD $0x4eb3d5d3 // fsub v19, v14, v19
-	WORD $0x4eafd506 // fsub v6, v8, v15
-	WORD $0x4eadd6ae // fsub v14, v21, v13
-	WORD $0x4e2fd50f // fadd v15, v8, v15
-	WORD $0x4e2dd6ad // fadd v13, v21, v13
-	VMOV V11.B16, V8.B16
-	WORD $0x4e32cc88 // fmla v8, v4, v18
-	VMOV V12.B16, V17.B16
-	WORD $0x4eb2cd51 // fmls v17, v10, v18
-	WORD $0x6e31de31 // fmul v17, v17, v17
-	WORD $0x4e28cd11 // fmla v17, v8, v8
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cac68d1 // str q17, [x6, x12]
-	WORD $0x4eb2cc8b // fmls v11, v4, v18
-	WORD $0x4e32cd4c // fmla v12, v10, v18
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	ADD R3<<4, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4e2ed4c4 // fadd v4, v6, v14
-	WORD $0x4ea6d5c6 // fsub v6, v14, v6
-	VMOV V0.B16, V8.B16
-	WORD $0x4eb0cc88 // fmls v8, v4, v16
-	VMOV V2.B16, V10.B16
-	WORD $0x4eb0ccca // fmls v10, v6, v16
-	WORD $0x6e2add4a // fmul v10, v10, v10
-	WORD $0x4e28cd0a // fmla v10, v8, v8
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cac68ca // str q10, [x6, x12]
-	WORD $0x4e30cc80 // fmla v0, v4, v16
-	WORD $0x4e30ccc2 // fmla v2, v6, v16
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	ADD R3<<4, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	VMOV V5.B16, V0.B16
-	WORD $0x4e32ce60 // fmla v0, v19, v18
-	VMOV V9.B16, V2.B16
-	WORD $0x4e32cc62 // fmla v2, v3, v18
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD $11, R12
-	MUL R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4eb2ce65 // fmls v5, v19, v18
-	WORD $0x4eb2cc69 // fmls v9, v3, v18
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e25cca9 // fmla v9, v5, v5
-	ADD R3<<4, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4eafd5a0 // fsub v0, v13, v15
-	WORD $0x4e2dd5ed // fadd v13, v15, v13
-	VMOV V1.B16, V2.B16
-	WORD $0x4e30cc02 // fmla v2, v0, v16
-	VMOV V7.B16, V3.B16
-	WORD $0x4eb0cda3 // fmls v3, v13, v16
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e22cc43 // fmla v3, v2, v2
-	MOVD $15, R12
-	MUL R3, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4eb0cc01 // fmls v1, v0, v16
-	WORD $0x4e30cda7 // fmla v7, v13, v16
-	WORD $0x6e27dce7 // fmul v7, v7, v7
-	WORD $0x4e21cc27 // fmla v7, v1, v1
-	ADD R3<<4, R12
-	WORD $0x3cac68c7 // str q7, [x6, x12]
-	ADD $8, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·twiddledPowerDFT32NEON(SB), 0, $576-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	ADD $16, RSP, R14
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	MOVD $128(R1), R13
-	VLD1R (R13), [V0.S4]
-	LSL $4, R3, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $132(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x3cec68e4 // ldr q4, [x7, x12]
-	WORD $0x4ea3cc82 // fmls v2, v4, v3
-	WORD $0x6e20dc80 // fmul v0, v4, v0
-	WORD $0x4e23cc20 // fmla v0, v1, v3
-	FMOVQ 0(R6), F1
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	FMOVQ 0(R7), F4
-	WORD $0x4e20d485 // fadd v5, v4, v0
-	WORD $0x4ea2d422 // fsub v2, v1, v2
-	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $64(R1), R13
-	VLD1R (R13), [V1.S4]
-	LSL $3, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $68(R1), R13
-	VLD1R (R13), [V7.S4]
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4ea7cd06 // fmls v6, v8, v7
-	WORD $0x6e21dd01 // fmul v1, v8, v1
-	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $192(R1), R13
-	VLD1R (R13), [V4.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68c7 // ldr q7, [x6, x12]
-	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $196(R1), R13
-	VLD1R (R13), [V9.S4]
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ea9cd48 // fmls v8, v10, v9
-	WORD $0x6e24dd44 // fmul v4, v10, v4
-	WORD $0x4e29cce4 // fmla v4, v7, v9
-	WORD $0x4e28d4c7 // fadd v7, v6, v8
-	WORD $0x4e24d429 // fadd v9, v1, v4
-	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	WORD $0x4ea4d424 // fsub v4, v1, v4
-	WORD $0x4e27d461 // fadd v1, v3, v7
-	WORD $0x4e29d4a6 // fadd v6, v5, v9
-	WORD $0x4ea7d467 // fsub v7, v3, v7
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x4e24d443 // fadd v3, v2, v4
-	WORD $0x4ea8d405 // fsub v5, v0, v8
-	WORD $0x4ea4d444 // fsub v4, v2, v4
-	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $8(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x3ce368c2 // ldr q2, [x6, x3]
-	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $12(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x3ce368ec // ldr q12, [x7, x3]
-	WORD $0x4eabcd8a // fmls v10, v12, v11
-	WORD $0x6e20dd80 // fmul v0, v12, v0
-	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $136(R1), R13
-	VLD1R (R13), [V2.S4]
-	MOVD $17, R12
-	MUL R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $140(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x3cec68ee // ldr q14, [x7, x12]
-	WORD $0x4eadcdcc // fmls v12, v14, v13
-	WORD $0x6e22ddc2 // fmul v2, v14, v2
-	WORD $0x4e2dcd62 // fmla v2, v11, v13
-	WORD $0x4e2cd54b // fadd v11, v10, v12
-	WORD $0x4e22d40d // fadd v13, v0, v2
-	WORD $0x4eacd54c // fsub v12, v10, v12
-	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $72(R1), R13
-	VLD1R (R13), [V0.S4]
-	SUB R3<<3, R12
-	WORD $0x3cec68ca // ldr q10, [x6, x12]
-	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $76(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4eafce0e // fmls v14, v16, v15
-	WORD $0x6e20de00 // fmul v0, v16, v0
-	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $200(R1), R13
-	VLD1R (R13), [V10.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68cf // ldr q15, [x6, x12]
-	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $204(R1), R13
-	VLD1R (R13), [V17.S4]
-	WORD $0x3cec68f2 // ldr q18, [x7, x12]
-	WORD $0x4eb1ce50 // fmls v16, v18, v17
-	WORD $0x6e2ade4a // fmul v10, v18, v10
-	WORD $0x4e31cdea // fmla v10, v15, v17
-	WORD $0x4e30d5cf // fadd v15, v14, v16
-	WORD $0x4e2ad411 // fadd v17, v0, v10
-	WORD $0x4eb0d5d0 // fsub v16, v14, v16
-	WORD $0x4eaad40a // fsub v10, v0, v10
-	WORD $0x4e2fd560 // fadd v0, v11, v15
-	WORD $0x4e31d5ae // fadd v14, v13, v17
-	WORD $0x4eafd56f // fsub v15, v11, v15
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e2ad58b // fadd v11, v12, v10
-	WORD $0x4eb0d44d // fsub v13, v2, v16
-	WORD $0x4eaad58a // fsub v10, v12, v10
-	WORD $0x4e30d450 // fadd v16, v2, v16
-	MOVD $16(R1), R13
-	VLD1R (R13), [V2.S4]
-	LSL $1, R3, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	WORD $0x6e22dd92 // fmul v18, v12, v2
-	MOVD $20(R1), R13
-	VLD1R (R13), [V19.S4]
-	WORD $0x3cec68f4 // ldr q20, [x7, x12]
-	WORD $0x4eb3ce92 // fmls v18, v20, v19
-	WORD $0x6e22de82 // fmul v2, v20, v2
-	WORD $0x4e33cd82 // fmla v2, v12, v19
-	MOVD $144(R1), R13
-	VLD1R (R13), [V12.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	WORD $0x6e2cde74 // fmul v20, v19, v12
-	MOVD $148(R1), R13
-	VLD1R (R13), [V21.S4]
-	WORD $0x3cec68f6 // ldr q22, [x7, x12]
-	WORD $0x4eb5ced4 // fmls v20, v22, v21
-	WORD $0x6e2cdecc // fmul v12, v22, v12
-	WORD $0x4e35ce6c // fmla v12, v19, v21
-	WORD $0x4e34d653 // fadd v19, v18, v20
-	WORD $0x4e2cd455 // fadd v21, v2, v12
-	WORD $0x4eb4d654 // fsub v20, v18, v20
-	WORD $0x4eacd44c // fsub v12, v2, v12
-	MOVD $80(R1), R13
-	VLD1R (R13), [V2.S4]
-	SUB R3<<3, R12
-	WORD $0x3cec68d2 // ldr q18, [x6, x12]
-	WORD $0x6e22de56 // fmul v22, v18, v2
-	MOVD $84(R1), R13
-	VLD1R (R13), [V23.S4]
-	WORD $0x3cec68f8 // ldr q24, [x7, x12]
-	WORD $0x4eb7cf16 // fmls v22, v24, v23
-	WORD $0x6e22df02 // fmul v2, v24, v2
-	WORD $0x4e37ce42 // fmla v2, v18, v23
-	MOVD $208(R1), R13
-	VLD1R (R13), [V18.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68d7 // ldr q23, [x6, x12]
-	WORD $0x6e32def8 // fmul v24, v23, v18
-	MOVD $212(R1), R13
-	VLD1R (R13), [V25.S4]
-	WORD $0x3cec68fa // ldr q26, [x7, x12]
-	WORD $0x4eb9cf58 // fmls v24, v26, v25
-	WORD $0x6e32df52 // fmul v18, v26, v18
-	WORD $0x4e39cef2 // fmla v18, v23, v25
-	WORD $0x4e38d6d7 // fadd v23, v22, v24
-	WORD $0x4e32d459 // fadd v25, v2, v18
-	WORD $0x4eb8d6d8 // fsub v24, v22, v24
-	WORD $0x4eb2d452 // fsub v18, v2, v18
-	WORD $0x4e37d662 // fadd v2, v19, v23
-	WORD $0x4e39d6b6 // fadd v22, v21, v25
-	WORD $0x4eb7d677 // fsub v23, v19, v23
-	WORD $0x4eb9d6b9 // fsub v25, v21, v25
-	WORD $0x4e32d693 // fadd v19, v20, v18
-	WORD $0x4eb8d595 // fsub v21, v12, v24
-	WORD $0x4eb2d692 // fsub v18, v20, v18
-	WORD $0x4e38d598 // fadd v24, v12, v24
-	MOVD $24(R1), R13
-	VLD1R (R13), [V12.S4]
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cec68d4 // ldr q20, [x6, x12]
-	WORD $0x6e2cde9a // fmul v26, v20, v12
-	MOVD $28(R1), R13
-	VLD1R (R13), [V27.S4]
-	WORD $0x3cec68fc // ldr q28, [x7, x12]
-	WORD $0x4ebbcf9a // fmls v26, v28, v27
-	WORD $0x6e2cdf8c // fmul v12, v28, v12
-	WORD $0x4e3bce8c // fmla v12, v20, v27
-	MOVD $152(R1), R13
-	VLD1R (R13), [V20.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68db // ldr q27, [x6, x12]
-	WORD $0x6e34df7c // fmul v28, v27, v20
-	MOVD $156(R1), R13
-	VLD1R (R13), [V29.S4]
-	WORD $0x3cec68fe // ldr q30, [x7, x12]
-	WORD $0x4ebdcfdc // fmls v28, v30, v29
-	WORD $0x6e34dfd4 // fmul v20, v30, v20
-	WORD $0x4e3dcf74 // fmla v20, v27, v29
-	WORD $0x4e3cd75b // fadd v27, v26, v28
-	WORD $0x4e34d59d // fadd v29, v12, v20
-	WORD $0x4ebcd75c // fsub v28, v26, v28
-	WORD $0x4eb4d594 // fsub v20, v12, v20
-	MOVD $88(R1), R13
-	VLD1R (R13), [V12.S4]
-	SUB R3<<3, R12
-	WORD $0x3cec68da // ldr q26, [x6, x12]
-	WORD $0x6e2cdf5e // fmul v30, v26, v12
-	MOVD $92(R1), R13
-	VLD1R (R13), [V31.S4]
-	FMOVQ F10, 0(R14)
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ebfcd5e // fmls v30, v10, v31
-	WORD $0x6e2cdd4c // fmul v12, v10, v12
-	WORD $0x4e3fcf4c // fmla v12, v26, v31
-	MOVD $216(R1), R13
-	VLD1R (R13), [V10.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68da // ldr q26, [x6, x12]
-	WORD $0x6e2adf5f // fmul v31, v26, v10
-	FMOVQ F16, 16(R14)
-	MOVD $220(R1), R13
-	VLD1R (R13), [V16.S4]
-	FMOVQ F18, 32(R14)
-	WORD $0x3cec68f2 // ldr q18, [x7, x12]
-	WORD $0x4eb0ce5f // fmls v31, v18, v16
-	WORD $0x6e2ade4a // fmul v10, v18, v10
-	WORD $0x4e30cf4a // fmla v10, v26, v16
-	WORD $0x4e3fd7d0 // fadd v16, v30, v31
-	WORD $0x4e2ad592 // fadd v18, v12, v10
-	WORD $0x4ebfd7df // fsub v31, v30, v31
-	WORD $0x4eaad58a // fsub v10, v12, v10
-	WORD $0x4e30d76c // fadd v12, v27, v16
-	WORD $0x4e32d7ba // fadd v26, v29, v18
-	WORD $0x4eb0d770 // fsub v16, v27, v16
-	WORD $0x4eb2d7b2 // fsub v18, v29, v18
-	WORD $0x4e2ad79b // fadd v27, v28, v10
-	WORD $0x4ebfd69d // fsub v29, v20, v31
-	WORD $0x4eaad78a // fsub v10, v28, v10
-	WORD $0x4e3fd69f // fadd v31, v20, v31
-	MOVD $32(R1), R13
-	VLD1R (R13), [V20.S4]
-	LSL $2, R3, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e34df9e // fmul v30, v28, v20
-	FMOVQ F10, 48(R14)
-	MOVD $36(R1), R13
-	VLD1R (R13), [V10.S4]
-	FMOVQ F31, 64(R14)
-	WORD $0x3cec68ff // ldr q31, [x7, x12]
-	WORD $0x4eaacffe // fmls v30, v31, v10
-	WORD $0x6e34dff4 // fmul v20, v31, v20
-	WORD $0x4e2acf94 // fmla v20, v28, v10
-	MOVD $160(R1), R13
-	VLD1R (R13), [V10.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e2adf9f // fmul v31, v28, v10
-	FMOVQ F24, 80(R14)
-	MOVD $164(R1), R13
-	VLD1R (R13), [V24.S4]
-	FMOVQ F8, 96(R14)
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4eb8cd1f // fmls v31, v8, v24
-	WORD $0x6e2add0a // fmul v10, v8, v10
-	WORD $0x4e38cf8a // fmla v10, v28, v24
-	WORD $0x4e3fd7c8 // fadd v8, v30, v31
-	WORD $0x4e2ad698 // fadd v24, v20, v10
-	WORD $0x4ebfd7df // fsub v31, v30, v31
-	WORD $0x4eaad68a // fsub v10, v20, v10
-	MOVD $96(R1), R13
-	VLD1R (R13), [V20.S4]
-	SUB R3<<3, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e34df9e // fmul v30, v28, v20
-	FMOVQ F4, 112(R14)
-	MOVD $100(R1), R13
-	VLD1R (R13), [V4.S4]
-	FMOVQ F16, 128(R14)
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4ea4ce1e // fmls v30, v16, v4
-	WORD $0x6e34de14 // fmul v20, v16, v20
-	WORD $0x4e24cf94 // fmla v20, v28, v4
-	MOVD $224(R1), R13
-	VLD1R (R13), [V4.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68d0 // ldr q16, [x6, x12]
-	WORD $0x6e24de1c // fmul v28, v16, v4
-	FMOVQ F18, 144(R14)
-	MOVD $228(R1), R13
-	VLD1R (R13), [V18.S4]
-	FMOVQ F15, 160(R14)
-	WORD $0x3cec68ef // ldr q15, [x7, x12]
-	WORD $0x4eb2cdfc // fmls v28, v15, v18
-	WORD $0x6e24dde4 // fmul v4, v15, v4
-	WORD $0x4e32ce04 // fmla v4, v16, v18
-	WORD $0x4e3cd7cf // fadd v15, v30, v28
-	WORD $0x4e24d690 // fadd v16, v20, v4
-	WORD $0x4ebcd7dc // fsub v28, v30, v28
-	WORD $0x4ea4d684 // fsub v4, v20, v4
-	WORD $0x4e2fd512 // fadd v18, v8, v15
-	WORD $0x4e30d714 // fadd v20, v24, v16
-	WORD $0x4eafd50f // fsub v15, v8, v15
-	WORD $0x4eb0d710 // fsub v16, v24, v16
-	WORD $0x4e24d7e8 // fadd v8, v31, v4
-	WORD $0x4ebcd558 // fsub v24, v10, v28
-	WORD $0x4ea4d7e4 // fsub v4, v31, v4
-	WORD $0x4e3cd55c // fadd v28, v10, v28
-	MOVD $40(R1), R13
-	VLD1R (R13), [V10.S4]
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cec68de // ldr q30, [x6, x12]
-	WORD $0x6e2adfdf // fmul v31, v30, v10
-	FMOVQ F4, 176(R14)
-	MOVD $44(R1), R13
-	VLD1R (R13), [V4.S4]
-	FMOVQ F28, 192(R14)
-	WORD $0x3cec68fc // ldr q28, [x7, x12]
-	WORD $0x4ea4cf9f // fmls v31, v28, v4
-	WORD $0x6e2adf8a // fmul v10, v28, v10
-	WORD $0x4e24cfca // fmla v10, v30, v4
-	MOVD $168(R1), R13
-	VLD1R (R13), [V4.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e24df9e // fmul v30, v28, v4
-	FMOVQ F17, 208(R14)
-	MOVD $172(R1), R13
-	VLD1R (R13), [V17.S4]
-	FMOVQ F23, 224(R14)
-	WORD $0x3cec68f7 // ldr q23, [x7, x12]
-	WORD $0x4eb1cefe // fmls v30, v23, v17
-	WORD $0x6e24dee4 // fmul v4, v23, v4
-	WORD $0x4e31cf84 // fmla v4, v28, v17
-	WORD $0x4e3ed7f1 // fadd v17, v31, v30
-	WORD $0x4e24d557 // fadd v23, v10, v4
-	WORD $0x4ebed7fe // fsub v30, v31, v30
-	WORD $0x4ea4d544 // fsub v4, v10, v4
-	MOVD $104(R1), R13
-	VLD1R (R13), [V10.S4]
-	SUB R3<<3, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e2adf9f // fmul v31, v28, v10
-	FMOVQ F25, 240(R14)
-	MOVD $108(R1), R13
-	VLD1R (R13), [V25.S4]
-	FMOVQ F9, 256(R14)
-	WORD $0x3cec68e9 // ldr q9, [x7, x12]
-	WORD $0x4eb9cd3f // fmls v31, v9, v25
-	WORD $0x6e2add2a // fmul v10, v9, v10
-	WORD $0x4e39cf8a // fmla v10, v28, v25
-	MOVD $232(R1), R13
-	VLD1R (R13), [V9.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68d9 // ldr q25, [x6, x12]
-	WORD $0x6e29df3c // fmul v28, v25, v9
-	FMOVQ F15, 272(R14)
-	MOVD $236(R1), R13
-	VLD1R (R13), [V15.S4]
-	FMOVQ F7, 288(R14)
-	WORD $0x3cec68e7 // ldr q7, [x7, x12]
-	WORD $0x4eafccfc // fmls v28, v7, v15
-	WORD $0x6e29dce9 // fmul v9, v7, v9
-	WORD $0x4e2fcf29 // fmla v9, v25, v15
-	WORD $0x4e3cd7e7 // fadd v7, v31, v28
-	WORD $0x4e29d54f // fadd v15, v10, v9
-	WORD $0x4ebcd7fc // fsub v28, v31, v28
-	WORD $0x4ea9d549 // fsub v9, v10, v9
-	WORD $0x4e27d62a // fadd v10, v17, v7
-	WORD $0x4e2fd6f9 // fadd v25, v23, v15
-	WORD $0x4ea7d627 // fsub v7, v17, v7
-	WORD $0x4eafd6ef // fsub v15, v23, v15
-	WORD $0x4e29d7d1 // fadd v17, v30, v9
-	WORD $0x4ebcd497 // fsub v23, v4, v28
-	WORD $0x4ea9d7c9 // fsub v9, v30, v9
-	WORD $0x4e3cd49c // fadd v28, v4, v28
-	MOVD $48(R1), R13
-	VLD1R (R13), [V4.S4]
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cec68de // ldr q30, [x6, x12]
-	WORD $0x6e24dfdf // fmul v31, v30, v4
-	FMOVQ F9, 304(R14)
-	MOVD $52(R1), R13
-	VLD1R (R13), [V9.S4]
-	FMOVQ F28, 320(R14)
-	WORD $0x3cec68fc // ldr q28, [x7, x12]
-	WORD $0x4ea9cf9f // fmls v31, v28, v9
-	WORD $0x6e24df84 // fmul v4, v28, v4
-	WORD $0x4e29cfc4 // fmla v4, v30, v9
-	MOVD $176(R1), R13
-	VLD1R (R13), [V9.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e29df9e // fmul v30, v28, v9
-	FMOVQ F7, 336(R14)
-	MOVD $180(R1), R13
-	VLD1R (R13), [V7.S4]
-	FMOVQ F15, 352(R14)
-	WORD $0x3cec68ef // ldr q15, [x7, x12]
-	WORD $0x4ea7cdfe // fmls v30, v15, v7
-	WORD $0x6e29dde9 // fmul v9, v15, v9
-	WORD $0x4e27cf89 // fmla v9, v28, v7
-	WORD $0x4e3ed7e7 // fadd v7, v31, v30
-	WORD $0x4e29d48f // fadd v15, v4, v9
-	WORD $0x4ebed7fe // fsub v30, v31, v30
-	WORD $0x4ea9d489 // fsub v9, v4, v9
-	MOVD $112(R1), R13
-	VLD1R (R13), [V4.S4]
-	SUB R3<<3, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e24df9f // fmul v31, v28, v4
-	FMOVQ F16, 368(R14)
-	MOVD $116(R1), R13
-	VLD1R (R13), [V16.S4]
-	FMOVQ F27, 384(R14)
-	WORD $0x3cec68fb // ldr q27, [x7, x12]
-	WORD $0x4eb0cf7f // fmls v31, v27, v16
-	WORD $0x6e24df64 // fmul v4, v27, v4
-	WORD $0x4e30cf84 // fmla v4, v28, v16
-	MOVD $240(R1), R13
-	VLD1R (R13), [V16.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68db // ldr q27, [x6, x12]
-	WORD $0x6e30df7c // fmul v28, v27, v16
-	FMOVQ F29, 400(R14)
-	MOVD $244(R1), R13
-	VLD1R (R13), [V29.S4]
-	FMOVQ F17, 416(R14)
-	WORD $0x3cec68f1 // ldr q17, [x7, x12]
-	WORD $0x4ebdce3c // fmls v28, v17, v29
-	WORD $0x6e30de30 // fmul v16, v17, v16
-	WORD $0x4e3dcf70 // fmla v16, v27, v29
-	WORD $0x4e3cd7f1 // fadd v17, v31, v28
-	WORD $0x4e30d49b // fadd v27, v4, v16
-	WORD $0x4ebcd7fc // fsub v28, v31, v28
-	WORD $0x4eb0d490 // fsub v16, v4, v16
-	WORD $0x4e31d4e4 // fadd v4, v7, v17
-	WORD $0x4e3bd5fd // fadd v29, v15, v27
-	WORD $0x4eb1d4f1 // fsub v17, v7, v17
-	WORD $0x4ebbd5fb // fsub v27, v15, v27
-	WORD $0x4e30d7c7 // fadd v7, v30, v16
-	WORD $0x4ebcd52f // fsub v15, v9, v28
-	WORD $0x4eb0d7d0 // fsub v16, v30, v16
-	WORD $0x4e3cd53c // fadd v28, v9, v28
-	MOVD $56(R1), R13
-	VLD1R (R13), [V9.S4]
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cec68de // ldr q30, [x6, x12]
-	WORD $0x6e29dfdf // fmul v31, v30, v9
-	FMOVQ F16, 432(R14)
-	MOVD $60(R1), R13
-	VLD1R (R13), [V16.S4]
-	FMOVQ F28, 448(R14)
-	WORD $0x3cec68fc // ldr q28, [x7, x12]
-	WORD $0x4eb0cf9f // fmls v31, v28, v16
-	WORD $0x6e29df89 // fmul v9, v28, v9
-	WORD $0x4e30cfc9 // fmla v9, v30, v16
-	MOVD $184(R1), R13
-	VLD1R (R13), [V16.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e30df9e // fmul v30, v28, v16
-	FMOVQ F17, 464(R14)
-	MOVD $188(R1), R13
-	VLD1R (R13), [V17.S4]
-	FMOVQ F27, 480(R14)
-	WORD $0x3cec68fb // ldr q27, [x7, x12]
-	WORD $0x4eb1cf7e // fmls v30, v27, v17
-	WORD $0x6e30df70 // fmul v16, v27, v16
-	WORD $0x4e31cf90 // fmla v16, v28, v17
-	WORD $0x4e3ed7f1 // fadd v17, v31, v30
-	WORD $0x4e30d53b // fadd v27, v9, v16
-	WORD $0x4ebed7fe // fsub v30, v31, v30
-	WORD $0x4eb0d530 // fsub v16, v9, v16
-	MOVD $120(R1), R13
-	VLD1R (R13), [V9.S4]
-	SUB R3<<3, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x6e29df9f // fmul v31, v28, v9
-	FMOVQ F23, 496(R14)
-	MOVD $124(R1), R13
-	VLD1R (R13), [V23.S4]
-	FMOVQ F11, 512(R14)
-	WORD $0x3cec68eb // ldr q11, [x7, x12]
-	WORD $0x4eb7cd7f // fmls v31, v11, v23
-	WORD $0x6e29dd69 // fmul v9, v11, v9
-	WORD $0x4e37cf89 // fmla v9, v28, v23
-	MOVD $248(R1), R13
-	VLD1R (R13), [V11.S4]
-	ADD R3<<4, R12
-	WORD $0x3cec68d7 // ldr q23, [x6, x12]
-	WORD $0x6e2bdefc // fmul v28, v23, v11
-	FMOVQ F13, 528(R14)
-	MOVD $252(R1), R13
-	VLD1R (R13), [V13.S4]
-	FMOVQ F7, 544(R14)
-	WORD $0x3cec68e7 // ldr q7, [x7, x12]
-	WORD $0x4eadccfc // fmls v28, v7, v13
-	WORD $0x6e2bdceb // fmul v11, v7, v11
-	WORD $0x4e2dceeb // fmla v11, v23, v13
-	WORD $0x4e3cd7e7 // fadd v7, v31, v28
-	WORD $0x4e2bd52d // fadd v13, v9, v11
-	WORD $0x4ebcd7fc // fsub v28, v31, v28
-	WORD $0x4eabd52b // fsub v11, v9, v11
-	WORD $0x4e27d629 // fadd v9, v17, v7
-	WORD $0x4e2dd777 // fadd v23, v27, v13
-	WORD $0x4ea7d627 // fsub v7, v17, v7
-	WORD $0x4eadd76d // fsub v13, v27, v13
-	WORD $0x4e2bd7d1 // fadd v17, v30, v11
-	WORD $0x4ebcd61b // fsub v27, v16, v28
-	WORD $0x4eabd7cb // fsub v11, v30, v11
-	WORD $0x4e3cd61c // fadd v28, v16, v28
-	WORD $0x4e32d430 // fadd v16, v1, v18
-	WORD $0x4e34d4de // fadd v30, v6, v20
-	WORD $0x4eb2d432 // fsub v18, v1, v18
-	WORD $0x4eb4d4d4 // fsub v20, v6, v20
-	WORD $0x4e24d441 // fadd v1, v2, v4
-	WORD $0x4e3dd6c6 // fadd v6, v22, v29
-	WORD $0x4ea4d444 // fsub v4, v2, v4
-	WORD $0x4ebdd6dd // fsub v29, v22, v29
-	WORD $0x4e21d602 // fadd v2, v16, v1
-	WORD $0x4e26d7d6 // fadd v22, v30, v6
-	WORD $0x4ea1d601 // fsub v1, v16, v1
-	WORD $0x4ea6d7c6 // fsub v6, v30, v6
-	WORD $0x4e3dd650 // fadd v16, v18, v29
-	WORD $0x4ea4d69e // fsub v30, v20, v4
-	WORD $0x4ebdd65d // fsub v29, v18, v29
-	WORD $0x4e24d684 // fadd v4, v20, v4
-	WORD $0x4e2ad412 // fadd v18, v0, v10
-	WORD $0x4e39d5d4 // fadd v20, v14, v25
-	WORD $0x4eaad40a // fsub v10, v0, v10
-	WORD $0x4eb9d5d9 // fsub v25, v14, v25
-	WORD $0x4e29d580 // fadd v0, v12, v9
-	WORD $0x4e37d74e // fadd v14, v26, v23
-	WORD $0x4ea9d589 // fsub v9, v12, v9
-	WORD $0x4eb7d757 // fsub v23, v26, v23
-	WORD $0x4e20d64c // fadd v12, v18, v0
-	WORD $0x4e2ed69a // fadd v26, v20, v14
-	WORD $0x4ea0d640 // fsub v0, v18, v0
-	WORD $0x4eaed68e // fsub v14, v20, v14
-	WORD $0x4e37d552 // fadd v18, v10, v23
-	WORD $0x4ea9d734 // fsub v20, v25, v9
-	WORD $0x4eb7d557 // fsub v23, v10, v23
-	WORD $0x4e29d729 // fadd v9, v25, v9
-	WORD $0x4e2cd44a // fadd v10, v2, v12
-	WORD $0x4e3ad6d9 // fadd v25, v22, v26
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x4e2acd59 // fmla v25, v10, v10
-	FMOVQ F25, 0(R6)
-	WORD $0x4eacd44c // fsub v12, v2, v12
-	WORD $0x4ebad6da // fsub v26, v22, v26
-	WORD $0x6e3adf5a // fmul v26, v26, v26
-	WORD $0x4e2ccd9a // fmla v26, v12, v12
-	LSL $4, R3, R12
-	WORD $0x3cac68da // str q26, [x6, x12]
-	WORD $0x4e34d642 // fadd v2, v18, v20
-	WORD $0x4eb2d692 // fsub v18, v20, v18
-	FMOVQ 256(R15), F10
-	VMOV V16.B16, V12.B16
-	WORD $0x4e2acc4c // fmla v12, v2, v10
-	VMOV V30.B16, V20.B16
-	WORD $0x4e2ace54 // fmla v20, v18, v10
-	WORD $0x6e34de94 // fmul v20, v20, v20
-	WORD $0x4e2ccd94 // fmla v20, v12, v12
-	LSL $2, R3, R12
-	WORD $0x3cac68d4 // str q20, [x6, x12]
-	WORD $0x4eaacc50 // fmls v16, v2, v10
-	WORD $0x4eaace5e // fmls v30, v18, v10
-	WORD $0x6e3edfde // fmul v30, v30, v30
-	WORD $0x4e30ce1e // fmla v30, v16, v16
-	ADD R3<<4, R12
-	WORD $0x3cac68de // str q30, [x6, x12]
-	WORD $0x4e2ed422 // fadd v2, v1, v14
-	WORD $0x4ea0d4cc // fsub v12, v6, v0
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e22cc4c // fmla v12, v2, v2
-	LSL $3, R3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4eaed42e // fsub v14, v1, v14
-	WORD $0x4e20d4c0 // fadd v0, v6, v0
-	WORD $0x6e20dc00 // fmul v0, v0, v0
-	WORD $0x4e2ecdc0 // fmla v0, v14, v14
-	ADD R3<<4, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4eb7d520 // fsub v0, v9, v23
-	WORD $0x4e29d6e9 // fadd v9, v23, v9
-	VMOV V29.B16, V1.B16
-	WORD $0x4e2acc01 // fmla v1, v0, v10
-	VMOV V4.B16, V2.B16
-	WORD $0x4eaacd22 // fmls v2, v9, v10
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e21cc22 // fmla v2, v1, v1
-	MOVD $12, R12
-	MUL R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4eaacc1d // fmls v29, v0, v10
-	WORD $0x4e2acd24 // fmla v4, v9, v10
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x4e3dcfa4 // fmla v4, v29, v29
-	ADD R3<<4, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4e38d500 // fadd v0, v8, v24
-	WORD $0x4ea8d708 // fsub v8, v24, v8
-	VMOV V3.B16, V1.B16
-	WORD $0x4e2acc01 // fmla v1, v0, v10
-	VMOV V5.B16, V2.B16
-	WORD $0x4e2acd02 // fmla v2, v8, v10
-	WORD $0x4eaacc03 // fmls v3, v0, v10
-	WORD $0x4eaacd05 // fmls v5, v8, v10
-	FMOVQ 1088(R15), F0
-	VMOV V19.B16, V4.B16
-	WORD $0x4e20cea4 // fmla v4, v21, v0
-	WORD $0x4ea0ce75 // fmls v21, v19, v0
-	FMOVQ 544(R14), F6
-	VMOV V15.B16, V8.B16
-	WORD $0x4e20ccc8 // fmla v8, v6, v0
-	WORD $0x4ea0cde6 // fmls v6, v15, v0
-	WORD $0x4e28d489 // fadd v9, v4, v8
-	WORD $0x4ea6d6ac // fsub v12, v21, v6
-	WORD $0x4ea8d488 // fsub v8, v4, v8
-	WORD $0x4e26d6a6 // fadd v6, v21, v6
-	FMOVQ 1104(R15), F4
-	VMOV V1.B16, V14.B16
-	WORD $0x4e24cd2e // fmla v14, v9, v4
-	VMOV V2.B16, V15.B16
-	WORD $0x4e24cd8f // fmla v15, v12, v4
-	WORD $0x4ea4cd21 // fmls v1, v9, v4
-	WORD $0x4ea4cd82 // fmls v2, v12, v4
-	VMOV V3.B16, V9.B16
-	WORD $0x4e24ccc9 // fmla v9, v6, v4
-	VMOV V5.B16, V12.B16
-	WORD $0x4ea4cd0c // fmls v12, v8, v4
-	WORD $0x4ea4ccc3 // fmls v3, v6, v4
-	WORD $0x4e24cd05 // fmla v5, v8, v4
-	FMOVQ 512(R14), F6
-	FMOVQ 6288(R15), F8
-	FMOVQ 528(R14), F16
-	VMOV V6.B16, V18.B16
-	WORD $0x4e28ce12 // fmla v18, v16, v8
-	WORD $0x4ea8ccd0 // fmls v16, v6, v8
-	FMOVQ 496(R14), F6
-	FMOVQ 6304(R15), F19
-	FMOVQ 416(R14), F20
-	VMOV V6.B16, V21.B16
-	WORD $0x4e33ce95 // fmla v21, v20, v19
-	WORD $0x4eb3ccd4 // fmls v20, v6, v19
-	FMOVQ 6320(R15), F6
-	VMOV V18.B16, V22.B16
-	WORD $0x4e26ceb6 // fmla v22, v21, v6
-	VMOV V16.B16, V23.B16
-	WORD $0x4ea6ce97 // fmls v23, v20, v6
-	WORD $0x4ea6ceb2 // fmls v18, v21, v6
-	WORD $0x4e26ce90 // fmla v16, v20, v6
-	FMOVQ 384(R14), F20
-	FMOVQ 400(R14), F21
-	VMOV V20.B16, V24.B16
-	WORD $0x4e33ceb8 // fmla v24, v21, v19
-	WORD $0x4eb3ce95 // fmls v21, v20, v19
-	VMOV V27.B16, V20.B16
-	WORD $0x4e28ce34 // fmla v20, v17, v8
-	WORD $0x4ea8cf71 // fmls v17, v27, v8
-	VMOV V20.B16, V25.B16
-	WORD $0x4e26cf19 // fmla v25, v24, v6
-	VMOV V17.B16, V26.B16
-	WORD $0x4ea6ceba // fmls v26, v21, v6
-	WORD $0x4ea6cf14 // fmls v20, v24, v6
-	WORD $0x4e26ceb1 // fmla v17, v21, v6
-	WORD $0x4e39d6d5 // fadd v21, v22, v25
-	WORD $0x4ebad6f8 // fsub v24, v23, v26
-	WORD $0x4eb9d6d9 // fsub v25, v22, v25
-	WORD $0x4e3ad6fa // fadd v26, v23, v26
-	WORD $0x4e31d656 // fadd v22, v18, v17
-	WORD $0x4e34d617 // fadd v23, v16, v20
-	WORD $0x4eb1d651 // fsub v17, v18, v17
-	WORD $0x4eb4d614 // fsub v20, v16, v20
-	FMOVQ 6336(R15), F16
-	VMOV V14.B16, V18.B16
-	WORD $0x4e30ceb2 // fmla v18, v21, v16
-	VMOV V15.B16, V27.B16
-	WORD $0x4e30cf1b // fmla v27, v24, v16
-	WORD $0x6e3bdf7b // fmul v27, v27, v27
-	WORD $0x4e32ce5b // fmla v27, v18, v18
-	WORD $0x3ca368db // str q27, [x6, x3]
-	WORD $0x4eb0ceae // fmls v14, v21, v16
-	WORD $0x4eb0cf0f // fmls v15, v24, v16
-	WORD $0x6e2fddef // fmul v15, v15, v15
-	WORD $0x4e2ecdcf // fmla v15, v14, v14
-	MOVD $17, R12
-	MUL R3, R12
-	WORD $0x3cac68cf // str q15, [x6, x12]
-	WORD $0x4e37d6ce // fadd v14, v22, v23
-	WORD $0x4eb6d6f6 // fsub v22, v23, v22
-	FMOVQ 6352(R15), F15
-	VMOV V9.B16, V18.B16
-	WORD $0x4e2fcdd2 // fmla v18, v14, v15
-	VMOV V12.B16, V21.B16
-	WORD $0x4e2fced5 // fmla v21, v22, v15
-	WORD $0x6e35deb5 // fmul v21, v21, v21
-	WORD $0x4e32ce55 // fmla v21, v18, v18
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cac68d5 // str q21, [x6, x12]
-	WORD $0x4eafcdc9 // fmls v9, v14, v15
-	WORD $0x4eafcecc // fmls v12, v22, v15
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e29cd2c // fmla v12, v9, v9
-	ADD R3<<4, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	VMOV V1.B16, V9.B16
-	WORD $0x4e30cf49 // fmla v9, v26, v16
-	VMOV V2.B16, V12.B16
-	WORD $0x4eb0cf2c // fmls v12, v25, v16
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e29cd2c // fmla v12, v9, v9
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4eb0cf41 // fmls v1, v26, v16
-	WORD $0x4e30cf22 // fmla v2, v25, v16
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e21cc22 // fmla v2, v1, v1
-	ADD R3<<4, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4eb1d681 // fsub v1, v20, v17
-	WORD $0x4e34d634 // fadd v20, v17, v20
-	VMOV V3.B16, V2.B16
-	WORD $0x4e2fcc22 // fmla v2, v1, v15
-	VMOV V5.B16, V9.B16
-	WORD $0x4eafce89 // fmls v9, v20, v15
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e22cc49 // fmla v9, v2, v2
-	MOVD $13, R12
-	MUL R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4eafcc23 // fmls v3, v1, v15
-	WORD $0x4e2fce85 // fmla v5, v20, v15
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e23cc65 // fmla v5, v3, v3
-	ADD R3<<4, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	FMOVQ 368(R14), F1
-	FMOVQ 288(R14), F2
-	WORD $0x4e21d443 // fadd v3, v2, v1
-	FMOVQ 272(R14), F5
-	FMOVQ 256(R14), F9
-	WORD $0x4ea5d52c // fsub v12, v9, v5
-	WORD $0x4ea1d441 // fsub v1, v2, v1
-	WORD $0x4e25d525 // fadd v5, v9, v5
-	FMOVQ 240(R14), F2
-	FMOVQ 224(R14), F9
-	WORD $0x4e22d52e // fadd v14, v9, v2
-	WORD $0x4ea9d449 // fsub v9, v2, v9
-	FMOVQ 464(R14), F2
-	FMOVQ 480(R14), F17
-	WORD $0x4ea2d632 // fsub v18, v17, v2
-	WORD $0x4e31d451 // fadd v17, v2, v17
-	WORD $0x4e32d5c2 // fadd v2, v14, v18
-	WORD $0x4eb1d534 // fsub v20, v9, v17
-	WORD $0x4eb2d5d2 // fsub v18, v14, v18
-	WORD $0x4e31d531 // fadd v17, v9, v17
-	VMOV V3.B16, V9.B16
-	WORD $0x4e2acc49 // fmla v9, v2, v10
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2ace8e // fmla v14, v20, v10
-	WORD $0x4eaacc43 // fmls v3, v2, v10
-	WORD $0x4eaace8c // fmls v12, v20, v10
-	VMOV V1.B16, V2.B16
-	WORD $0x4e2ace22 // fmla v2, v17, v10
-	VMOV V5.B16, V20.B16
-	WORD $0x4eaace54 // fmls v20, v18, v10
-	WORD $0x4eaace21 // fmls v1, v17, v10
-	WORD $0x4e2ace45 // fmla v5, v18, v10
-	FMOVQ 160(R14), F17
-	FMOVQ 208(R14), F18
-	VMOV V17.B16, V21.B16
-	WORD $0x4e20ce55 // fmla v21, v18, v0
-	WORD $0x4ea0ce32 // fmls v18, v17, v0
-	FMOVQ 352(R14), F17
-	FMOVQ 336(R14), F22
-	VMOV V17.B16, V23.B16
-	WORD $0x4ea0ced7 // fmls v23, v22, v0
-	WORD $0x4e20ce36 // fmla v22, v17, v0
-	WORD $0x4e37d6b1 // fadd v17, v21, v23
-	WORD $0x4eb6d658 // fsub v24, v18, v22
-	WORD $0x4eb7d6b7 // fsub v23, v21, v23
-	WORD $0x4e36d656 // fadd v22, v18, v22
-	FMOVQ 144(R14), F18
-	FMOVQ 128(R14), F21
-	VMOV V18.B16, V25.B16
-	WORD $0x4e20ceb9 // fmla v25, v21, v0
-	WORD $0x4ea0ce55 // fmls v21, v18, v0
-	VMOV V7.B16, V18.B16
-	WORD $0x4ea0cdb2 // fmls v18, v13, v0
-	WORD $0x4e20cced // fmla v13, v7, v0
-	WORD $0x4eb2d727 // fsub v7, v25, v18
-	WORD $0x4e2dd6ba // fadd v26, v21, v13
-	WORD $0x4e32d732 // fadd v18, v25, v18
-	WORD $0x4eadd6ad // fsub v13, v21, v13
-	WORD $0x4e27d635 // fadd v21, v17, v7
-	WORD $0x4ebad719 // fsub v25, v24, v26
-	WORD $0x4ea7d627 // fsub v7, v17, v7
-	WORD $0x4e3ad71a // fadd v26, v24, v26
-	WORD $0x4eadd6f1 // fsub v17, v23, v13
-	WORD $0x4eb2d6d8 // fsub v24, v22, v18
-	WORD $0x4e2dd6ed // fadd v13, v23, v13
-	WORD $0x4e32d6d2 // fadd v18, v22, v18
-	VMOV V9.B16, V22.B16
-	WORD $0x4e24ceb6 // fmla v22, v21, v4
-	VMOV V14.B16, V23.B16
-	WORD $0x4e24cf37 // fmla v23, v25, v4
-	WORD $0x6e37def7 // fmul v23, v23, v23
-	WORD $0x4e36ced7 // fmla v23, v22, v22
-	LSL $1, R3, R12
-	WORD $0x3cac68d7 // str q23, [x6, x12]
-	WORD $0x4ea4cea9 // fmls v9, v21, v4
-	WORD $0x4ea4cf2e // fmls v14, v25, v4
-	WORD $0x6e2eddce // fmul v14, v14, v14
-	WORD $0x4e29cd2e // fmla v14, v9, v9
-	ADD R3<<4, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4e38d629 // fadd v9, v17, v24
-	WORD $0x4eb1d711 // fsub v17, v24, v17
-	FMOVQ 6368(R15), F14
-	VMOV V2.B16, V21.B16
-	WORD $0x4e2ecd35 // fmla v21, v9, v14
-	VMOV V20.B16, V22.B16
-	WORD $0x4e2ece36 // fmla v22, v17, v14
-	WORD $0x6e36ded6 // fmul v22, v22, v22
-	WORD $0x4e35ceb6 // fmla v22, v21, v21
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cac68d6 // str q22, [x6, x12]
-	WORD $0x4eaecd22 // fmls v2, v9, v14
-	WORD $0x4eaece34 // fmls v20, v17, v14
-	WORD $0x6e34de94 // fmul v20, v20, v20
-	WORD $0x4e22cc54 // fmla v20, v2, v2
-	ADD R3<<4, R12
-	WORD $0x3cac68d4 // str q20, [x6, x12]
-	VMOV V3.B16, V2.B16
-	WORD $0x4e24cf42 // fmla v2, v26, v4
-	VMOV V12.B16, V9.B16
-	WORD $0x4ea4cce9 // fmls v9, v7, v4
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e22cc49 // fmla v9, v2, v2
-	MOVD $10, R12
-	MUL R3, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4ea4cf43 // fmls v3, v26, v4
-	WORD $0x4e24ccec // fmla v12, v7, v4
-	WORD $0x6e2cdd8c // fmul v12, v12, v12
-	WORD $0x4e23cc6c // fmla v12, v3, v3
-	ADD R3<<4, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4eadd642 // fsub v2, v18, v13
-	WORD $0x4e32d5b2 // fadd v18, v13, v18
-	VMOV V1.B16, V3.B16
-	WORD $0x4e2ecc43 // fmla v3, v2, v14
-	VMOV V5.B16, V7.B16
-	WORD $0x4eaece47 // fmls v7, v18, v14
-	WORD $0x6e27dce7 // fmul v7, v7, v7
-	WORD $0x4e23cc67 // fmla v7, v3, v3
-	MOVD $14, R12
-	MUL R3, R12
-	WORD $0x3cac68c7 // str q7, [x6, x12]
-	WORD $0x4eaecc41 // fmls v1, v2, v14
-	WORD $0x4e2ece45 // fmla v5, v18, v14
-	WORD $0x6e25dca5 // fmul v5, v5, v5
-	WORD $0x4e21cc25 // fmla v5, v1, v1
-	ADD R3<<4, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	FMOVQ 176(R14), F1
-	FMOVQ 192(R14), F2
-	WORD $0x4ea1d443 // fsub v3, v2, v1
-	WORD $0x4e22d422 // fadd v2, v1, v2
-	FMOVQ 112(R14), F1
-	VMOV V1.B16, V5.B16
-	WORD $0x4e2acc65 // fmla v5, v3, v10
-	FMOVQ 96(R14), F7
-	VMOV V7.B16, V9.B16
-	WORD $0x4eaacc49 // fmls v9, v2, v10
-	WORD $0x4eaacc61 // fmls v1, v3, v10
-	WORD $0x4e2acc47 // fmla v7, v2, v10
-	FMOVQ 80(R14), F2
-	FMOVQ 32(R14), F3
-	VMOV V2.B16, V10.B16
-	WORD $0x4e20cc6a // fmla v10, v3, v0
-	WORD $0x4ea0cc43 // fmls v3, v2, v0
-	FMOVQ 432(R14), F2
-	FMOVQ 448(R14), F12
-	VMOV V2.B16, V13.B16
-	WORD $0x4e20cd8d // fmla v13, v12, v0
-	WORD $0x4ea0cc4c // fmls v12, v2, v0
-	WORD $0x4eaad5a0 // fsub v0, v13, v10
-	WORD $0x4e23d582 // fadd v2, v12, v3
-	WORD $0x4e2ad5aa // fadd v10, v13, v10
-	WORD $0x4ea3d583 // fsub v3, v12, v3
-	VMOV V5.B16, V12.B16
-	WORD $0x4ea4cc0c // fmls v12, v0, v4
-	VMOV V9.B16, V13.B16
-	WORD $0x4ea4cc4d // fmls v13, v2, v4
-	WORD $0x4e24cc05 // fmla v5, v0, v4
-	WORD $0x4e24cc49 // fmla v9, v2, v4
-	VMOV V1.B16, V0.B16
-	WORD $0x4e24cc60 // fmla v0, v3, v4
-	VMOV V7.B16, V2.B16
-	WORD $0x4ea4cd42 // fmls v2, v10, v4
-	WORD $0x4ea4cc61 // fmls v1, v3, v4
-	WORD $0x4e24cd47 // fmla v7, v10, v4
-	FMOVQ 0(R14), F3
-	FMOVQ 16(R14), F4
-	VMOV V3.B16, V10.B16
-	WORD $0x4e33cc8a // fmla v10, v4, v19
-	WORD $0x4eb3cc64 // fmls v4, v3, v19
-	FMOVQ 304(R14), F3
-	FMOVQ 320(R14), F14
-	VMOV V3.B16, V17.B16
-	WORD $0x4ea8cdd1 // fmls v17, v14, v8
-	WORD $0x4e28cc6e // fmla v14, v3, v8
-	VMOV V17.B16, V3.B16
-	WORD $0x4ea6cd43 // fmls v3, v10, v6
-	VMOV V14.B16, V18.B16
-	WORD $0x4ea6cc92 // fmls v18, v4, v6
-	WORD $0x4e26cd51 // fmla v17, v10, v6
-	WORD $0x4e26cc8e // fmla v14, v4, v6
-	FMOVQ 64(R14), F4
-	FMOVQ 48(R14), F10
-	VMOV V4.B16, V20.B16
-	WORD $0x4ea8cd54 // fmls v20, v10, v8
-	WORD $0x4e28cc8a // fmla v10, v4, v8
-	VMOV V28.B16, V4.B16
-	WORD $0x4e33cd64 // fmla v4, v11, v19
-	WORD $0x4eb3cf8b // fmls v11, v28, v19
-	VMOV V20.B16, V8.B16
-	WORD $0x4ea6cc88 // fmls v8, v4, v6
-	VMOV V10.B16, V19.B16
-	WORD $0x4ea6cd73 // fmls v19, v11, v6
-	WORD $0x4e26cc94 // fmla v20, v4, v6
-	WORD $0x4e26cd6a // fmla v10, v11, v6
-	WORD $0x4ea3d504 // fsub v4, v8, v3
-	WORD $0x4e32d666 // fadd v6, v19, v18
-	WORD $0x4e23d503 // fadd v3, v8, v3
-	WORD $0x4eb2d672 // fsub v18, v19, v18
-	WORD $0x4eb1d548 // fsub v8, v10, v17
-	WORD $0x4eaed68b // fsub v11, v20, v14
-	WORD $0x4e31d551 // fadd v17, v10, v17
-	WORD $0x4e2ed68e // fadd v14, v20, v14
-	VMOV V12.B16, V10.B16
-	WORD $0x4e30cc8a // fmla v10, v4, v16
-	VMOV V13.B16, V19.B16
-	WORD $0x4eb0ccd3 // fmls v19, v6, v16
-	WORD $0x6e33de73 // fmul v19, v19, v19
-	WORD $0x4e2acd53 // fmla v19, v10, v10
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cac68d3 // str q19, [x6, x12]
-	WORD $0x4eb0cc8c // fmls v12, v4, v16
-	WORD $0x4e30cccd // fmla v13, v6, v16
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x4e2ccd8d // fmla v13, v12, v12
-	ADD R3<<4, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	WORD $0x4e2bd504 // fadd v4, v8, v11
-	WORD $0x4ea8d568 // fsub v8, v11, v8
-	VMOV V0.B16, V6.B16
-	WORD $0x4eafcc86 // fmls v6, v4, v15
-	VMOV V2.B16, V10.B16
-	WORD $0x4eafcd0a // fmls v10, v8, v15
-	WORD $0x6e2add4a // fmul v10, v10, v10
-	WORD $0x4e26ccca // fmla v10, v6, v6
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cac68ca // str q10, [x6, x12]
-	WORD $0x4e2fcc80 // fmla v0, v4, v15
-	WORD $0x4e2fcd02 // fmla v2, v8, v15
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	ADD R3<<4, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	VMOV V5.B16, V0.B16
-	WORD $0x4e30ce40 // fmla v0, v18, v16
-	VMOV V9.B16, V2.B16
-	WORD $0x4e30cc62 // fmla v2, v3, v16
-	WORD $0x6e22dc42 // fmul v2, v2, v2
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	MOVD $11, R12
-	MUL R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4eb0ce45 // fmls v5, v18, v16
-	WORD $0x4eb0cc69 // fmls v9, v3, v16
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x4e25cca9 // fmla v9, v5, v5
-	ADD R3<<4, R12
-	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4eb1d5c0 // fsub v0, v14, v17
-	WORD $0x4e2ed62e // fadd v14, v17, v14
-	VMOV V1.B16, V2.B16
-	WORD $0x4e2fcc02 // fmla v2, v0, v15
-	VMOV V7.B16, V3.B16
-	WORD $0x4eafcdc3 // fmls v3, v14, v15
-	WORD $0x6e23dc63 // fmul v3, v3, v3
-	WORD $0x4e22cc43 // fmla v3, v2, v2
-	MOVD $15, R12
-	MUL R3, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4eafcc01 // fmls v1, v0, v15
-	WORD $0x4e2fcdc7 // fmla v7, v14, v15
-	WORD $0x6e27dce7 // fmul v7, v7, v7
-	WORD $0x4e21cc27 // fmla v7, v1, v1
-	ADD R3<<4, R12
-	WORD $0x3cac68c7 // str q7, [x6, x12]
-	ADD $256, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·magnitudeDFT1NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	FMOVQ 0(R7), F1
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	FMOVQ 0(R6), F1
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	FMOVQ F0, 0(R6)
-	ADD $8, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·magnitudeDFT4NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	LSL $1, R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	FMOVQ 0(R6), F1
-	WORD $0x4e20d422 // fadd v2, v1, v0
-	WORD $0x3cec68e3 // ldr q3, [x7, x12]
-	FMOVQ 0(R7), F4
-	WORD $0x4e23d485 // fadd v5, v4, v3
-	WORD $0x4ea0d420 // fsub v0, v1, v0
-	WORD $0x4ea3d483 // fsub v3, v4, v3
-	ADD R3<<0, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	WORD $0x3ce368c4 // ldr q4, [x6, x3]
-	WORD $0x4e21d486 // fadd v6, v4, v1
-	WORD $0x3cec68e7 // ldr q7, [x7, x12]
-	WORD $0x3ce368e8 // ldr q8, [x7, x3]
-	WORD $0x4e27d509 // fadd v9, v8, v7
-	WORD $0x4ea1d481 // fsub v1, v4, v1
-	WORD $0x4ea7d507 // fsub v7, v8, v7
-	WORD $0x4e26d444 // fadd v4, v2, v6
-	WORD $0x4e29d4a8 // fadd v8, v5, v9
-	MOVD $4(R1), R13
-	VLD1R (R13), [V10.S4]
-	WORD $0x4e28cd0a // fmla v10, v8, v8
-	WORD $0x4e24cc8a // fmla v10, v4, v4
-	WORD $0x6ea1f94a // fsqrt v10, v10
-	FMOVQ F10, 0(R6)
-	WORD $0x4ea6d446 // fsub v6, v2, v6
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x4e29cd22 // fmla v2, v9, v9
-	WORD $0x4e26ccc2 // fmla v2, v6, v6
-	WORD $0x6ea1f842 // fsqrt v2, v2
-	LSL $1, R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4e27d402 // fadd v2, v0, v7
-	WORD $0x4ea1d464 // fsub v4, v3, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e24cc85 // fmla v5, v4, v4
-	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	WORD $0x3ca368c5 // str q5, [x6, x3]
-	WORD $0x4ea7d407 // fsub v7, v0, v7
-	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x4e27cce0 // fmla v0, v7, v7
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	ADD R3<<0, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	ADD $8, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·twiddledMagnitudeDFT4NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	MOVD $16(R1), R13
-	VLD1R (R13), [V0.S4]
-	LSL $1, R3, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $20(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x3cec68e4 // ldr q4, [x7, x12]
-	WORD $0x4ea3cc82 // fmls v2, v4, v3
-	WORD $0x6e20dc80 // fmul v0, v4, v0
-	WORD $0x4e23cc20 // fmla v0, v1, v3
-	FMOVQ 0(R6), F1
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	FMOVQ 0(R7), F4
-	WORD $0x4e20d485 // fadd v5, v4, v0
-	WORD $0x4ea2d422 // fsub v2, v1, v2
-	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $8(R1), R13
-	VLD1R (R13), [V1.S4]
-	WORD $0x3ce368c4 // ldr q4, [x6, x3]
-	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $12(R1), R13
-	VLD1R (R13), [V7.S4]
-	WORD $0x3ce368e8 // ldr q8, [x7, x3]
-	WORD $0x4ea7cd06 // fmls v6, v8, v7
-	WORD $0x6e21dd01 // fmul v1, v8, v1
-	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $24(R1), R13
-	VLD1R (R13), [V4.S4]
-	ADD R3<<0, R12
-	WORD $0x3cec68c7 // ldr q7, [x6, x12]
-	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $28(R1), R13
-	VLD1R (R13), [V9.S4]
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ea9cd48 // fmls v8, v10, v9
-	WORD $0x6e24dd44 // fmul v4, v10, v4
-	WORD $0x4e29cce4 // fmla v4, v7, v9
-	WORD $0x4e28d4c7 // fadd v7, v6, v8
-	WORD $0x4e24d429 // fadd v9, v1, v4
-	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	WORD $0x4ea4d424 // fsub v4, v1, v4
-	WORD $0x4e27d461 // fadd v1, v3, v7
-	WORD $0x4e29d4a6 // fadd v6, v5, v9
-	MOVD $4(R1), R13
-	VLD1R (R13), [V10.S4]
-	WORD $0x4e26ccca // fmla v10, v6, v6
-	WORD $0x4e21cc2a // fmla v10, v1, v1
-	WORD $0x6ea1f94a // fsqrt v10, v10
-	FMOVQ F10, 0(R6)
-	WORD $0x4ea7d467 // fsub v7, v3, v7
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
-	WORD $0x4e29cd21 // fmla v1, v9, v9
-	WORD $0x4e27cce1 // fmla v1, v7, v7
-	WORD $0x6ea1f821 // fsqrt v1, v1
-	LSL $1, R3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	WORD $0x4e24d441 // fadd v1, v2, v4
-	WORD $0x4ea8d403 // fsub v3, v0, v8
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e23cc65 // fmla v5, v3, v3
-	WORD $0x4e21cc25 // fmla v5, v1, v1
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	WORD $0x3ca368c5 // str q5, [x6, x3]
-	WORD $0x4ea4d444 // fsub v4, v2, v4
-	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e28cd00 // fmla v0, v8, v8
-	WORD $0x4e24cc80 // fmla v0, v4, v4
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	ADD R3<<0, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	ADD $32, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·magnitudeDFT5NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	FMOVQ 0(R6), F0
-	FMOVQ 0(R7), F1
-	LSL $2, R3, R12
-	WORD $0x3cec68c2 // ldr q2, [x6, x12]
-	WORD $0x3ce368c3 // ldr q3, [x6, x3]
-	WORD $0x4e22d464 // fadd v4, v3, v2
-	WORD $0x3cec68e5 // ldr q5, [x7, x12]
-	WORD $0x3ce368e6 // ldr q6, [x7, x3]
-	WORD $0x4e25d4c7 // fadd v7, v6, v5
-	WORD $0x4ea2d462 // fsub v2, v3, v2
-	WORD $0x4ea5d4c5 // fsub v5, v6, v5
-	SUB R3<<0, R12
-	WORD $0x3cec68c3 // ldr q3, [x6, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68c6 // ldr q6, [x6, x12]
-	WORD $0x4e23d4c8 // fadd v8, v6, v3
-	ADD R3<<0, R12
-	WORD $0x3cec68e9 // ldr q9, [x7, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4e29d54b // fadd v11, v10, v9
-	WORD $0x4ea3d4c3 // fsub v3, v6, v3
-	WORD $0x4ea9d549 // fsub v9, v10, v9
-	WORD $0x4e28d486 // fadd v6, v4, v8
-	WORD $0x4e2bd4ea // fadd v10, v7, v11
-	WORD $0x4e26d40c // fadd v12, v0, v6
-	WORD $0x4e2ad42d // fadd v13, v1, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V14.S4]
-	WORD $0x4e2dcdae // fmla v14, v13, v13
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	WORD $0x6ea1f9ce // fsqrt v14, v14
-	FMOVQ F14, 0(R6)
-	FMOVQ 48(R15), F12
-	WORD $0x4eacccc0 // fmls v0, v6, v12
-	WORD $0x4eaccd41 // fmls v1, v10, v12
-	WORD $0x4ea8d488 // fsub v8, v4, v8
-	WORD $0x4eabd4eb // fsub v11, v7, v11
-	FMOVQ 64(R15), F4
-	VMOV V2.B16, V6.B16
-	WORD $0x4e24cc66 // fmla v6, v3, v4
-	VMOV V5.B16, V7.B16
-	WORD $0x4e24cd27 // fmla v7, v9, v4
-	FMOVQ 80(R15), F10
-	VMOV V0.B16, V12.B16
-	WORD $0x4e2acd0c // fmla v12, v8, v10
-	VMOV V1.B16, V13.B16
-	WORD $0x4e2acd6d // fmla v13, v11, v10
-	FMOVQ 112(R15), F14
-	VMOV V12.B16, V15.B16
-	WORD $0x4e2eccef // fmla v15, v7, v14
-	VMOV V13.B16, V16.B16
-	WORD $0x4eaeccd0 // fmls v16, v6, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V17.S4]
-	WORD $0x4e30ce11 // fmla v17, v16, v16
-	WORD $0x4e2fcdf1 // fmla v17, v15, v15
-	WORD $0x6ea1fa31 // fsqrt v17, v17
-	WORD $0x3ca368d1 // str q17, [x6, x3]
-	WORD $0x4eaeccec // fmls v12, v7, v14
-	WORD $0x4e2ecccd // fmla v13, v6, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e2dcda6 // fmla v6, v13, v13
-	WORD $0x4e2ccd86 // fmla v6, v12, v12
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
-	LSL $2, R3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	WORD $0x4ea4cc43 // fmls v3, v2, v4
-	WORD $0x4ea4cca9 // fmls v9, v5, v4
-	WORD $0x4eaacd00 // fmls v0, v8, v10
-	WORD $0x4eaacd61 // fmls v1, v11, v10
-	VMOV V0.B16, V2.B16
-	WORD $0x4eaecd22 // fmls v2, v9, v14
-	VMOV V1.B16, V4.B16
-	WORD $0x4e2ecc64 // fmla v4, v3, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e24cc85 // fmla v5, v4, v4
-	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	LSL $1, R3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	WORD $0x4e2ecd20 // fmla v0, v9, v14
-	WORD $0x4eaecc61 // fmls v1, v3, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x4e21cc22 // fmla v2, v1, v1
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	WORD $0x6ea1f842 // fsqrt v2, v2
-	ADD R3<<0, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	ADD $8, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·twiddledMagnitudeDFT5NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	FMOVQ 0(R6), F0
-	FMOVQ 0(R7), F1
-	MOVD $8(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x3ce368c3 // ldr q3, [x6, x3]
-	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $12(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x3ce368e6 // ldr q6, [x7, x3]
-	WORD $0x4ea5ccc4 // fmls v4, v6, v5
-	WORD $0x6e22dcc2 // fmul v2, v6, v2
-	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $32(R1), R13
-	VLD1R (R13), [V3.S4]
-	LSL $2, R3, R12
-	WORD $0x3cec68c5 // ldr q5, [x6, x12]
-	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $36(R1), R13
-	VLD1R (R13), [V7.S4]
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4ea7cd06 // fmls v6, v8, v7
-	WORD $0x6e23dd03 // fmul v3, v8, v3
-	WORD $0x4e27cca3 // fmla v3, v5, v7
-	WORD $0x4e26d485 // fadd v5, v4, v6
-	WORD $0x4e23d447 // fadd v7, v2, v3
-	WORD $0x4ea6d486 // fsub v6, v4, v6
-	WORD $0x4ea3d443 // fsub v3, v2, v3
-	MOVD $16(R1), R13
-	VLD1R (R13), [V2.S4]
-	LSL $1, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x6e22dc88 // fmul v8, v4, v2
-	MOVD $20(R1), R13
-	VLD1R (R13), [V9.S4]
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ea9cd48 // fmls v8, v10, v9
-	WORD $0x6e22dd42 // fmul v2, v10, v2
-	WORD $0x4e29cc82 // fmla v2, v4, v9
-	MOVD $24(R1), R13
-	VLD1R (R13), [V4.S4]
-	ADD R3<<0, R12
-	WORD $0x3cec68c9 // ldr q9, [x6, x12]
-	WORD $0x6e24dd2a // fmul v10, v9, v4
-	MOVD $28(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x3cec68ec // ldr q12, [x7, x12]
-	WORD $0x4eabcd8a // fmls v10, v12, v11
-	WORD $0x6e24dd84 // fmul v4, v12, v4
-	WORD $0x4e2bcd24 // fmla v4, v9, v11
-	WORD $0x4e2ad509 // fadd v9, v8, v10
-	WORD $0x4e24d44b // fadd v11, v2, v4
-	WORD $0x4eaad50a // fsub v10, v8, v10
-	WORD $0x4ea4d444 // fsub v4, v2, v4
-	WORD $0x4e29d4a2 // fadd v2, v5, v9
-	WORD $0x4e2bd4e8 // fadd v8, v7, v11
-	WORD $0x4e22d40c // fadd v12, v0, v2
-	WORD $0x4e28d42d // fadd v13, v1, v8
-	MOVD $4(R1), R13
-	VLD1R (R13), [V14.S4]
-	WORD $0x4e2dcdae // fmla v14, v13, v13
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	WORD $0x6ea1f9ce // fsqrt v14, v14
-	FMOVQ F14, 0(R6)
-	FMOVQ 48(R15), F12
-	WORD $0x4eaccc40 // fmls v0, v2, v12
-	WORD $0x4eaccd01 // fmls v1, v8, v12
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x4eabd4eb // fsub v11, v7, v11
-	FMOVQ 64(R15), F2
-	VMOV V6.B16, V5.B16
-	WORD $0x4e22cd45 // fmla v5, v10, v2
-	VMOV V3.B16, V7.B16
-	WORD $0x4e22cc87 // fmla v7, v4, v2
-	FMOVQ 80(R15), F8
-	VMOV V0.B16, V12.B16
-	WORD $0x4e28cd2c // fmla v12, v9, v8
-	VMOV V1.B16, V13.B16
-	WORD $0x4e28cd6d // fmla v13, v11, v8
-	FMOVQ 112(R15), F14
-	VMOV V12.B16, V15.B16
-	WORD $0x4e2eccef // fmla v15, v7, v14
-	VMOV V13.B16, V16.B16
-	WORD $0x4eaeccb0 // fmls v16, v5, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V17.S4]
-	WORD $0x4e30ce11 // fmla v17, v16, v16
-	WORD $0x4e2fcdf1 // fmla v17, v15, v15
-	WORD $0x6ea1fa31 // fsqrt v17, v17
-	WORD $0x3ca368d1 // str q17, [x6, x3]
-	WORD $0x4eaeccec // fmls v12, v7, v14
-	WORD $0x4e2eccad // fmla v13, v5, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e2dcda5 // fmla v5, v13, v13
-	WORD $0x4e2ccd85 // fmla v5, v12, v12
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	LSL $2, R3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	WORD $0x4ea2ccca // fmls v10, v6, v2
-	WORD $0x4ea2cc64 // fmls v4, v3, v2
-	WORD $0x4ea8cd20 // fmls v0, v9, v8
-	WORD $0x4ea8cd61 // fmls v1, v11, v8
-	VMOV V0.B16, V2.B16
-	WORD $0x4eaecc82 // fmls v2, v4, v14
-	VMOV V1.B16, V3.B16
-	WORD $0x4e2ecd43 // fmla v3, v10, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e23cc65 // fmla v5, v3, v3
-	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	LSL $1, R3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	WORD $0x4e2ecc80 // fmla v0, v4, v14
-	WORD $0x4eaecd41 // fmls v1, v10, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x4e21cc22 // fmla v2, v1, v1
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	WORD $0x6ea1f842 // fsqrt v2, v2
-	ADD R3<<0, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	ADD $40, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·magnitudeDFT7NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	FMOVQ 0(R6), F0
-	FMOVQ 0(R7), F1
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cec68c2 // ldr q2, [x6, x12]
-	WORD $0x3ce368c3 // ldr q3, [x6, x3]
-	WORD $0x4e22d464 // fadd v4, v3, v2
-	WORD $0x3cec68e5 // ldr q5, [x7, x12]
-	WORD $0x3ce368e6 // ldr q6, [x7, x3]
-	WORD $0x4e25d4c7 // fadd v7, v6, v5
-	WORD $0x4ea2d462 // fsub v2, v3, v2
-	WORD $0x4ea5d4c5 // fsub v5, v6, v5
-	SUB R3<<0, R12
-	WORD $0x3cec68c3 // ldr q3, [x6, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68c6 // ldr q6, [x6, x12]
-	WORD $0x4e23d4c8 // fadd v8, v6, v3
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cec68e9 // ldr q9, [x7, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4e29d54b // fadd v11, v10, v9
-	WORD $0x4ea3d4c3 // fsub v3, v6, v3
-	WORD $0x4ea9d549 // fsub v9, v10, v9
-	WORD $0x4e28d486 // fadd v6, v4, v8
-	WORD $0x4e2bd4ea // fadd v10, v7, v11
-	LSL $2, R3, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	SUB R3<<0, R12
-	WORD $0x3cec68cd // ldr q13, [x6, x12]
-	WORD $0x4e2cd5ae // fadd v14, v13, v12
-	LSL $2, R3, R12
-	WORD $0x3cec68ef // ldr q15, [x7, x12]
-	SUB R3<<0, R12
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4e2fd611 // fadd v17, v16, v15
-	WORD $0x4eacd5ac // fsub v12, v13, v12
-	WORD $0x4eafd60f // fsub v15, v16, v15
-	WORD $0x4e2ed4c6 // fadd v6, v6, v14
-	WORD $0x4e31d54a // fadd v10, v10, v17
-	WORD $0x4e26d406 // fadd v6, v0, v6
-	WORD $0x4e2ad42a // fadd v10, v1, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x4e2acd4d // fmla v13, v10, v10
-	WORD $0x4e26cccd // fmla v13, v6, v6
-	WORD $0x6ea1f9ad // fsqrt v13, v13
-	FMOVQ F13, 0(R6)
-	FMOVQ 144(R15), F6
-	VMOV V0.B16, V10.B16
-	WORD $0x4e26cc8a // fmla v10, v4, v6
-	VMOV V1.B16, V13.B16
-	WORD $0x4e26cced // fmla v13, v7, v6
-	FMOVQ 160(R15), F16
-	WORD $0x4eb0cd0a // fmls v10, v8, v16
-	WORD $0x4eb0cd6d // fmls v13, v11, v16
-	FMOVQ 176(R15), F18
-	VMOV V3.B16, V19.B16
-	WORD $0x4e32cc53 // fmla v19, v2, v18
-	VMOV V9.B16, V20.B16
-	WORD $0x4e32ccb4 // fmla v20, v5, v18
-	FMOVQ 192(R15), F21
-	WORD $0x4eb5cdca // fmls v10, v14, v21
-	WORD $0x4eb5ce2d // fmls v13, v17, v21
-	FMOVQ 208(R15), F22
-	WORD $0x4e36cd93 // fmla v19, v12, v22
-	WORD $0x4e36cdf4 // fmla v20, v15, v22
-	FMOVQ 1040(R15), F23
-	VMOV V10.B16, V24.B16
-	WORD $0x4e37ce98 // fmla v24, v20, v23
-	VMOV V13.B16, V25.B16
-	WORD $0x4eb7ce79 // fmls v25, v19, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V26.S4]
-	WORD $0x4e39cf3a // fmla v26, v25, v25
-	WORD $0x4e38cf1a // fmla v26, v24, v24
-	WORD $0x6ea1fb5a // fsqrt v26, v26
-	WORD $0x3ca368da // str q26, [x6, x3]
-	WORD $0x4eb7ce8a // fmls v10, v20, v23
-	WORD $0x4e37ce6d // fmla v13, v19, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V19.S4]
-	WORD $0x4e2dcdb3 // fmla v19, v13, v13
-	WORD $0x4e2acd53 // fmla v19, v10, v10
-	WORD $0x6ea1fa73 // fsqrt v19, v19
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cac68d3 // str q19, [x6, x12]
-	VMOV V0.B16, V10.B16
-	WORD $0x4eb0cc8a // fmls v10, v4, v16
-	VMOV V1.B16, V13.B16
-	WORD $0x4eb0cced // fmls v13, v7, v16
-	WORD $0x4eb5cd0a // fmls v10, v8, v21
-	WORD $0x4eb5cd6d // fmls v13, v11, v21
-	VMOV V2.B16, V19.B16
-	WORD $0x4eb6cc73 // fmls v19, v3, v22
-	VMOV V5.B16, V20.B16
-	WORD $0x4eb6cd34 // fmls v20, v9, v22
-	WORD $0x4e26cdca // fmla v10, v14, v6
-	WORD $0x4e26ce2d // fmla v13, v17, v6
-	WORD $0x4eb2cd93 // fmls v19, v12, v18
-	WORD $0x4eb2cdf4 // fmls v20, v15, v18
-	VMOV V10.B16, V22.B16
-	WORD $0x4e37ce96 // fmla v22, v20, v23
-	VMOV V13.B16, V24.B16
-	WORD $0x4eb7ce78 // fmls v24, v19, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V25.S4]
-	WORD $0x4e38cf19 // fmla v25, v24, v24
-	WORD $0x4e36ced9 // fmla v25, v22, v22
-	WORD $0x6ea1fb39 // fsqrt v25, v25
-	LSL $1, R3, R12
-	WORD $0x3cac68d9 // str q25, [x6, x12]
-	WORD $0x4eb7ce8a // fmls v10, v20, v23
-	WORD $0x4e37ce6d // fmla v13, v19, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V19.S4]
-	WORD $0x4e2dcdb3 // fmla v19, v13, v13
-	WORD $0x4e2acd53 // fmla v19, v10, v10
-	WORD $0x6ea1fa73 // fsqrt v19, v19
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cac68d3 // str q19, [x6, x12]
-	WORD $0x4eb5cc80 // fmls v0, v4, v21
-	WORD $0x4eb5cce1 // fmls v1, v7, v21
-	WORD $0x4e26cd00 // fmla v0, v8, v6
-	WORD $0x4e26cd61 // fmla v1, v11, v6
-	FMOVQ 240(R15), F4
-	WORD $0x4ea4cc43 // fmls v3, v2, v4
-	WORD $0x4ea4cca9 // fmls v9, v5, v4
-	WORD $0x4eb0cdc0 // fmls v0, v14, v16
-	WORD $0x4eb0ce21 // fmls v1, v17, v16
-	WORD $0x4eb2cc6c // fmls v12, v3, v18
-	WORD $0x4eb2cd2f // fmls v15, v9, v18
-	VMOV V0.B16, V2.B16
-	WORD $0x4e37cde2 // fmla v2, v15, v23
-	VMOV V1.B16, V3.B16
-	WORD $0x4eb7cd83 // fmls v3, v12, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
-	WORD $0x4e23cc64 // fmla v4, v3, v3
-	WORD $0x4e22cc44 // fmla v4, v2, v2
-	WORD $0x6ea1f884 // fsqrt v4, v4
-	SUB R3<<1, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4eb7cde0 // fmls v0, v15, v23
-	WORD $0x4e37cd81 // fmla v1, v12, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x4e21cc22 // fmla v2, v1, v1
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	WORD $0x6ea1f842 // fsqrt v2, v2
-	LSL $2, R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	ADD $8, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·twiddledMagnitudeDFT7NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	FMOVQ 0(R6), F0
-	FMOVQ 0(R7), F1
-	MOVD $8(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x3ce368c3 // ldr q3, [x6, x3]
-	WORD $0x6e22dc64 // fmul v4, v3, v2
-	MOVD $12(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x3ce368e6 // ldr q6, [x7, x3]
-	WORD $0x4ea5ccc4 // fmls v4, v6, v5
-	WORD $0x6e22dcc2 // fmul v2, v6, v2
-	WORD $0x4e25cc62 // fmla v2, v3, v5
-	MOVD $48(R1), R13
-	VLD1R (R13), [V3.S4]
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cec68c5 // ldr q5, [x6, x12]
-	WORD $0x6e23dca6 // fmul v6, v5, v3
-	MOVD $52(R1), R13
-	VLD1R (R13), [V7.S4]
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4ea7cd06 // fmls v6, v8, v7
-	WORD $0x6e23dd03 // fmul v3, v8, v3
-	WORD $0x4e27cca3 // fmla v3, v5, v7
-	WORD $0x4e26d485 // fadd v5, v4, v6
-	WORD $0x4e23d447 // fadd v7, v2, v3
-	WORD $0x4ea6d486 // fsub v6, v4, v6
-	WORD $0x4ea3d443 // fsub v3, v2, v3
-	MOVD $16(R1), R13
-	VLD1R (R13), [V2.S4]
-	LSL $1, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x6e22dc88 // fmul v8, v4, v2
-	MOVD $20(R1), R13
-	VLD1R (R13), [V9.S4]
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ea9cd48 // fmls v8, v10, v9
-	WORD $0x6e22dd42 // fmul v2, v10, v2
-	WORD $0x4e29cc82 // fmla v2, v4, v9
-	MOVD $40(R1), R13
-	VLD1R (R13), [V4.S4]
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cec68c9 // ldr q9, [x6, x12]
-	WORD $0x6e24dd2a // fmul v10, v9, v4
-	MOVD $44(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x3cec68ec // ldr q12, [x7, x12]
-	WORD $0x4eabcd8a // fmls v10, v12, v11
-	WORD $0x6e24dd84 // fmul v4, v12, v4
-	WORD $0x4e2bcd24 // fmla v4, v9, v11
-	WORD $0x4e2ad509 // fadd v9, v8, v10
-	WORD $0x4e24d44b // fadd v11, v2, v4
-	WORD $0x4eaad50a // fsub v10, v8, v10
-	WORD $0x4ea4d444 // fsub v4, v2, v4
-	WORD $0x4e29d4a2 // fadd v2, v5, v9
-	WORD $0x4e2bd4e8 // fadd v8, v7, v11
-	MOVD $24(R1), R13
-	VLD1R (R13), [V12.S4]
-	SUB R3<<1, R12
-	WORD $0x3cec68cd // ldr q13, [x6, x12]
-	WORD $0x6e2cddae // fmul v14, v13, v12
-	MOVD $28(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4eafce0e // fmls v14, v16, v15
-	WORD $0x6e2cde0c // fmul v12, v16, v12
-	WORD $0x4e2fcdac // fmla v12, v13, v15
-	MOVD $32(R1), R13
-	VLD1R (R13), [V13.S4]
-	LSL $2, R3, R12
-	WORD $0x3cec68cf // ldr q15, [x6, x12]
-	WORD $0x6e2dddf0 // fmul v16, v15, v13
-	MOVD $36(R1), R13
-	VLD1R (R13), [V17.S4]
-	WORD $0x3cec68f2 // ldr q18, [x7, x12]
-	WORD $0x4eb1ce50 // fmls v16, v18, v17
-	WORD $0x6e2dde4d // fmul v13, v18, v13
-	WORD $0x4e31cded // fmla v13, v15, v17
-	WORD $0x4e30d5cf // fadd v15, v14, v16
-	WORD $0x4e2dd591 // fadd v17, v12, v13
-	WORD $0x4eb0d5d0 // fsub v16, v14, v16
-	WORD $0x4eadd58d // fsub v13, v12, v13
-	WORD $0x4e2fd442 // fadd v2, v2, v15
-	WORD $0x4e31d508 // fadd v8, v8, v17
-	WORD $0x4e22d402 // fadd v2, v0, v2
-	WORD $0x4e28d428 // fadd v8, v1, v8
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
-	WORD $0x4e28cd0c // fmla v12, v8, v8
-	WORD $0x4e22cc4c // fmla v12, v2, v2
-	WORD $0x6ea1f98c // fsqrt v12, v12
-	FMOVQ F12, 0(R6)
-	FMOVQ 144(R15), F2
-	VMOV V0.B16, V8.B16
-	WORD $0x4e22cca8 // fmla v8, v5, v2
-	VMOV V1.B16, V12.B16
-	WORD $0x4e22ccec // fmla v12, v7, v2
-	FMOVQ 160(R15), F14
-	WORD $0x4eaecd28 // fmls v8, v9, v14
-	WORD $0x4eaecd6c // fmls v12, v11, v14
-	FMOVQ 176(R15), F18
-	VMOV V10.B16, V19.B16
-	WORD $0x4e32ccd3 // fmla v19, v6, v18
-	VMOV V4.B16, V20.B16
-	WORD $0x4e32cc74 // fmla v20, v3, v18
-	FMOVQ 192(R15), F21
-	WORD $0x4eb5cde8 // fmls v8, v15, v21
-	WORD $0x4eb5ce2c // fmls v12, v17, v21
-	FMOVQ 208(R15), F22
-	WORD $0x4e36ce13 // fmla v19, v16, v22
-	WORD $0x4e36cdb4 // fmla v20, v13, v22
-	FMOVQ 1040(R15), F23
-	VMOV V8.B16, V24.B16
-	WORD $0x4e37ce98 // fmla v24, v20, v23
-	VMOV V12.B16, V25.B16
-	WORD $0x4eb7ce79 // fmls v25, v19, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V26.S4]
-	WORD $0x4e39cf3a // fmla v26, v25, v25
-	WORD $0x4e38cf1a // fmla v26, v24, v24
-	WORD $0x6ea1fb5a // fsqrt v26, v26
-	WORD $0x3ca368da // str q26, [x6, x3]
-	WORD $0x4eb7ce88 // fmls v8, v20, v23
-	WORD $0x4e37ce6c // fmla v12, v19, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V19.S4]
-	WORD $0x4e2ccd93 // fmla v19, v12, v12
-	WORD $0x4e28cd13 // fmla v19, v8, v8
-	WORD $0x6ea1fa73 // fsqrt v19, v19
-	ADD R3<<1, R12
-	WORD $0x3cac68d3 // str q19, [x6, x12]
-	VMOV V0.B16, V8.B16
-	WORD $0x4eaecca8 // fmls v8, v5, v14
-	VMOV V1.B16, V12.B16
-	WORD $0x4eaeccec // fmls v12, v7, v14
-	WORD $0x4eb5cd28 // fmls v8, v9, v21
-	WORD $0x4eb5cd6c // fmls v12, v11, v21
-	VMOV V6.B16, V19.B16
-	WORD $0x4eb6cd53 // fmls v19, v10, v22
-	VMOV V3.B16, V20.B16
-	WORD $0x4eb6cc94 // fmls v20, v4, v22
-	WORD $0x4e22cde8 // fmla v8, v15, v2
-	WORD $0x4e22ce2c // fmla v12, v17, v2
-	WORD $0x4eb2ce13 // fmls v19, v16, v18
-	WORD $0x4eb2cdb4 // fmls v20, v13, v18
-	VMOV V8.B16, V22.B16
-	WORD $0x4e37ce96 // fmla v22, v20, v23
-	VMOV V12.B16, V24.B16
-	WORD $0x4eb7ce78 // fmls v24, v19, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V25.S4]
-	WORD $0x4e38cf19 // fmla v25, v24, v24
-	WORD $0x4e36ced9 // fmla v25, v22, v22
-	WORD $0x6ea1fb39 // fsqrt v25, v25
-	LSL $1, R3, R12
-	WORD $0x3cac68d9 // str q25, [x6, x12]
-	WORD $0x4eb7ce88 // fmls v8, v20, v23
-	WORD $0x4e37ce6c // fmla v12, v19, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V19.S4]
-	WORD $0x4e2ccd93 // fmla v19, v12, v12
-	WORD $0x4e28cd13 // fmla v19, v8, v8
-	WORD $0x6ea1fa73 // fsqrt v19, v19
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cac68d3 // str q19, [x6, x12]
-	WORD $0x4eb5cca0 // fmls v0, v5, v21
-	WORD $0x4eb5cce1 // fmls v1, v7, v21
-	WORD $0x4e22cd20 // fmla v0, v9, v2
-	WORD $0x4e22cd61 // fmla v1, v11, v2
-	FMOVQ 240(R15), F2
-	WORD $0x4ea2ccca // fmls v10, v6, v2
-	WORD $0x4ea2cc64 // fmls v4, v3, v2
-	WORD $0x4eaecde0 // fmls v0, v15, v14
-	WORD $0x4eaece21 // fmls v1, v17, v14
-	WORD $0x4eb2cd50 // fmls v16, v10, v18
-	WORD $0x4eb2cc8d // fmls v13, v4, v18
-	VMOV V0.B16, V2.B16
-	WORD $0x4e37cda2 // fmla v2, v13, v23
-	VMOV V1.B16, V3.B16
-	WORD $0x4eb7ce03 // fmls v3, v16, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
-	WORD $0x4e23cc64 // fmla v4, v3, v3
-	WORD $0x4e22cc44 // fmla v4, v2, v2
-	WORD $0x6ea1f884 // fsqrt v4, v4
-	SUB R3<<1, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4eb7cda0 // fmls v0, v13, v23
-	WORD $0x4e37ce01 // fmla v1, v16, v23
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x4e21cc22 // fmla v2, v1, v1
-	WORD $0x4e20cc02 // fmla v2, v0, v0
-	WORD $0x6ea1f842 // fsqrt v2, v2
-	LSL $2, R3, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	ADD $56, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·magnitudeDFT8NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	LSL $2, R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	FMOVQ 0(R6), F1
-	WORD $0x4e20d422 // fadd v2, v1, v0
-	WORD $0x3cec68e3 // ldr q3, [x7, x12]
-	FMOVQ 0(R7), F4
-	WORD $0x4e23d485 // fadd v5, v4, v3
-	WORD $0x4ea0d420 // fsub v0, v1, v0
-	WORD $0x4ea3d483 // fsub v3, v4, v3
-	ADD R3<<1, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x4e21d486 // fadd v6, v4, v1
-	ADD R3<<2, R12
-	WORD $0x3cec68e7 // ldr q7, [x7, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4e27d509 // fadd v9, v8, v7
-	WORD $0x4ea1d481 // fsub v1, v4, v1
-	WORD $0x4ea7d507 // fsub v7, v8, v7
-	WORD $0x4e26d444 // fadd v4, v2, v6
-	WORD $0x4e29d4a8 // fadd v8, v5, v9
-	WORD $0x4ea6d446 // fsub v6, v2, v6
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x4e27d402 // fadd v2, v0, v7
-	WORD $0x4ea1d465 // fsub v5, v3, v1
-	WORD $0x4ea7d407 // fsub v7, v0, v7
-	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	WORD $0x3ce368c3 // ldr q3, [x6, x3]
-	WORD $0x4e20d46a // fadd v10, v3, v0
-	WORD $0x3cec68eb // ldr q11, [x7, x12]
-	WORD $0x3ce368ec // ldr q12, [x7, x3]
-	WORD $0x4e2bd58d // fadd v13, v12, v11
-	WORD $0x4ea0d460 // fsub v0, v3, v0
-	WORD $0x4eabd58b // fsub v11, v12, v11
-	ADD R3<<1, R12
-	WORD $0x3cec68c3 // ldr q3, [x6, x12]
-	SUB R3<<2, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	WORD $0x4e23d58e // fadd v14, v12, v3
-	ADD R3<<2, R12
-	WORD $0x3cec68ef // ldr q15, [x7, x12]
-	SUB R3<<2, R12
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4e2fd611 // fadd v17, v16, v15
-	WORD $0x4ea3d583 // fsub v3, v12, v3
-	WORD $0x4eafd60f // fsub v15, v16, v15
-	WORD $0x4e2ed54c // fadd v12, v10, v14
-	WORD $0x4e31d5b0 // fadd v16, v13, v17
-	WORD $0x4eaed54e // fsub v14, v10, v14
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e2fd40a // fadd v10, v0, v15
-	WORD $0x4ea3d56d // fsub v13, v11, v3
-	WORD $0x4eafd40f // fsub v15, v0, v15
-	WORD $0x4e23d563 // fadd v3, v11, v3
-	WORD $0x4e2cd480 // fadd v0, v4, v12
-	WORD $0x4e30d50b // fadd v11, v8, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V18.S4]
-	WORD $0x4e2bcd72 // fmla v18, v11, v11
-	WORD $0x4e20cc12 // fmla v18, v0, v0
-	WORD $0x6ea1fa52 // fsqrt v18, v18
-	FMOVQ F18, 0(R6)
-	WORD $0x4eacd48c // fsub v12, v4, v12
-	WORD $0x4eb0d510 // fsub v16, v8, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e30ce00 // fmla v0, v16, v16
-	WORD $0x4e2ccd80 // fmla v0, v12, v12
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	LSL $2, R3, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4e2dd540 // fadd v0, v10, v13
-	WORD $0x4eaad5aa // fsub v10, v13, v10
-	FMOVQ 256(R15), F4
-	VMOV V2.B16, V8.B16
-	WORD $0x4e24cc08 // fmla v8, v0, v4
-	VMOV V5.B16, V11.B16
-	WORD $0x4e24cd4b // fmla v11, v10, v4
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	WORD $0x4e28cd0c // fmla v12, v8, v8
-	WORD $0x6ea1f98c // fsqrt v12, v12
-	WORD $0x3ca368cc // str q12, [x6, x3]
-	WORD $0x4ea4cc02 // fmls v2, v0, v4
-	WORD $0x4ea4cd45 // fmls v5, v10, v4
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e25cca0 // fmla v0, v5, v5
-	WORD $0x4e22cc40 // fmla v0, v2, v2
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	ADD R3<<0, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4e31d4c0 // fadd v0, v6, v17
-	WORD $0x4eaed522 // fsub v2, v9, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x4e20cc05 // fmla v5, v0, v0
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	LSL $1, R3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	WORD $0x4eb1d4d1 // fsub v17, v6, v17
-	WORD $0x4e2ed52e // fadd v14, v9, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e2ecdc0 // fmla v0, v14, v14
-	WORD $0x4e31ce20 // fmla v0, v17, v17
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	ADD R3<<2, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4eafd460 // fsub v0, v3, v15
-	WORD $0x4e23d5e3 // fadd v3, v15, v3
-	VMOV V7.B16, V2.B16
-	WORD $0x4e24cc02 // fmla v2, v0, v4
-	VMOV V1.B16, V5.B16
-	WORD $0x4ea4cc65 // fmls v5, v3, v4
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e25cca6 // fmla v6, v5, v5
-	WORD $0x4e22cc46 // fmla v6, v2, v2
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	WORD $0x4ea4cc07 // fmls v7, v0, v4
-	WORD $0x4e24cc61 // fmla v1, v3, v4
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x4e27cce0 // fmla v0, v7, v7
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	ADD R3<<2, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	ADD $8, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·twiddledMagnitudeDFT8NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	MOVD $32(R1), R13
-	VLD1R (R13), [V0.S4]
-	LSL $2, R3, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $36(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x3cec68e4 // ldr q4, [x7, x12]
-	WORD $0x4ea3cc82 // fmls v2, v4, v3
-	WORD $0x6e20dc80 // fmul v0, v4, v0
-	WORD $0x4e23cc20 // fmla v0, v1, v3
-	FMOVQ 0(R6), F1
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	FMOVQ 0(R7), F4
-	WORD $0x4e20d485 // fadd v5, v4, v0
-	WORD $0x4ea2d422 // fsub v2, v1, v2
-	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $16(R1), R13
-	VLD1R (R13), [V1.S4]
-	LSL $1, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $20(R1), R13
-	VLD1R (R13), [V7.S4]
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4ea7cd06 // fmls v6, v8, v7
-	WORD $0x6e21dd01 // fmul v1, v8, v1
-	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $48(R1), R13
-	VLD1R (R13), [V4.S4]
-	ADD R3<<2, R12
-	WORD $0x3cec68c7 // ldr q7, [x6, x12]
-	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $52(R1), R13
-	VLD1R (R13), [V9.S4]
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ea9cd48 // fmls v8, v10, v9
-	WORD $0x6e24dd44 // fmul v4, v10, v4
-	WORD $0x4e29cce4 // fmla v4, v7, v9
-	WORD $0x4e28d4c7 // fadd v7, v6, v8
-	WORD $0x4e24d429 // fadd v9, v1, v4
-	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	WORD $0x4ea4d424 // fsub v4, v1, v4
-	WORD $0x4e27d461 // fadd v1, v3, v7
-	WORD $0x4e29d4a6 // fadd v6, v5, v9
-	WORD $0x4ea7d467 // fsub v7, v3, v7
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x4e24d443 // fadd v3, v2, v4
-	WORD $0x4ea8d405 // fsub v5, v0, v8
-	WORD $0x4ea4d444 // fsub v4, v2, v4
-	WORD $0x4e28d408 // fadd v8, v0, v8
-	MOVD $8(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x3ce368c2 // ldr q2, [x6, x3]
-	WORD $0x6e20dc4a // fmul v10, v2, v0
-	MOVD $12(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x3ce368ec // ldr q12, [x7, x3]
-	WORD $0x4eabcd8a // fmls v10, v12, v11
-	WORD $0x6e20dd80 // fmul v0, v12, v0
-	WORD $0x4e2bcc40 // fmla v0, v2, v11
-	MOVD $40(R1), R13
-	VLD1R (R13), [V2.S4]
-	SUB R3<<0, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	WORD $0x6e22dd6c // fmul v12, v11, v2
-	MOVD $44(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x3cec68ee // ldr q14, [x7, x12]
-	WORD $0x4eadcdcc // fmls v12, v14, v13
-	WORD $0x6e22ddc2 // fmul v2, v14, v2
-	WORD $0x4e2dcd62 // fmla v2, v11, v13
-	WORD $0x4e2cd54b // fadd v11, v10, v12
-	WORD $0x4e22d40d // fadd v13, v0, v2
-	WORD $0x4eacd54c // fsub v12, v10, v12
-	WORD $0x4ea2d402 // fsub v2, v0, v2
-	MOVD $24(R1), R13
-	VLD1R (R13), [V0.S4]
-	SUB R3<<1, R12
-	WORD $0x3cec68ca // ldr q10, [x6, x12]
-	WORD $0x6e20dd4e // fmul v14, v10, v0
-	MOVD $28(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4eafce0e // fmls v14, v16, v15
-	WORD $0x6e20de00 // fmul v0, v16, v0
-	WORD $0x4e2fcd40 // fmla v0, v10, v15
-	MOVD $56(R1), R13
-	VLD1R (R13), [V10.S4]
-	ADD R3<<2, R12
-	WORD $0x3cec68cf // ldr q15, [x6, x12]
-	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $60(R1), R13
-	VLD1R (R13), [V17.S4]
-	WORD $0x3cec68f2 // ldr q18, [x7, x12]
-	WORD $0x4eb1ce50 // fmls v16, v18, v17
-	WORD $0x6e2ade4a // fmul v10, v18, v10
-	WORD $0x4e31cdea // fmla v10, v15, v17
-	WORD $0x4e30d5cf // fadd v15, v14, v16
-	WORD $0x4e2ad411 // fadd v17, v0, v10
-	WORD $0x4eb0d5d0 // fsub v16, v14, v16
-	WORD $0x4eaad40a // fsub v10, v0, v10
-	WORD $0x4e2fd560 // fadd v0, v11, v15
-	WORD $0x4e31d5ae // fadd v14, v13, v17
-	WORD $0x4eafd56f // fsub v15, v11, v15
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e2ad58b // fadd v11, v12, v10
-	WORD $0x4eb0d44d // fsub v13, v2, v16
-	WORD $0x4eaad58a // fsub v10, v12, v10
-	WORD $0x4e30d450 // fadd v16, v2, v16
-	WORD $0x4e20d422 // fadd v2, v1, v0
-	WORD $0x4e2ed4cc // fadd v12, v6, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V18.S4]
-	WORD $0x4e2ccd92 // fmla v18, v12, v12
-	WORD $0x4e22cc52 // fmla v18, v2, v2
-	WORD $0x6ea1fa52 // fsqrt v18, v18
-	FMOVQ F18, 0(R6)
-	WORD $0x4ea0d420 // fsub v0, v1, v0
-	WORD $0x4eaed4ce // fsub v14, v6, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
-	WORD $0x4e2ecdc1 // fmla v1, v14, v14
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	WORD $0x6ea1f821 // fsqrt v1, v1
-	LSL $2, R3, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	WORD $0x4e2dd560 // fadd v0, v11, v13
-	WORD $0x4eabd5ab // fsub v11, v13, v11
-	FMOVQ 256(R15), F1
-	VMOV V3.B16, V2.B16
-	WORD $0x4e21cc02 // fmla v2, v0, v1
-	VMOV V5.B16, V6.B16
-	WORD $0x4e21cd66 // fmla v6, v11, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
-	WORD $0x4e26cccc // fmla v12, v6, v6
-	WORD $0x4e22cc4c // fmla v12, v2, v2
-	WORD $0x6ea1f98c // fsqrt v12, v12
-	WORD $0x3ca368cc // str q12, [x6, x3]
-	WORD $0x4ea1cc03 // fmls v3, v0, v1
-	WORD $0x4ea1cd65 // fmls v5, v11, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e25cca0 // fmla v0, v5, v5
-	WORD $0x4e23cc60 // fmla v0, v3, v3
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	ADD R3<<0, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4e31d4e0 // fadd v0, v7, v17
-	WORD $0x4eafd522 // fsub v2, v9, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x4e22cc43 // fmla v3, v2, v2
-	WORD $0x4e20cc03 // fmla v3, v0, v0
-	WORD $0x6ea1f863 // fsqrt v3, v3
-	LSL $1, R3, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4eb1d4f1 // fsub v17, v7, v17
-	WORD $0x4e2fd52f // fadd v15, v9, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e2fcde0 // fmla v0, v15, v15
-	WORD $0x4e31ce20 // fmla v0, v17, v17
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	ADD R3<<2, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4eaad600 // fsub v0, v16, v10
-	WORD $0x4e30d550 // fadd v16, v10, v16
-	VMOV V4.B16, V2.B16
-	WORD $0x4e21cc02 // fmla v2, v0, v1
-	VMOV V8.B16, V3.B16
-	WORD $0x4ea1ce03 // fmls v3, v16, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
-	WORD $0x4e23cc65 // fmla v5, v3, v3
-	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cac68c5 // str q5, [x6, x12]
-	WORD $0x4ea1cc04 // fmls v4, v0, v1
-	WORD $0x4e21ce08 // fmla v8, v16, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e28cd00 // fmla v0, v8, v8
-	WORD $0x4e24cc80 // fmla v0, v4, v4
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	ADD R3<<2, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	ADD $64, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·magnitudeDFT10NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	FMOVQ 0(R6), F1
-	WORD $0x4e20d422 // fadd v2, v1, v0
-	WORD $0x3cec68e3 // ldr q3, [x7, x12]
-	FMOVQ 0(R7), F4
-	WORD $0x4e23d485 // fadd v5, v4, v3
-	WORD $0x4ea0d420 // fsub v0, v1, v0
-	WORD $0x4ea3d483 // fsub v3, v4, v3
-	ADD R3<<1, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x4e21d486 // fadd v6, v4, v1
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cec68e7 // ldr q7, [x7, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4e27d509 // fadd v9, v8, v7
-	WORD $0x4ea1d481 // fsub v1, v4, v1
-	WORD $0x4ea7d507 // fsub v7, v8, v7
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	LSL $2, R3, R12
-	WORD $0x3cec68c8 // ldr q8, [x6, x12]
-	WORD $0x4e24d50a // fadd v10, v8, v4
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cec68eb // ldr q11, [x7, x12]
-	LSL $2, R3, R12
-	WORD $0x3cec68ec // ldr q12, [x7, x12]
-	WORD $0x4e2bd58d // fadd v13, v12, v11
-	WORD $0x4ea4d504 // fsub v4, v8, v4
-	WORD $0x4eabd58b // fsub v11, v12, v11
-	WORD $0x3ce368c8 // ldr q8, [x6, x3]
-	ADD R3<<1, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	WORD $0x4e28d58e // fadd v14, v12, v8
-	WORD $0x3ce368ef // ldr q15, [x7, x3]
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4e2fd611 // fadd v17, v16, v15
-	WORD $0x4ea8d588 // fsub v8, v12, v8
-	WORD $0x4eafd60f // fsub v15, v16, v15
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	LSL $3, R3, R12
-	WORD $0x3cec68d0 // ldr q16, [x6, x12]
-	WORD $0x4e2cd612 // fadd v18, v16, v12
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cec68f3 // ldr q19, [x7, x12]
-	LSL $3, R3, R12
-	WORD $0x3cec68f4 // ldr q20, [x7, x12]
-	WORD $0x4e33d695 // fadd v21, v20, v19
-	WORD $0x4eacd60c // fsub v12, v16, v12
-	WORD $0x4eb3d693 // fsub v19, v20, v19
-	WORD $0x4e32d4d0 // fadd v16, v6, v18
-	WORD $0x4e35d534 // fadd v20, v9, v21
-	WORD $0x4eb2d4d2 // fsub v18, v6, v18
-	WORD $0x4eb5d535 // fsub v21, v9, v21
-	WORD $0x4e2ed546 // fadd v6, v10, v14
-	WORD $0x4e31d5a9 // fadd v9, v13, v17
-	WORD $0x4eaed54e // fsub v14, v10, v14
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e26d60a // fadd v10, v16, v6
-	WORD $0x4e29d68d // fadd v13, v20, v9
-	WORD $0x4e2ad456 // fadd v22, v2, v10
-	WORD $0x4e2dd4b7 // fadd v23, v5, v13
-	MOVD $4(R1), R13
-	VLD1R (R13), [V24.S4]
-	WORD $0x4e37cef8 // fmla v24, v23, v23
-	WORD $0x4e36ced8 // fmla v24, v22, v22
-	WORD $0x6ea1fb18 // fsqrt v24, v24
-	FMOVQ F24, 0(R6)
-	FMOVQ 48(R15), F22
-	WORD $0x4eb6cd42 // fmls v2, v10, v22
-	WORD $0x4eb6cda5 // fmls v5, v13, v22
-	WORD $0x4ea6d606 // fsub v6, v16, v6
-	WORD $0x4ea9d689 // fsub v9, v20, v9
-	FMOVQ 64(R15), F10
-	VMOV V18.B16, V13.B16
-	WORD $0x4e2acdcd // fmla v13, v14, v10
-	VMOV V21.B16, V16.B16
-	WORD $0x4e2ace30 // fmla v16, v17, v10
-	FMOVQ 80(R15), F20
-	VMOV V2.B16, V23.B16
-	WORD $0x4e34ccd7 // fmla v23, v6, v20
-	VMOV V5.B16, V24.B16
-	WORD $0x4e34cd38 // fmla v24, v9, v20
-	FMOVQ 112(R15), F25
-	VMOV V23.B16, V26.B16
-	WORD $0x4e39ce1a // fmla v26, v16, v25
-	VMOV V24.B16, V27.B16
-	WORD $0x4eb9cdbb // fmls v27, v13, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V28.S4]
-	WORD $0x4e3bcf7c // fmla v28, v27, v27
-	WORD $0x4e3acf5c // fmla v28, v26, v26
-	WORD $0x6ea1fb9c // fsqrt v28, v28
-	SUB R3<<1, R12
-	WORD $0x3cac68dc // str q28, [x6, x12]
-	WORD $0x4eb9ce17 // fmls v23, v16, v25
-	WORD $0x4e39cdb8 // fmla v24, v13, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x4e38cf0d // fmla v13, v24, v24
-	WORD $0x4e37ceed // fmla v13, v23, v23
-	WORD $0x6ea1f9ad // fsqrt v13, v13
-	LSL $2, R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	WORD $0x4eaace4e // fmls v14, v18, v10
-	WORD $0x4eaaceb1 // fmls v17, v21, v10
-	WORD $0x4eb4ccc2 // fmls v2, v6, v20
-	WORD $0x4eb4cd25 // fmls v5, v9, v20
-	VMOV V2.B16, V6.B16
-	WORD $0x4eb9ce26 // fmls v6, v17, v25
-	VMOV V5.B16, V9.B16
-	WORD $0x4e39cdc9 // fmla v9, v14, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x4e29cd2d // fmla v13, v9, v9
-	WORD $0x4e26cccd // fmla v13, v6, v6
-	WORD $0x6ea1f9ad // fsqrt v13, v13
-	LSL $1, R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	WORD $0x4e39ce22 // fmla v2, v17, v25
-	WORD $0x4eb9cdc5 // fmls v5, v14, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e25cca6 // fmla v6, v5, v5
-	WORD $0x4e22cc46 // fmla v6, v2, v2
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
-	LSL $3, R3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	WORD $0x4e2cd422 // fadd v2, v1, v12
-	WORD $0x4e33d4e5 // fadd v5, v7, v19
-	WORD $0x4eacd42c // fsub v12, v1, v12
-	WORD $0x4eb3d4f3 // fsub v19, v7, v19
-	WORD $0x4e28d481 // fadd v1, v4, v8
-	WORD $0x4e2fd566 // fadd v6, v11, v15
-	WORD $0x4ea8d488 // fsub v8, v4, v8
-	WORD $0x4eafd56f // fsub v15, v11, v15
-	WORD $0x4e21d444 // fadd v4, v2, v1
-	WORD $0x4e26d4a7 // fadd v7, v5, v6
-	WORD $0x4e24d409 // fadd v9, v0, v4
-	WORD $0x4e27d46b // fadd v11, v3, v7
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x4e2bcd6d // fmla v13, v11, v11
-	WORD $0x4e29cd2d // fmla v13, v9, v9
-	WORD $0x6ea1f9ad // fsqrt v13, v13
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	WORD $0x4eb6cc80 // fmls v0, v4, v22
-	WORD $0x4eb6cce3 // fmls v3, v7, v22
-	WORD $0x4ea1d441 // fsub v1, v2, v1
-	WORD $0x4ea6d4a6 // fsub v6, v5, v6
-	VMOV V12.B16, V2.B16
-	WORD $0x4e2acd02 // fmla v2, v8, v10
-	VMOV V19.B16, V4.B16
-	WORD $0x4e2acde4 // fmla v4, v15, v10
-	VMOV V0.B16, V5.B16
-	WORD $0x4e34cc25 // fmla v5, v1, v20
-	VMOV V3.B16, V7.B16
-	WORD $0x4e34ccc7 // fmla v7, v6, v20
-	VMOV V5.B16, V9.B16
-	WORD $0x4e39cc89 // fmla v9, v4, v25
-	VMOV V7.B16, V11.B16
-	WORD $0x4eb9cc4b // fmls v11, v2, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x4e2bcd6d // fmla v13, v11, v11
-	WORD $0x4e29cd2d // fmla v13, v9, v9
-	WORD $0x6ea1f9ad // fsqrt v13, v13
-	WORD $0x3ca368cd // str q13, [x6, x3]
-	WORD $0x4eb9cc85 // fmls v5, v4, v25
-	WORD $0x4e39cc47 // fmla v7, v2, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x4e27cce2 // fmla v2, v7, v7
-	WORD $0x4e25cca2 // fmla v2, v5, v5
-	WORD $0x6ea1f842 // fsqrt v2, v2
-	ADD R3<<2, R12
-	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4eaacd88 // fmls v8, v12, v10
-	WORD $0x4eaace6f // fmls v15, v19, v10
-	WORD $0x4eb4cc20 // fmls v0, v1, v20
-	WORD $0x4eb4ccc3 // fmls v3, v6, v20
-	VMOV V0.B16, V1.B16
-	WORD $0x4eb9cde1 // fmls v1, v15, v25
-	VMOV V3.B16, V2.B16
-	WORD $0x4e39cd02 // fmla v2, v8, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
-	WORD $0x4e22cc44 // fmla v4, v2, v2
-	WORD $0x4e21cc24 // fmla v4, v1, v1
-	WORD $0x6ea1f884 // fsqrt v4, v4
-	SUB R3<<1, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4e39cde0 // fmla v0, v15, v25
-	WORD $0x4eb9cd03 // fmls v3, v8, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
-	WORD $0x4e23cc61 // fmla v1, v3, v3
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	WORD $0x6ea1f821 // fsqrt v1, v1
-	SUB R3<<2, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	ADD $8, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·twiddledMagnitudeDFT10NEON(SB), NOSPLIT, $0-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	MOVD $40(R1), R13
-	VLD1R (R13), [V0.S4]
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	WORD $0x6e20dc22 // fmul v2, v1, v0
-	MOVD $44(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x3cec68e4 // ldr q4, [x7, x12]
-	WORD $0x4ea3cc82 // fmls v2, v4, v3
-	WORD $0x6e20dc80 // fmul v0, v4, v0
-	WORD $0x4e23cc20 // fmla v0, v1, v3
-	FMOVQ 0(R6), F1
-	WORD $0x4e22d423 // fadd v3, v1, v2
-	FMOVQ 0(R7), F4
-	WORD $0x4e20d485 // fadd v5, v4, v0
-	WORD $0x4ea2d422 // fsub v2, v1, v2
-	WORD $0x4ea0d480 // fsub v0, v4, v0
-	MOVD $16(R1), R13
-	VLD1R (R13), [V1.S4]
-	LSL $1, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x6e21dc86 // fmul v6, v4, v1
-	MOVD $20(R1), R13
-	VLD1R (R13), [V7.S4]
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4ea7cd06 // fmls v6, v8, v7
-	WORD $0x6e21dd01 // fmul v1, v8, v1
-	WORD $0x4e27cc81 // fmla v1, v4, v7
-	MOVD $56(R1), R13
-	VLD1R (R13), [V4.S4]
-	MOVD $7, R12
-	MUL R3, R12
-	WORD $0x3cec68c7 // ldr q7, [x6, x12]
-	WORD $0x6e24dce8 // fmul v8, v7, v4
-	MOVD $60(R1), R13
-	VLD1R (R13), [V9.S4]
-	WORD $0x3cec68ea // ldr q10, [x7, x12]
-	WORD $0x4ea9cd48 // fmls v8, v10, v9
-	WORD $0x6e24dd44 // fmul v4, v10, v4
-	WORD $0x4e29cce4 // fmla v4, v7, v9
-	WORD $0x4e28d4c7 // fadd v7, v6, v8
-	WORD $0x4e24d429 // fadd v9, v1, v4
-	WORD $0x4ea8d4c8 // fsub v8, v6, v8
-	WORD $0x4ea4d424 // fsub v4, v1, v4
-	MOVD $32(R1), R13
-	VLD1R (R13), [V1.S4]
-	LSL $2, R3, R12
-	WORD $0x3cec68c6 // ldr q6, [x6, x12]
-	WORD $0x6e21dcca // fmul v10, v6, v1
-	MOVD $36(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x3cec68ec // ldr q12, [x7, x12]
-	WORD $0x4eabcd8a // fmls v10, v12, v11
-	WORD $0x6e21dd81 // fmul v1, v12, v1
-	WORD $0x4e2bccc1 // fmla v1, v6, v11
-	MOVD $72(R1), R13
-	VLD1R (R13), [V6.S4]
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	WORD $0x6e26dd6c // fmul v12, v11, v6
-	MOVD $76(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x3cec68ee // ldr q14, [x7, x12]
-	WORD $0x4eadcdcc // fmls v12, v14, v13
-	WORD $0x6e26ddc6 // fmul v6, v14, v6
-	WORD $0x4e2dcd66 // fmla v6, v11, v13
-	WORD $0x4e2cd54b // fadd v11, v10, v12
-	WORD $0x4e26d42d // fadd v13, v1, v6
-	WORD $0x4eacd54c // fsub v12, v10, v12
-	WORD $0x4ea6d426 // fsub v6, v1, v6
-	MOVD $48(R1), R13
-	VLD1R (R13), [V1.S4]
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cec68ca // ldr q10, [x6, x12]
-	WORD $0x6e21dd4e // fmul v14, v10, v1
-	MOVD $52(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4eafce0e // fmls v14, v16, v15
-	WORD $0x6e21de01 // fmul v1, v16, v1
-	WORD $0x4e2fcd41 // fmla v1, v10, v15
-	MOVD $8(R1), R13
-	VLD1R (R13), [V10.S4]
-	WORD $0x3ce368cf // ldr q15, [x6, x3]
-	WORD $0x6e2addf0 // fmul v16, v15, v10
-	MOVD $12(R1), R13
-	VLD1R (R13), [V17.S4]
-	WORD $0x3ce368f2 // ldr q18, [x7, x3]
-	WORD $0x4eb1ce50 // fmls v16, v18, v17
-	WORD $0x6e2ade4a // fmul v10, v18, v10
-	WORD $0x4e31cdea // fmla v10, v15, v17
-	WORD $0x4e30d5cf // fadd v15, v14, v16
-	WORD $0x4e2ad431 // fadd v17, v1, v10
-	WORD $0x4eb0d5d0 // fsub v16, v14, v16
-	WORD $0x4eaad42a // fsub v10, v1, v10
-	MOVD $64(R1), R13
-	VLD1R (R13), [V1.S4]
-	LSL $3, R3, R12
-	WORD $0x3cec68ce // ldr q14, [x6, x12]
-	WORD $0x6e21ddd2 // fmul v18, v14, v1
-	MOVD $68(R1), R13
-	VLD1R (R13), [V19.S4]
-	WORD $0x3cec68f4 // ldr q20, [x7, x12]
-	WORD $0x4eb3ce92 // fmls v18, v20, v19
-	WORD $0x6e21de81 // fmul v1, v20, v1
-	WORD $0x4e33cdc1 // fmla v1, v14, v19
-	MOVD $24(R1), R13
-	VLD1R (R13), [V14.S4]
-	MOVD $3, R12
-	MUL R3, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	WORD $0x6e2ede74 // fmul v20, v19, v14
-	MOVD $28(R1), R13
-	VLD1R (R13), [V21.S4]
-	WORD $0x3cec68f6 // ldr q22, [x7, x12]
-	WORD $0x4eb5ced4 // fmls v20, v22, v21
-	WORD $0x6e2edece // fmul v14, v22, v14
-	WORD $0x4e35ce6e // fmla v14, v19, v21
-	WORD $0x4e34d653 // fadd v19, v18, v20
-	WORD $0x4e2ed435 // fadd v21, v1, v14
-	WORD $0x4eb4d654 // fsub v20, v18, v20
-	WORD $0x4eaed42e // fsub v14, v1, v14
-	WORD $0x4e33d4e1 // fadd v1, v7, v19
-	WORD $0x4e35d532 // fadd v18, v9, v21
-	WORD $0x4eb3d4f3 // fsub v19, v7, v19
-	WORD $0x4eb5d535 // fsub v21, v9, v21
-	WORD $0x4e2fd567 // fadd v7, v11, v15
-	WORD $0x4e31d5a9 // fadd v9, v13, v17
-	WORD $0x4eafd56f // fsub v15, v11, v15
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e27d42b // fadd v11, v1, v7
-	WORD $0x4e29d64d // fadd v13, v18, v9
-	WORD $0x4e2bd476 // fadd v22, v3, v11
-	WORD $0x4e2dd4b7 // fadd v23, v5, v13
-	MOVD $4(R1), R13
-	VLD1R (R13), [V24.S4]
-	WORD $0x4e37cef8 // fmla v24, v23, v23
-	WORD $0x4e36ced8 // fmla v24, v22, v22
-	WORD $0x6ea1fb18 // fsqrt v24, v24
-	FMOVQ F24, 0(R6)
-	FMOVQ 48(R15), F22
-	WORD $0x4eb6cd63 // fmls v3, v11, v22
-	WORD $0x4eb6cda5 // fmls v5, v13, v22
-	WORD $0x4ea7d427 // fsub v7, v1, v7
-	WORD $0x4ea9d649 // fsub v9, v18, v9
-	FMOVQ 64(R15), F1
-	VMOV V19.B16, V11.B16
-	WORD $0x4e21cdeb // fmla v11, v15, v1
-	VMOV V21.B16, V13.B16
-	WORD $0x4e21ce2d // fmla v13, v17, v1
-	FMOVQ 80(R15), F18
-	VMOV V3.B16, V23.B16
-	WORD $0x4e32ccf7 // fmla v23, v7, v18
-	VMOV V5.B16, V24.B16
-	WORD $0x4e32cd38 // fmla v24, v9, v18
-	FMOVQ 112(R15), F25
-	VMOV V23.B16, V26.B16
-	WORD $0x4e39cdba // fmla v26, v13, v25
-	VMOV V24.B16, V27.B16
-	WORD $0x4eb9cd7b // fmls v27, v11, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V28.S4]
-	WORD $0x4e3bcf7c // fmla v28, v27, v27
-	WORD $0x4e3acf5c // fmla v28, v26, v26
-	WORD $0x6ea1fb9c // fsqrt v28, v28
-	MOVD $6, R12
-	MUL R3, R12
-	WORD $0x3cac68dc // str q28, [x6, x12]
-	WORD $0x4eb9cdb7 // fmls v23, v13, v25
-	WORD $0x4e39cd78 // fmla v24, v11, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x4e38cf0b // fmla v11, v24, v24
-	WORD $0x4e37ceeb // fmla v11, v23, v23
-	WORD $0x6ea1f96b // fsqrt v11, v11
-	LSL $2, R3, R12
-	WORD $0x3cac68cb // str q11, [x6, x12]
-	WORD $0x4ea1ce6f // fmls v15, v19, v1
-	WORD $0x4ea1ceb1 // fmls v17, v21, v1
-	WORD $0x4eb2cce3 // fmls v3, v7, v18
-	WORD $0x4eb2cd25 // fmls v5, v9, v18
-	VMOV V3.B16, V7.B16
-	WORD $0x4eb9ce27 // fmls v7, v17, v25
-	VMOV V5.B16, V9.B16
-	WORD $0x4e39cde9 // fmla v9, v15, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x4e29cd2b // fmla v11, v9, v9
-	WORD $0x4e27cceb // fmla v11, v7, v7
-	WORD $0x6ea1f96b // fsqrt v11, v11
-	LSL $1, R3, R12
-	WORD $0x3cac68cb // str q11, [x6, x12]
-	WORD $0x4e39ce23 // fmla v3, v17, v25
-	WORD $0x4eb9cde5 // fmls v5, v15, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V7.S4]
-	WORD $0x4e25cca7 // fmla v7, v5, v5
-	WORD $0x4e23cc67 // fmla v7, v3, v3
-	WORD $0x6ea1f8e7 // fsqrt v7, v7
-	LSL $3, R3, R12
-	WORD $0x3cac68c7 // str q7, [x6, x12]
-	WORD $0x4e34d503 // fadd v3, v8, v20
-	WORD $0x4e2ed485 // fadd v5, v4, v14
-	WORD $0x4eb4d514 // fsub v20, v8, v20
-	WORD $0x4eaed48e // fsub v14, v4, v14
-	WORD $0x4e30d584 // fadd v4, v12, v16
-	WORD $0x4e2ad4c7 // fadd v7, v6, v10
-	WORD $0x4eb0d590 // fsub v16, v12, v16
-	WORD $0x4eaad4ca // fsub v10, v6, v10
-	WORD $0x4e24d466 // fadd v6, v3, v4
-	WORD $0x4e27d4a8 // fadd v8, v5, v7
-	WORD $0x4e26d449 // fadd v9, v2, v6
-	WORD $0x4e28d40b // fadd v11, v0, v8
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	WORD $0x4e29cd2c // fmla v12, v9, v9
-	WORD $0x6ea1f98c // fsqrt v12, v12
-	MOVD $5, R12
-	MUL R3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4eb6ccc2 // fmls v2, v6, v22
-	WORD $0x4eb6cd00 // fmls v0, v8, v22
-	WORD $0x4ea4d464 // fsub v4, v3, v4
-	WORD $0x4ea7d4a7 // fsub v7, v5, v7
-	VMOV V20.B16, V3.B16
-	WORD $0x4e21ce03 // fmla v3, v16, v1
-	VMOV V14.B16, V5.B16
-	WORD $0x4e21cd45 // fmla v5, v10, v1
-	VMOV V2.B16, V6.B16
-	WORD $0x4e32cc86 // fmla v6, v4, v18
-	VMOV V0.B16, V8.B16
-	WORD $0x4e32cce8 // fmla v8, v7, v18
-	VMOV V6.B16, V9.B16
-	WORD $0x4e39cca9 // fmla v9, v5, v25
-	VMOV V8.B16, V11.B16
-	WORD $0x4eb9cc6b // fmls v11, v3, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	WORD $0x4e29cd2c // fmla v12, v9, v9
-	WORD $0x6ea1f98c // fsqrt v12, v12
-	WORD $0x3ca368cc // str q12, [x6, x3]
-	WORD $0x4eb9cca6 // fmls v6, v5, v25
-	WORD $0x4e39cc68 // fmla v8, v3, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x4e28cd03 // fmla v3, v8, v8
-	WORD $0x4e26ccc3 // fmla v3, v6, v6
-	WORD $0x6ea1f863 // fsqrt v3, v3
-	ADD R3<<2, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4ea1ce90 // fmls v16, v20, v1
-	WORD $0x4ea1cdca // fmls v10, v14, v1
-	WORD $0x4eb2cc82 // fmls v2, v4, v18
-	WORD $0x4eb2cce0 // fmls v0, v7, v18
-	VMOV V2.B16, V1.B16
-	WORD $0x4eb9cd41 // fmls v1, v10, v25
-	VMOV V0.B16, V3.B16
-	WORD $0x4e39ce03 // fmla v3, v16, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
-	WORD $0x4e23cc64 // fmla v4, v3, v3
-	WORD $0x4e21cc24 // fmla v4, v1, v1
-	WORD $0x6ea1f884 // fsqrt v4, v4
-	SUB R3<<1, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4e39cd42 // fmla v2, v10, v25
-	WORD $0x4eb9ce00 // fmls v0, v16, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
-	WORD $0x4e20cc01 // fmla v1, v0, v0
-	WORD $0x4e22cc41 // fmla v1, v2, v2
-	WORD $0x6ea1f821 // fsqrt v1, v1
-	SUB R3<<2, R12
-	WORD $0x3cac68c1 // str q1, [x6, x12]
-	ADD $80, R1
-	SUBS $1, R2
-	BGT loop1
-done1:
-	RET
-
-TEXT ·magnitudeDFT16NEON(SB), 0, $64-48
-	MOVD rows+0(FP), R0
-	MOVD table+8(FP), R1
-	MOVD count+16(FP), R2
-	MOVD stride+24(FP), R3
-	MOVD gap+32(FP), R4
-	MOVD ahead+40(FP), R5
-	MOVD $fftNEON<>(SB), R15
-	ADD $16, RSP, R14
-	CMP $1, R2
-	BLT done1
-loop1:
-	MOVWU 0(R1), R6
-	ADD R0, R6
-	MOVD R6, R7
-	ADD R4, R7
-	LSL $3, R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	FMOVQ 0(R6), F1
-	WORD $0x4e20d422 // fadd v2, v1, v0
-	WORD $0x3cec68e3 // ldr q3, [x7, x12]
-	FMOVQ 0(R7), F4
-	WORD $0x4e23d485 // fadd v5, v4, v3
-	WORD $0x4ea0d420 // fsub v0, v1, v0
-	WORD $0x4ea3d483 // fsub v3, v4, v3
-	ADD R3<<2, R12
-	WORD $0x3cec68c1 // ldr q1, [x6, x12]
-	LSL $2, R3, R12
-	WORD $0x3cec68c4 // ldr q4, [x6, x12]
-	WORD $0x4e21d486 // fadd v6, v4, v1
-	ADD R3<<3, R12
-	WORD $0x3cec68e7 // ldr q7, [x7, x12]
-	LSL $2, R3, R12
-	WORD $0x3cec68e8 // ldr q8, [x7, x12]
-	WORD $0x4e27d509 // fadd v9, v8, v7
-	WORD $0x4ea1d481 // fsub v1, v4, v1
-	WORD $0x4ea7d507 // fsub v7, v8, v7
-	WORD $0x4e26d444 // fadd v4, v2, v6
-	WORD $0x4e29d4a8 // fadd v8, v5, v9
-	WORD $0x4ea6d446 // fsub v6, v2, v6
-	WORD $0x4ea9d4a9 // fsub v9, v5, v9
-	WORD $0x4e27d402 // fadd v2, v0, v7
-	WORD $0x4ea1d465 // fsub v5, v3, v1
-	WORD $0x4ea7d407 // fsub v7, v0, v7
-	WORD $0x4e21d461 // fadd v1, v3, v1
-	MOVD $9, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	WORD $0x3ce368c3 // ldr q3, [x6, x3]
-	WORD $0x4e20d46a // fadd v10, v3, v0
-	WORD $0x3cec68eb // ldr q11, [x7, x12]
-	WORD $0x3ce368ec // ldr q12, [x7, x3]
-	WORD $0x4e2bd58d // fadd v13, v12, v11
-	WORD $0x4ea0d460 // fsub v0, v3, v0
-	WORD $0x4eabd58b // fsub v11, v12, v11
-	ADD R3<<2, R12
-	WORD $0x3cec68c3 // ldr q3, [x6, x12]
-	SUB R3<<3, R12
-	WORD $0x3cec68cc // ldr q12, [x6, x12]
-	WORD $0x4e23d58e // fadd v14, v12, v3
-	ADD R3<<3, R12
-	WORD $0x3cec68ef // ldr q15, [x7, x12]
-	SUB R3<<3, R12
-	WORD $0x3cec68f0 // ldr q16, [x7, x12]
-	WORD $0x4e2fd611 // fadd v17, v16, v15
-	WORD $0x4ea3d583 // fsub v3, v12, v3
-	WORD $0x4eafd60f // fsub v15, v16, v15
-	WORD $0x4e2ed54c // fadd v12, v10, v14
-	WORD $0x4e31d5b0 // fadd v16, v13, v17
-	WORD $0x4eaed54e // fsub v14, v10, v14
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	WORD $0x4e2fd40a // fadd v10, v0, v15
-	WORD $0x4ea3d56d // fsub v13, v11, v3
-	WORD $0x4eafd40f // fsub v15, v0, v15
-	WORD $0x4e23d563 // fadd v3, v11, v3
-	MOVD $10, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	WORD $0x4e20d572 // fadd v18, v11, v0
-	ADD R3<<3, R12
-	WORD $0x3cec68f3 // ldr q19, [x7, x12]
-	LSL $1, R3, R12
-	WORD $0x3cec68f4 // ldr q20, [x7, x12]
-	WORD $0x4e33d695 // fadd v21, v20, v19
-	WORD $0x4ea0d560 // fsub v0, v11, v0
-	WORD $0x4eb3d693 // fsub v19, v20, v19
-	MOVD $14, R12
-	MUL R3, R12
-	WORD $0x3cec68cb // ldr q11, [x6, x12]
-	SUB R3<<3, R12
-	WORD $0x3cec68d4 // ldr q20, [x6, x12]
-	WORD $0x4e2bd696 // fadd v22, v20, v11
-	ADD R3<<3, R12
-	WORD $0x3cec68f7 // ldr q23, [x7, x12]
-	SUB R3<<3, R12
-	WORD $0x3cec68f8 // ldr q24, [x7, x12]
-	WORD $0x4e37d719 // fadd v25, v24, v23
-	WORD $0x4eabd68b // fsub v11, v20, v11
-	WORD $0x4eb7d717 // fsub v23, v24, v23
-	WORD $0x4e36d654 // fadd v20, v18, v22
-	WORD $0x4e39d6b8 // fadd v24, v21, v25
-	WORD $0x4eb6d656 // fsub v22, v18, v22
-	WORD $0x4eb9d6b9 // fsub v25, v21, v25
-	WORD $0x4e37d412 // fadd v18, v0, v23
-	WORD $0x4eabd675 // fsub v21, v19, v11
-	WORD $0x4eb7d417 // fsub v23, v0, v23
-	WORD $0x4e2bd66b // fadd v11, v19, v11
-	MOVD $11, R12
-	MUL R3, R12
-	WORD $0x3cec68c0 // ldr q0, [x6, x12]
-	SUB R3<<3, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	WORD $0x4e20d67a // fadd v26, v19, v0
-	ADD R3<<3, R12
-	WORD $0x3cec68fb // ldr q27, [x7, x12]
-	SUB R3<<3, R12
-	WORD $0x3cec68fc // ldr q28, [x7, x12]
-	WORD $0x4e3bd79d // fadd v29, v28, v27
-	WORD $0x4ea0d660 // fsub v0, v19, v0
-	WORD $0x4ebbd79b // fsub v27, v28, v27
-	MOVD $15, R12
-	MUL R3, R12
-	WORD $0x3cec68d3 // ldr q19, [x6, x12]
-	SUB R3<<3, R12
-	WORD $0x3cec68dc // ldr q28, [x6, x12]
-	WORD $0x4e33d79e // fadd v30, v28, v19
-	ADD R3<<3, R12
-	WORD $0x3cec68ff // ldr q31, [x7, x12]
-	FMOVQ F3, 0(R14)
-	SUB R3<<3, R12
-	WORD $0x3cec68e3 // ldr q3, [x7, x12]
-	FMOVQ F15, 16(R14)
-	WORD $0x4e3fd46f // fadd v15, v3, v31
-	WORD $0x4eb3d793 // fsub v19, v28, v19
-	WORD $0x4ebfd47f // fsub v31, v3, v31
-	WORD $0x4e3ed743 // fadd v3, v26, v30
-	WORD $0x4e2fd7bc // fadd v28, v29, v15
-	WORD $0x4ebed75e // fsub v30, v26, v30
-	WORD $0x4eafd7af // fsub v15, v29, v15
-	WORD $0x4e3fd41a // fadd v26, v0, v31
-	WORD $0x4eb3d77d // fsub v29, v27, v19
-	WORD $0x4ebfd41f // fsub v31, v0, v31
-	WORD $0x4e33d773 // fadd v19, v27, v19
-	WORD $0x4e34d480 // fadd v0, v4, v20
-	WORD $0x4e38d51b // fadd v27, v8, v24
-	WORD $0x4eb4d494 // fsub v20, v4, v20
-	WORD $0x4eb8d518 // fsub v24, v8, v24
-	WORD $0x4e23d584 // fadd v4, v12, v3
-	WORD $0x4e3cd608 // fadd v8, v16, v28
-	WORD $0x4ea3d583 // fsub v3, v12, v3
-	WORD $0x4ebcd61c // fsub v28, v16, v28
-	WORD $0x4e24d40c // fadd v12, v0, v4
-	WORD $0x4e28d770 // fadd v16, v27, v8
-	FMOVQ F19, 32(R14)
-	MOVD $4(R1), R13
-	VLD1R (R13), [V19.S4]
-	WORD $0x4e30ce13 // fmla v19, v16, v16
-	WORD $0x4e2ccd93 // fmla v19, v12, v12
-	WORD $0x6ea1fa73 // fsqrt v19, v19
-	FMOVQ F19, 0(R6)
-	WORD $0x4ea4d404 // fsub v4, v0, v4
-	WORD $0x4ea8d768 // fsub v8, v27, v8
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e28cd00 // fmla v0, v8, v8
-	WORD $0x4e24cc80 // fmla v0, v4, v4
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	LSL $3, R3, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4e3cd680 // fadd v0, v20, v28
-	WORD $0x4ea3d704 // fsub v4, v24, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V8.S4]
-	WORD $0x4e24cc88 // fmla v8, v4, v4
-	WORD $0x4e20cc08 // fmla v8, v0, v0
-	WORD $0x6ea1f908 // fsqrt v8, v8
-	LSL $2, R3, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
-	WORD $0x4ebcd69c // fsub v28, v20, v28
-	WORD $0x4e23d703 // fadd v3, v24, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e23cc60 // fmla v0, v3, v3
-	WORD $0x4e3ccf80 // fmla v0, v28, v28
-	WORD $0x6ea1f800 // fsqrt v0, v0
-	ADD R3<<3, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4e35d640 // fadd v0, v18, v21
-	WORD $0x4eb2d6b2 // fsub v18, v21, v18
-	FMOVQ 256(R15), F3
-	VMOV V2.B16, V4.B16
-	WORD $0x4e23cc04 // fmla v4, v0, v3
-	VMOV V5.B16, V8.B16
-	WORD $0x4e23ce48 // fmla v8, v18, v3
-	WORD $0x4ea3cc02 // fmls v2, v0, v3
-	WORD $0x4ea3ce45 // fmls v5, v18, v3
-	FMOVQ 1088(R15), F0
-	VMOV V10.B16, V12.B16
-	WORD $0x4e20cdac // fmla v12, v13, v0
-	WORD $0x4ea0cd4d // fmls v13, v10, v0
-	VMOV V29.B16, V10.B16
-	WORD $0x4e20cf4a // fmla v10, v26, v0
-	WORD $0x4ea0cfba // fmls v26, v29, v0
-	WORD $0x4e2ad590 // fadd v16, v12, v10
-	WORD $0x4ebad5b2 // fsub v18, v13, v26
-	WORD $0x4eaad58a // fsub v10, v12, v10
-	WORD $0x4e3ad5ba // fadd v26, v13, v26
-	FMOVQ 1104(R15), F12
-	VMOV V4.B16, V13.B16
-	WORD $0x4e2cce0d // fmla v13, v16, v12
-	VMOV V8.B16, V19.B16
-	WORD $0x4e2cce53 // fmla v19, v18, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V20.S4]
-	WORD $0x4e33ce74 // fmla v20, v19, v19
-	WORD $0x4e2dcdb4 // fmla v20, v13, v13
-	WORD $0x6ea1fa94 // fsqrt v20, v20
-	WORD $0x3ca368d4 // str q20, [x6, x3]
-	WORD $0x4eacce04 // fmls v4, v16, v12
-	WORD $0x4eacce48 // fmls v8, v18, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
+	VMOV V19.B16, V13.B16
 	WORD $0x4e28cd0d // fmla v13, v8, v8
 	WORD $0x4e24cc8d // fmla v13, v4, v4
-	WORD $0x6ea1f9ad // fsqrt v13, v13
 	MOVD $9, R12
 	MUL R3, R12
 	WORD $0x3cac68cd // str q13, [x6, x12]
@@ -24502,20 +19144,16 @@ loop1:
 	WORD $0x4e2ccf44 // fmla v4, v26, v12
 	VMOV V5.B16, V8.B16
 	WORD $0x4eaccd48 // fmls v8, v10, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
+	VMOV V19.B16, V13.B16
 	WORD $0x4e28cd0d // fmla v13, v8, v8
 	WORD $0x4e24cc8d // fmla v13, v4, v4
-	WORD $0x6ea1f9ad // fsqrt v13, v13
 	SUB R3<<2, R12
 	WORD $0x3cac68cd // str q13, [x6, x12]
 	WORD $0x4eaccf42 // fmls v2, v26, v12
 	WORD $0x4e2ccd45 // fmla v5, v10, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
+	VMOV V19.B16, V4.B16
 	WORD $0x4e25cca4 // fmla v4, v5, v5
 	WORD $0x4e22cc44 // fmla v4, v2, v2
-	WORD $0x6ea1f884 // fsqrt v4, v4
 	ADD R3<<3, R12
 	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4e39d4c2 // fadd v2, v6, v25
@@ -24534,40 +19172,32 @@ loop1:
 	WORD $0x4e23cd05 // fmla v5, v8, v3
 	VMOV V4.B16, V10.B16
 	WORD $0x4e23cd2a // fmla v10, v9, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
+	VMOV V19.B16, V13.B16
 	WORD $0x4e2acd4d // fmla v13, v10, v10
 	WORD $0x4e25ccad // fmla v13, v5, v5
-	WORD $0x6ea1f9ad // fsqrt v13, v13
 	LSL $1, R3, R12
 	WORD $0x3cac68cd // str q13, [x6, x12]
 	WORD $0x4ea3cd02 // fmls v2, v8, v3
 	WORD $0x4ea3cd24 // fmls v4, v9, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
+	VMOV V19.B16, V5.B16
 	WORD $0x4e24cc85 // fmla v5, v4, v4
 	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
 	ADD R3<<3, R12
 	WORD $0x3cac68c5 // str q5, [x6, x12]
 	VMOV V25.B16, V2.B16
 	WORD $0x4e23cde2 // fmla v2, v15, v3
 	VMOV V22.B16, V4.B16
 	WORD $0x4ea3ccc4 // fmls v4, v6, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
+	VMOV V19.B16, V5.B16
 	WORD $0x4e24cc85 // fmla v5, v4, v4
 	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
 	SUB R3<<2, R12
 	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4ea3cdf9 // fmls v25, v15, v3
 	WORD $0x4e23ccd6 // fmla v22, v6, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
+	VMOV V19.B16, V2.B16
 	WORD $0x4e36cec2 // fmla v2, v22, v22
 	WORD $0x4e39cf22 // fmla v2, v25, v25
-	WORD $0x6ea1f842 // fsqrt v2, v2
 	ADD R3<<3, R12
 	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4eb7d562 // fsub v2, v11, v23
@@ -24583,62 +19213,54 @@ loop1:
 	VMOV V2.B16, V6.B16
 	WORD $0x4e20cc66 // fmla v6, v3, v0
 	WORD $0x4ea0cc43 // fmls v3, v2, v0
-	FMOVQ 32(R14), F2
-	VMOV V31.B16, V8.B16
-	WORD $0x4e20cc48 // fmla v8, v2, v0
-	WORD $0x4ea0cfe2 // fmls v2, v31, v0
-	WORD $0x4ea6d500 // fsub v0, v8, v6
-	WORD $0x4e23d449 // fadd v9, v2, v3
-	WORD $0x4e26d506 // fadd v6, v8, v6
-	WORD $0x4ea3d443 // fsub v3, v2, v3
-	VMOV V4.B16, V2.B16
-	WORD $0x4eaccc02 // fmls v2, v0, v12
-	VMOV V5.B16, V8.B16
-	WORD $0x4eaccd28 // fmls v8, v9, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V10.S4]
+	FMOVQ 48(R14), F2
+	FMOVQ 32(R14), F8
+	VMOV V2.B16, V9.B16
+	WORD $0x4e20cd09 // fmla v9, v8, v0
+	WORD $0x4ea0cc48 // fmls v8, v2, v0
+	WORD $0x4ea6d520 // fsub v0, v9, v6
+	WORD $0x4e23d502 // fadd v2, v8, v3
+	WORD $0x4e26d526 // fadd v6, v9, v6
+	WORD $0x4ea3d503 // fsub v3, v8, v3
+	VMOV V4.B16, V8.B16
+	WORD $0x4eaccc08 // fmls v8, v0, v12
+	VMOV V5.B16, V9.B16
+	WORD $0x4eaccc49 // fmls v9, v2, v12
+	VMOV V19.B16, V10.B16
+	WORD $0x4e29cd2a // fmla v10, v9, v9
 	WORD $0x4e28cd0a // fmla v10, v8, v8
-	WORD $0x4e22cc4a // fmla v10, v2, v2
-	WORD $0x6ea1f94a // fsqrt v10, v10
 	MOVD $3, R12
 	MUL R3, R12
 	WORD $0x3cac68ca // str q10, [x6, x12]
 	WORD $0x4e2ccc04 // fmla v4, v0, v12
-	WORD $0x4e2ccd25 // fmla v5, v9, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	WORD $0x4e2ccc45 // fmla v5, v2, v12
+	VMOV V19.B16, V0.B16
 	WORD $0x4e25cca0 // fmla v0, v5, v5
 	WORD $0x4e24cc80 // fmla v0, v4, v4
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	ADD R3<<3, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	VMOV V7.B16, V0.B16
 	WORD $0x4e2ccc60 // fmla v0, v3, v12
 	VMOV V1.B16, V2.B16
 	WORD $0x4eacccc2 // fmls v2, v6, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
+	VMOV V19.B16, V4.B16
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x4e20cc04 // fmla v4, v0, v0
-	WORD $0x6ea1f884 // fsqrt v4, v4
 	SUB R3<<2, R12
 	WORD $0x3cac68c4 // str q4, [x6, x12]
 	WORD $0x4eaccc67 // fmls v7, v3, v12
 	WORD $0x4e2cccc1 // fmla v1, v6, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x4e27cce0 // fmla v0, v7, v7
-	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x4e21cc33 // fmla v19, v1, v1
+	WORD $0x4e27ccf3 // fmla v19, v7, v7
 	ADD R3<<3, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac68d3 // str q19, [x6, x12]
 	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledMagnitudeDFT16NEON(SB), 0, $64-48
+TEXT ·twiddledPowerDFT16NEON(SB), 0, $80-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
@@ -24901,35 +19523,30 @@ loop1:
 	WORD $0x4e26d78e // fadd v14, v28, v6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V30.S4]
-	WORD $0x4e2ecdde // fmla v30, v14, v14
-	WORD $0x4e20cc1e // fmla v30, v0, v0
-	WORD $0x6ea1fbde // fsqrt v30, v30
-	FMOVQ F30, 0(R6)
+	FMOVQ F10, 48(R14)
+	VMOV V30.B16, V10.B16
+	WORD $0x4e2ecdca // fmla v10, v14, v14
+	WORD $0x4e20cc0a // fmla v10, v0, v0
+	FMOVQ F10, 0(R6)
 	WORD $0x4ea1d681 // fsub v1, v20, v1
 	WORD $0x4ea6d786 // fsub v6, v28, v6
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	VMOV V30.B16, V0.B16
 	WORD $0x4e26ccc0 // fmla v0, v6, v6
 	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	LSL $3, R3, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e3ad440 // fadd v0, v2, v26
 	WORD $0x4eacd6c1 // fsub v1, v22, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
+	VMOV V30.B16, V6.B16
 	WORD $0x4e21cc26 // fmla v6, v1, v1
 	WORD $0x4e20cc06 // fmla v6, v0, v0
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
 	LSL $2, R3, R12
 	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4ebad45a // fsub v26, v2, v26
 	WORD $0x4e2cd6cc // fadd v12, v22, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	VMOV V30.B16, V0.B16
 	WORD $0x4e2ccd80 // fmla v0, v12, v12
 	WORD $0x4e3acf40 // fmla v0, v26, v26
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	ADD R3<<3, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e35d660 // fadd v0, v19, v21
@@ -24942,55 +19559,47 @@ loop1:
 	WORD $0x4ea1cc03 // fmls v3, v0, v1
 	WORD $0x4ea1ce65 // fmls v5, v19, v1
 	FMOVQ 1088(R15), F0
-	VMOV V11.B16, V12.B16
-	WORD $0x4e20cdac // fmla v12, v13, v0
+	VMOV V11.B16, V10.B16
+	WORD $0x4e20cdaa // fmla v10, v13, v0
 	WORD $0x4ea0cd6d // fmls v13, v11, v0
 	VMOV V29.B16, V11.B16
 	WORD $0x4e20cf6b // fmla v11, v27, v0
 	WORD $0x4ea0cfbb // fmls v27, v29, v0
-	WORD $0x4e2bd58e // fadd v14, v12, v11
-	WORD $0x4ebbd5b3 // fsub v19, v13, v27
-	WORD $0x4eabd58b // fsub v11, v12, v11
+	WORD $0x4e2bd54c // fadd v12, v10, v11
+	WORD $0x4ebbd5ae // fsub v14, v13, v27
+	WORD $0x4eabd54b // fsub v11, v10, v11
 	WORD $0x4e3bd5bb // fadd v27, v13, v27
-	FMOVQ 1104(R15), F12
+	FMOVQ 1104(R15), F10
 	VMOV V2.B16, V13.B16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	VMOV V6.B16, V20.B16
-	WORD $0x4e2cce74 // fmla v20, v19, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V21.S4]
-	WORD $0x4e34ce95 // fmla v21, v20, v20
-	WORD $0x4e2dcdb5 // fmla v21, v13, v13
-	WORD $0x6ea1fab5 // fsqrt v21, v21
-	WORD $0x3ca368d5 // str q21, [x6, x3]
-	WORD $0x4eaccdc2 // fmls v2, v14, v12
-	WORD $0x4eacce66 // fmls v6, v19, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x4e26cccd // fmla v13, v6, v6
-	WORD $0x4e22cc4d // fmla v13, v2, v2
-	WORD $0x6ea1f9ad // fsqrt v13, v13
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	VMOV V6.B16, V19.B16
+	WORD $0x4e2acdd3 // fmla v19, v14, v10
+	VMOV V30.B16, V20.B16
+	WORD $0x4e33ce74 // fmla v20, v19, v19
+	WORD $0x4e2dcdb4 // fmla v20, v13, v13
+	WORD $0x3ca368d4 // str q20, [x6, x3]
+	WORD $0x4eaacd82 // fmls v2, v12, v10
+	WORD $0x4eaacdc6 // fmls v6, v14, v10
+	VMOV V30.B16, V12.B16
+	WORD $0x4e26cccc // fmla v12, v6, v6
+	WORD $0x4e22cc4c // fmla v12, v2, v2
 	MOVD $9, R12
 	MUL R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	VMOV V3.B16, V2.B16
-	WORD $0x4e2ccf62 // fmla v2, v27, v12
+	WORD $0x4e2acf62 // fmla v2, v27, v10
 	VMOV V5.B16, V6.B16
-	WORD $0x4eaccd66 // fmls v6, v11, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x4e26cccd // fmla v13, v6, v6
-	WORD $0x4e22cc4d // fmla v13, v2, v2
-	WORD $0x6ea1f9ad // fsqrt v13, v13
+	WORD $0x4eaacd66 // fmls v6, v11, v10
+	VMOV V30.B16, V12.B16
+	WORD $0x4e26cccc // fmla v12, v6, v6
+	WORD $0x4e22cc4c // fmla v12, v2, v2
 	SUB R3<<2, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	WORD $0x4eaccf63 // fmls v3, v27, v12
-	WORD $0x4e2ccd65 // fmla v5, v11, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eaacf63 // fmls v3, v27, v10
+	WORD $0x4e2acd65 // fmla v5, v11, v10
+	VMOV V30.B16, V2.B16
 	WORD $0x4e25cca2 // fmla v2, v5, v5
 	WORD $0x4e23cc62 // fmla v2, v3, v3
-	WORD $0x6ea1f842 // fsqrt v2, v2
 	ADD R3<<3, R12
 	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4e39d4e2 // fadd v2, v7, v25
@@ -25009,40 +19618,32 @@ loop1:
 	WORD $0x4e21cce5 // fmla v5, v7, v1
 	VMOV V3.B16, V9.B16
 	WORD $0x4e21cd09 // fmla v9, v8, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V11.S4]
+	VMOV V30.B16, V11.B16
 	WORD $0x4e29cd2b // fmla v11, v9, v9
 	WORD $0x4e25ccab // fmla v11, v5, v5
-	WORD $0x6ea1f96b // fsqrt v11, v11
 	LSL $1, R3, R12
 	WORD $0x3cac68cb // str q11, [x6, x12]
 	WORD $0x4ea1cce2 // fmls v2, v7, v1
 	WORD $0x4ea1cd03 // fmls v3, v8, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
+	VMOV V30.B16, V5.B16
 	WORD $0x4e23cc65 // fmla v5, v3, v3
 	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
 	ADD R3<<3, R12
 	WORD $0x3cac68c5 // str q5, [x6, x12]
 	VMOV V25.B16, V2.B16
 	WORD $0x4e21ce02 // fmla v2, v16, v1
 	VMOV V23.B16, V3.B16
 	WORD $0x4ea1ccc3 // fmls v3, v6, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V5.S4]
+	VMOV V30.B16, V5.B16
 	WORD $0x4e23cc65 // fmla v5, v3, v3
 	WORD $0x4e22cc45 // fmla v5, v2, v2
-	WORD $0x6ea1f8a5 // fsqrt v5, v5
 	SUB R3<<2, R12
 	WORD $0x3cac68c5 // str q5, [x6, x12]
 	WORD $0x4ea1ce19 // fmls v25, v16, v1
 	WORD $0x4e21ccd7 // fmla v23, v6, v1
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
+	VMOV V30.B16, V2.B16
 	WORD $0x4e37cee2 // fmla v2, v23, v23
 	WORD $0x4e39cf22 // fmla v2, v25, v25
-	WORD $0x6ea1f842 // fsqrt v2, v2
 	ADD R3<<3, R12
 	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4eb2d702 // fsub v2, v24, v18
@@ -25059,61 +19660,53 @@ loop1:
 	VMOV V1.B16, V7.B16
 	WORD $0x4e20cc47 // fmla v7, v2, v0
 	WORD $0x4ea0cc22 // fmls v2, v1, v0
-	VMOV V10.B16, V1.B16
-	WORD $0x4e20cfe1 // fmla v1, v31, v0
-	WORD $0x4ea0cd5f // fmls v31, v10, v0
-	WORD $0x4ea7d420 // fsub v0, v1, v7
-	WORD $0x4e22d7e8 // fadd v8, v31, v2
-	WORD $0x4e27d427 // fadd v7, v1, v7
+	FMOVQ 48(R14), F1
+	VMOV V1.B16, V8.B16
+	WORD $0x4e20cfe8 // fmla v8, v31, v0
+	WORD $0x4ea0cc3f // fmls v31, v1, v0
+	WORD $0x4ea7d500 // fsub v0, v8, v7
+	WORD $0x4e22d7e1 // fadd v1, v31, v2
+	WORD $0x4e27d507 // fadd v7, v8, v7
 	WORD $0x4ea2d7e2 // fsub v2, v31, v2
-	VMOV V3.B16, V1.B16
-	WORD $0x4eaccc01 // fmls v1, v0, v12
+	VMOV V3.B16, V8.B16
+	WORD $0x4eaacc08 // fmls v8, v0, v10
 	VMOV V6.B16, V9.B16
-	WORD $0x4eaccd09 // fmls v9, v8, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V10.S4]
-	WORD $0x4e29cd2a // fmla v10, v9, v9
-	WORD $0x4e21cc2a // fmla v10, v1, v1
-	WORD $0x6ea1f94a // fsqrt v10, v10
+	WORD $0x4eaacc29 // fmls v9, v1, v10
+	VMOV V30.B16, V11.B16
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e28cd0b // fmla v11, v8, v8
 	MOVD $3, R12
 	MUL R3, R12
-	WORD $0x3cac68ca // str q10, [x6, x12]
-	WORD $0x4e2ccc03 // fmla v3, v0, v12
-	WORD $0x4e2ccd06 // fmla v6, v8, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4e2acc03 // fmla v3, v0, v10
+	WORD $0x4e2acc26 // fmla v6, v1, v10
+	VMOV V30.B16, V0.B16
 	WORD $0x4e26ccc0 // fmla v0, v6, v6
 	WORD $0x4e23cc60 // fmla v0, v3, v3
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	ADD R3<<3, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	VMOV V4.B16, V0.B16
-	WORD $0x4e2ccc40 // fmla v0, v2, v12
+	WORD $0x4e2acc40 // fmla v0, v2, v10
 	VMOV V5.B16, V1.B16
-	WORD $0x4eaccce1 // fmls v1, v7, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V3.S4]
+	WORD $0x4eaacce1 // fmls v1, v7, v10
+	VMOV V30.B16, V3.B16
 	WORD $0x4e21cc23 // fmla v3, v1, v1
 	WORD $0x4e20cc03 // fmla v3, v0, v0
-	WORD $0x6ea1f863 // fsqrt v3, v3
 	SUB R3<<2, R12
 	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4eaccc44 // fmls v4, v2, v12
-	WORD $0x4e2ccce5 // fmla v5, v7, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e25cca0 // fmla v0, v5, v5
-	WORD $0x4e24cc80 // fmla v0, v4, v4
-	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x4eaacc44 // fmls v4, v2, v10
+	WORD $0x4e2acce5 // fmla v5, v7, v10
+	WORD $0x4e25ccbe // fmla v30, v5, v5
+	WORD $0x4e24cc9e // fmla v30, v4, v4
 	ADD R3<<3, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac68de // str q30, [x6, x12]
 	ADD $128, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·magnitudeDFT20NEON(SB), 0, $288-48
+TEXT ·powerDFT20NEON(SB), 0, $304-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
@@ -25336,72 +19929,65 @@ loop1:
 	FMOVQ F7, 192(R14)
 	MOVD $4(R1), R13
 	VLD1R (R13), [V7.S4]
-	WORD $0x4e2fcde7 // fmla v7, v15, v15
-	WORD $0x4e37cee7 // fmla v7, v23, v23
-	WORD $0x6ea1f8e7 // fsqrt v7, v7
-	FMOVQ F7, 0(R6)
-	FMOVQ 48(R15), F7
-	WORD $0x4ea7ce84 // fmls v4, v20, v7
-	WORD $0x4ea7cf08 // fmls v8, v24, v7
+	FMOVQ F25, 208(R14)
+	VMOV V7.B16, V25.B16
+	WORD $0x4e2fcdf9 // fmla v25, v15, v15
+	WORD $0x4e37cef9 // fmla v25, v23, v23
+	FMOVQ F25, 0(R6)
+	FMOVQ 48(R15), F15
+	WORD $0x4eafce84 // fmls v4, v20, v15
+	WORD $0x4eafcf08 // fmls v8, v24, v15
 	WORD $0x4eacd40c // fsub v12, v0, v12
 	WORD $0x4eb0d670 // fsub v16, v19, v16
 	FMOVQ 64(R15), F0
-	VMOV V9.B16, V15.B16
-	WORD $0x4e20cc2f // fmla v15, v1, v0
-	VMOV V27.B16, V19.B16
-	WORD $0x4e20cf93 // fmla v19, v28, v0
-	FMOVQ 80(R15), F20
-	VMOV V4.B16, V23.B16
-	WORD $0x4e34cd97 // fmla v23, v12, v20
-	VMOV V8.B16, V24.B16
-	WORD $0x4e34ce18 // fmla v24, v16, v20
-	FMOVQ F25, 208(R14)
-	FMOVQ 112(R15), F25
+	VMOV V9.B16, V19.B16
+	WORD $0x4e20cc33 // fmla v19, v1, v0
+	VMOV V27.B16, V20.B16
+	WORD $0x4e20cf94 // fmla v20, v28, v0
+	FMOVQ 80(R15), F23
+	VMOV V4.B16, V24.B16
+	WORD $0x4e37cd98 // fmla v24, v12, v23
+	VMOV V8.B16, V25.B16
+	WORD $0x4e37ce19 // fmla v25, v16, v23
 	FMOVQ F22, 224(R14)
-	VMOV V23.B16, V22.B16
-	WORD $0x4e39ce76 // fmla v22, v19, v25
+	FMOVQ 112(R15), F22
 	FMOVQ F30, 240(R14)
 	VMOV V24.B16, V30.B16
-	WORD $0x4eb9cdfe // fmls v30, v15, v25
+	WORD $0x4e36ce9e // fmla v30, v20, v22
 	FMOVQ F6, 256(R14)
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e3ecfc6 // fmla v6, v30, v30
-	WORD $0x4e36cec6 // fmla v6, v22, v22
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	VMOV V25.B16, V6.B16
+	WORD $0x4eb6ce66 // fmls v6, v19, v22
+	FMOVQ F17, 272(R14)
+	VMOV V7.B16, V17.B16
+	WORD $0x4e26ccd1 // fmla v17, v6, v6
+	WORD $0x4e3ecfd1 // fmla v17, v30, v30
 	LSL $4, R3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	WORD $0x4eb9ce77 // fmls v23, v19, v25
-	WORD $0x4e39cdf8 // fmla v24, v15, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eb6ce98 // fmls v24, v20, v22
+	WORD $0x4e36ce79 // fmla v25, v19, v22
+	VMOV V7.B16, V6.B16
+	WORD $0x4e39cf26 // fmla v6, v25, v25
 	WORD $0x4e38cf06 // fmla v6, v24, v24
-	WORD $0x4e37cee6 // fmla v6, v23, v23
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
 	LSL $2, R3, R12
 	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4ea0cd21 // fmls v1, v9, v0
 	WORD $0x4ea0cf7c // fmls v28, v27, v0
-	WORD $0x4eb4cd84 // fmls v4, v12, v20
-	WORD $0x4eb4ce08 // fmls v8, v16, v20
+	WORD $0x4eb7cd84 // fmls v4, v12, v23
+	WORD $0x4eb7ce08 // fmls v8, v16, v23
 	VMOV V4.B16, V6.B16
-	WORD $0x4eb9cf86 // fmls v6, v28, v25
+	WORD $0x4eb6cf86 // fmls v6, v28, v22
 	VMOV V8.B16, V9.B16
-	WORD $0x4e39cc29 // fmla v9, v1, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
+	WORD $0x4e36cc29 // fmla v9, v1, v22
+	VMOV V7.B16, V12.B16
 	WORD $0x4e29cd2c // fmla v12, v9, v9
 	WORD $0x4e26cccc // fmla v12, v6, v6
-	WORD $0x6ea1f98c // fsqrt v12, v12
 	ADD R3<<3, R12
 	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4e39cf84 // fmla v4, v28, v25
-	WORD $0x4eb9cc28 // fmls v8, v1, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	WORD $0x4e36cf84 // fmla v4, v28, v22
+	WORD $0x4eb6cc28 // fmls v8, v1, v22
+	VMOV V7.B16, V1.B16
 	WORD $0x4e28cd01 // fmla v1, v8, v8
 	WORD $0x4e24cc81 // fmla v1, v4, v4
-	WORD $0x6ea1f821 // fsqrt v1, v1
 	LSL $3, R3, R12
 	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4e2bd541 // fadd v1, v10, v11
@@ -25416,16 +20002,14 @@ loop1:
 	WORD $0x4e28d48a // fadd v10, v4, v8
 	WORD $0x4e29d44c // fadd v12, v2, v9
 	WORD $0x4e2ad4ad // fadd v13, v5, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x4e2dcdaf // fmla v15, v13, v13
-	WORD $0x4e2ccd8f // fmla v15, v12, v12
-	WORD $0x6ea1f9ef // fsqrt v15, v15
+	VMOV V7.B16, V16.B16
+	WORD $0x4e2dcdb0 // fmla v16, v13, v13
+	WORD $0x4e2ccd90 // fmla v16, v12, v12
 	MOVD $5, R12
 	MUL R3, R12
-	WORD $0x3cac68cf // str q15, [x6, x12]
-	WORD $0x4ea7cd22 // fmls v2, v9, v7
-	WORD $0x4ea7cd45 // fmls v5, v10, v7
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4eafcd22 // fmls v2, v9, v15
+	WORD $0x4eafcd45 // fmls v5, v10, v15
 	WORD $0x4ea6d426 // fsub v6, v1, v6
 	WORD $0x4ea8d488 // fsub v8, v4, v8
 	VMOV V11.B16, V1.B16
@@ -25433,133 +20017,116 @@ loop1:
 	VMOV V31.B16, V4.B16
 	WORD $0x4e20cfa4 // fmla v4, v29, v0
 	VMOV V2.B16, V9.B16
-	WORD $0x4e34ccc9 // fmla v9, v6, v20
+	WORD $0x4e37ccc9 // fmla v9, v6, v23
 	VMOV V5.B16, V10.B16
-	WORD $0x4e34cd0a // fmla v10, v8, v20
+	WORD $0x4e37cd0a // fmla v10, v8, v23
 	VMOV V9.B16, V12.B16
-	WORD $0x4e39cc8c // fmla v12, v4, v25
+	WORD $0x4e36cc8c // fmla v12, v4, v22
 	VMOV V10.B16, V13.B16
-	WORD $0x4eb9cc2d // fmls v13, v1, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x4e2dcdaf // fmla v15, v13, v13
-	WORD $0x4e2ccd8f // fmla v15, v12, v12
-	WORD $0x6ea1f9ef // fsqrt v15, v15
-	WORD $0x3ca368cf // str q15, [x6, x3]
-	WORD $0x4eb9cc89 // fmls v9, v4, v25
-	WORD $0x4e39cc2a // fmla v10, v1, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	WORD $0x4eb6cc2d // fmls v13, v1, v22
+	VMOV V7.B16, V16.B16
+	WORD $0x4e2dcdb0 // fmla v16, v13, v13
+	WORD $0x4e2ccd90 // fmla v16, v12, v12
+	WORD $0x3ca368d0 // str q16, [x6, x3]
+	WORD $0x4eb6cc89 // fmls v9, v4, v22
+	WORD $0x4e36cc2a // fmla v10, v1, v22
+	VMOV V7.B16, V1.B16
 	WORD $0x4e2acd41 // fmla v1, v10, v10
 	WORD $0x4e29cd21 // fmla v1, v9, v9
-	WORD $0x6ea1f821 // fsqrt v1, v1
 	ADD R3<<2, R12
 	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4ea0cd7a // fmls v26, v11, v0
 	WORD $0x4ea0cffd // fmls v29, v31, v0
-	WORD $0x4eb4ccc2 // fmls v2, v6, v20
-	WORD $0x4eb4cd05 // fmls v5, v8, v20
+	WORD $0x4eb7ccc2 // fmls v2, v6, v23
+	WORD $0x4eb7cd05 // fmls v5, v8, v23
 	VMOV V2.B16, V1.B16
-	WORD $0x4eb9cfa1 // fmls v1, v29, v25
+	WORD $0x4eb6cfa1 // fmls v1, v29, v22
 	VMOV V5.B16, V4.B16
-	WORD $0x4e39cf44 // fmla v4, v26, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
+	WORD $0x4e36cf44 // fmla v4, v26, v22
+	VMOV V7.B16, V6.B16
 	WORD $0x4e24cc86 // fmla v6, v4, v4
 	WORD $0x4e21cc26 // fmla v6, v1, v1
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
 	ADD R3<<3, R12
 	WORD $0x3cac68c6 // str q6, [x6, x12]
-	WORD $0x4e39cfa2 // fmla v2, v29, v25
-	WORD $0x4eb9cf45 // fmls v5, v26, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	WORD $0x4e36cfa2 // fmla v2, v29, v22
+	WORD $0x4eb6cf45 // fmls v5, v26, v22
+	VMOV V7.B16, V1.B16
 	WORD $0x4e25cca1 // fmla v1, v5, v5
 	WORD $0x4e22cc41 // fmla v1, v2, v2
-	WORD $0x6ea1f821 // fsqrt v1, v1
 	SUB R3<<2, R12
 	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4e23d5c1 // fadd v1, v14, v3
 	FMOVQ 256(R14), F2
-	WORD $0x4e22d624 // fadd v4, v17, v2
+	FMOVQ 272(R14), F4
+	WORD $0x4e22d485 // fadd v5, v4, v2
 	WORD $0x4ea3d5c3 // fsub v3, v14, v3
-	WORD $0x4ea2d622 // fsub v2, v17, v2
-	FMOVQ 240(R14), F5
+	WORD $0x4ea2d482 // fsub v2, v4, v2
+	FMOVQ 240(R14), F4
 	FMOVQ 224(R14), F6
-	WORD $0x4e25d4c8 // fadd v8, v6, v5
+	WORD $0x4e24d4c8 // fadd v8, v6, v4
 	FMOVQ 192(R14), F9
 	FMOVQ 208(R14), F10
 	WORD $0x4e29d54b // fadd v11, v10, v9
-	WORD $0x4ea5d4c5 // fsub v5, v6, v5
+	WORD $0x4ea4d4c4 // fsub v4, v6, v4
 	WORD $0x4ea9d549 // fsub v9, v10, v9
 	WORD $0x4e28d426 // fadd v6, v1, v8
-	WORD $0x4e2bd48a // fadd v10, v4, v11
+	WORD $0x4e2bd4aa // fadd v10, v5, v11
 	FMOVQ 144(R14), F12
 	WORD $0x4e26d58d // fadd v13, v12, v6
 	FMOVQ 128(R14), F14
-	WORD $0x4e2ad5cf // fadd v15, v14, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V16.S4]
-	WORD $0x4e2fcdf0 // fmla v16, v15, v15
-	WORD $0x4e2dcdb0 // fmla v16, v13, v13
-	WORD $0x6ea1fa10 // fsqrt v16, v16
+	WORD $0x4e2ad5d0 // fadd v16, v14, v10
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2dcdb1 // fmla v17, v13, v13
 	MOVD $10, R12
 	MUL R3, R12
-	WORD $0x3cac68d0 // str q16, [x6, x12]
-	WORD $0x4ea7cccc // fmls v12, v6, v7
-	WORD $0x4ea7cd4e // fmls v14, v10, v7
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eafcccc // fmls v12, v6, v15
+	WORD $0x4eafcd4e // fmls v14, v10, v15
 	WORD $0x4ea8d428 // fsub v8, v1, v8
-	WORD $0x4eabd48b // fsub v11, v4, v11
+	WORD $0x4eabd4ab // fsub v11, v5, v11
 	VMOV V3.B16, V1.B16
-	WORD $0x4e20cca1 // fmla v1, v5, v0
-	VMOV V2.B16, V4.B16
-	WORD $0x4e20cd24 // fmla v4, v9, v0
+	WORD $0x4e20cc81 // fmla v1, v4, v0
+	VMOV V2.B16, V5.B16
+	WORD $0x4e20cd25 // fmla v5, v9, v0
 	VMOV V12.B16, V6.B16
-	WORD $0x4e34cd06 // fmla v6, v8, v20
+	WORD $0x4e37cd06 // fmla v6, v8, v23
 	VMOV V14.B16, V10.B16
-	WORD $0x4e34cd6a // fmla v10, v11, v20
+	WORD $0x4e37cd6a // fmla v10, v11, v23
 	VMOV V6.B16, V13.B16
-	WORD $0x4e39cc8d // fmla v13, v4, v25
-	VMOV V10.B16, V15.B16
-	WORD $0x4eb9cc2f // fmls v15, v1, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V16.S4]
-	WORD $0x4e2fcdf0 // fmla v16, v15, v15
-	WORD $0x4e2dcdb0 // fmla v16, v13, v13
-	WORD $0x6ea1fa10 // fsqrt v16, v16
+	WORD $0x4e36ccad // fmla v13, v5, v22
+	VMOV V10.B16, V16.B16
+	WORD $0x4eb6cc30 // fmls v16, v1, v22
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2dcdb1 // fmla v17, v13, v13
 	SUB R3<<2, R12
-	WORD $0x3cac68d0 // str q16, [x6, x12]
-	WORD $0x4eb9cc86 // fmls v6, v4, v25
-	WORD $0x4e39cc2a // fmla v10, v1, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eb6cca6 // fmls v6, v5, v22
+	WORD $0x4e36cc2a // fmla v10, v1, v22
+	VMOV V7.B16, V1.B16
 	WORD $0x4e2acd41 // fmla v1, v10, v10
 	WORD $0x4e26ccc1 // fmla v1, v6, v6
-	WORD $0x6ea1f821 // fsqrt v1, v1
 	ADD R3<<3, R12
 	WORD $0x3cac68c1 // str q1, [x6, x12]
-	WORD $0x4ea0cc65 // fmls v5, v3, v0
+	WORD $0x4ea0cc64 // fmls v4, v3, v0
 	WORD $0x4ea0cc49 // fmls v9, v2, v0
-	WORD $0x4eb4cd0c // fmls v12, v8, v20
-	WORD $0x4eb4cd6e // fmls v14, v11, v20
+	WORD $0x4eb7cd0c // fmls v12, v8, v23
+	WORD $0x4eb7cd6e // fmls v14, v11, v23
 	VMOV V12.B16, V1.B16
-	WORD $0x4eb9cd21 // fmls v1, v9, v25
+	WORD $0x4eb6cd21 // fmls v1, v9, v22
 	VMOV V14.B16, V2.B16
-	WORD $0x4e39cca2 // fmla v2, v5, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V3.S4]
+	WORD $0x4e36cc82 // fmla v2, v4, v22
+	VMOV V7.B16, V3.B16
 	WORD $0x4e22cc43 // fmla v3, v2, v2
 	WORD $0x4e21cc23 // fmla v3, v1, v1
-	WORD $0x6ea1f863 // fsqrt v3, v3
 	LSL $1, R3, R12
 	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4e39cd2c // fmla v12, v9, v25
-	WORD $0x4eb9ccae // fmls v14, v5, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	WORD $0x4e36cd2c // fmla v12, v9, v22
+	WORD $0x4eb6cc8e // fmls v14, v4, v22
+	VMOV V7.B16, V1.B16
 	WORD $0x4e2ecdc1 // fmla v1, v14, v14
 	WORD $0x4e2ccd81 // fmla v1, v12, v12
-	WORD $0x6ea1f821 // fsqrt v1, v1
 	ADD R3<<4, R12
 	WORD $0x3cac68c1 // str q1, [x6, x12]
 	FMOVQ 176(R14), F1
@@ -25583,17 +20150,15 @@ loop1:
 	FMOVQ 16(R14), F12
 	WORD $0x4e25d58d // fadd v13, v12, v5
 	FMOVQ 0(R14), F14
-	WORD $0x4e2ad5cf // fadd v15, v14, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V16.S4]
-	WORD $0x4e2fcdf0 // fmla v16, v15, v15
-	WORD $0x4e2dcdb0 // fmla v16, v13, v13
-	WORD $0x6ea1fa10 // fsqrt v16, v16
+	WORD $0x4e2ad5d0 // fadd v16, v14, v10
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2dcdb1 // fmla v17, v13, v13
 	MOVD $15, R12
 	MUL R3, R12
-	WORD $0x3cac68d0 // str q16, [x6, x12]
-	WORD $0x4ea7ccac // fmls v12, v5, v7
-	WORD $0x4ea7cd4e // fmls v14, v10, v7
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eafccac // fmls v12, v5, v15
+	WORD $0x4eafcd4e // fmls v14, v10, v15
 	WORD $0x4ea8d468 // fsub v8, v3, v8
 	WORD $0x4eabd4cb // fsub v11, v6, v11
 	VMOV V1.B16, V3.B16
@@ -25601,61 +20166,52 @@ loop1:
 	VMOV V4.B16, V5.B16
 	WORD $0x4e20cd25 // fmla v5, v9, v0
 	VMOV V12.B16, V6.B16
-	WORD $0x4e34cd06 // fmla v6, v8, v20
-	VMOV V14.B16, V7.B16
-	WORD $0x4e34cd67 // fmla v7, v11, v20
-	VMOV V6.B16, V10.B16
-	WORD $0x4e39ccaa // fmla v10, v5, v25
-	VMOV V7.B16, V13.B16
-	WORD $0x4eb9cc6d // fmls v13, v3, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x4e2dcdaf // fmla v15, v13, v13
-	WORD $0x4e2acd4f // fmla v15, v10, v10
-	WORD $0x6ea1f9ef // fsqrt v15, v15
+	WORD $0x4e37cd06 // fmla v6, v8, v23
+	VMOV V14.B16, V10.B16
+	WORD $0x4e37cd6a // fmla v10, v11, v23
+	VMOV V6.B16, V13.B16
+	WORD $0x4e36ccad // fmla v13, v5, v22
+	VMOV V10.B16, V15.B16
+	WORD $0x4eb6cc6f // fmls v15, v3, v22
+	VMOV V7.B16, V16.B16
+	WORD $0x4e2fcdf0 // fmla v16, v15, v15
+	WORD $0x4e2dcdb0 // fmla v16, v13, v13
 	SUB R3<<2, R12
-	WORD $0x3cac68cf // str q15, [x6, x12]
-	WORD $0x4eb9cca6 // fmls v6, v5, v25
-	WORD $0x4e39cc67 // fmla v7, v3, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x4e27cce3 // fmla v3, v7, v7
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4eb6cca6 // fmls v6, v5, v22
+	WORD $0x4e36cc6a // fmla v10, v3, v22
+	VMOV V7.B16, V3.B16
+	WORD $0x4e2acd43 // fmla v3, v10, v10
 	WORD $0x4e26ccc3 // fmla v3, v6, v6
-	WORD $0x6ea1f863 // fsqrt v3, v3
 	ADD R3<<3, R12
 	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4ea0cc22 // fmls v2, v1, v0
 	WORD $0x4ea0cc89 // fmls v9, v4, v0
-	WORD $0x4eb4cd0c // fmls v12, v8, v20
-	WORD $0x4eb4cd6e // fmls v14, v11, v20
+	WORD $0x4eb7cd0c // fmls v12, v8, v23
+	WORD $0x4eb7cd6e // fmls v14, v11, v23
 	VMOV V12.B16, V0.B16
-	WORD $0x4eb9cd20 // fmls v0, v9, v25
+	WORD $0x4eb6cd20 // fmls v0, v9, v22
 	VMOV V14.B16, V1.B16
-	WORD $0x4e39cc41 // fmla v1, v2, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V3.S4]
+	WORD $0x4e36cc41 // fmla v1, v2, v22
+	VMOV V7.B16, V3.B16
 	WORD $0x4e21cc23 // fmla v3, v1, v1
 	WORD $0x4e20cc03 // fmla v3, v0, v0
-	WORD $0x6ea1f863 // fsqrt v3, v3
 	MOVD $7, R12
 	MUL R3, R12
 	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4e39cd2c // fmla v12, v9, v25
-	WORD $0x4eb9cc4e // fmls v14, v2, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e2ecdc0 // fmla v0, v14, v14
-	WORD $0x4e2ccd80 // fmla v0, v12, v12
-	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x4e36cd2c // fmla v12, v9, v22
+	WORD $0x4eb6cc4e // fmls v14, v2, v22
+	WORD $0x4e2ecdc7 // fmla v7, v14, v14
+	WORD $0x4e2ccd87 // fmla v7, v12, v12
 	SUB R3<<2, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac68c7 // str q7, [x6, x12]
 	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledMagnitudeDFT20NEON(SB), 0, $288-48
+TEXT ·twiddledPowerDFT20NEON(SB), 0, $304-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
@@ -26002,13 +20558,14 @@ loop1:
 	FMOVQ F9, 192(R14)
 	MOVD $4(R1), R13
 	VLD1R (R13), [V9.S4]
-	WORD $0x4e3ccf89 // fmla v9, v28, v28
-	WORD $0x4e3fcfe9 // fmla v9, v31, v31
-	WORD $0x6ea1f929 // fsqrt v9, v9
-	FMOVQ F9, 0(R6)
-	FMOVQ 48(R15), F9
-	WORD $0x4ea9cc41 // fmls v1, v2, v9
-	WORD $0x4ea9cec6 // fmls v6, v22, v9
+	FMOVQ F25, 208(R14)
+	VMOV V9.B16, V25.B16
+	WORD $0x4e3ccf99 // fmla v25, v28, v28
+	WORD $0x4e3fcff9 // fmla v25, v31, v31
+	FMOVQ F25, 0(R6)
+	FMOVQ 48(R15), F25
+	WORD $0x4eb9cc41 // fmls v1, v2, v25
+	WORD $0x4eb9cec6 // fmls v6, v22, v25
 	WORD $0x4ea0d500 // fsub v0, v8, v0
 	WORD $0x4eaed7ce // fsub v14, v30, v14
 	FMOVQ 64(R15), F2
@@ -26021,307 +20578,269 @@ loop1:
 	WORD $0x4e3ccc1e // fmla v30, v0, v28
 	VMOV V6.B16, V31.B16
 	WORD $0x4e3ccddf // fmla v31, v14, v28
-	FMOVQ F25, 208(R14)
-	FMOVQ 112(R15), F25
 	FMOVQ F4, 224(R14)
-	VMOV V30.B16, V4.B16
-	WORD $0x4e39cec4 // fmla v4, v22, v25
+	FMOVQ 112(R15), F4
 	FMOVQ F23, 240(R14)
-	VMOV V31.B16, V23.B16
-	WORD $0x4eb9cd17 // fmls v23, v8, v25
+	VMOV V30.B16, V23.B16
+	WORD $0x4e24ced7 // fmla v23, v22, v4
 	FMOVQ F10, 256(R14)
-	MOVD $4(R1), R13
-	VLD1R (R13), [V10.S4]
-	WORD $0x4e37ceea // fmla v10, v23, v23
-	WORD $0x4e24cc8a // fmla v10, v4, v4
-	WORD $0x6ea1f94a // fsqrt v10, v10
+	VMOV V31.B16, V10.B16
+	WORD $0x4ea4cd0a // fmls v10, v8, v4
+	FMOVQ F17, 272(R14)
+	VMOV V9.B16, V17.B16
+	WORD $0x4e2acd51 // fmla v17, v10, v10
+	WORD $0x4e37cef1 // fmla v17, v23, v23
 	LSL $4, R3, R12
-	WORD $0x3cac68ca // str q10, [x6, x12]
-	WORD $0x4eb9cede // fmls v30, v22, v25
-	WORD $0x4e39cd1f // fmla v31, v8, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
-	WORD $0x4e3fcfe4 // fmla v4, v31, v31
-	WORD $0x4e3ecfc4 // fmla v4, v30, v30
-	WORD $0x6ea1f884 // fsqrt v4, v4
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4ea4cede // fmls v30, v22, v4
+	WORD $0x4e24cd1f // fmla v31, v8, v4
+	VMOV V9.B16, V8.B16
+	WORD $0x4e3fcfe8 // fmla v8, v31, v31
+	WORD $0x4e3ecfc8 // fmla v8, v30, v30
 	LSL $2, R3, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	WORD $0x4ea2ce8c // fmls v12, v20, v2
 	WORD $0x4ea2cf1a // fmls v26, v24, v2
 	WORD $0x4ebccc01 // fmls v1, v0, v28
 	WORD $0x4ebccdc6 // fmls v6, v14, v28
 	VMOV V1.B16, V0.B16
-	WORD $0x4eb9cf40 // fmls v0, v26, v25
-	VMOV V6.B16, V4.B16
-	WORD $0x4e39cd84 // fmla v4, v12, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V8.S4]
-	WORD $0x4e24cc88 // fmla v8, v4, v4
-	WORD $0x4e20cc08 // fmla v8, v0, v0
-	WORD $0x6ea1f908 // fsqrt v8, v8
+	WORD $0x4ea4cf40 // fmls v0, v26, v4
+	VMOV V6.B16, V8.B16
+	WORD $0x4e24cd88 // fmla v8, v12, v4
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cd0a // fmla v10, v8, v8
+	WORD $0x4e20cc0a // fmla v10, v0, v0
 	ADD R3<<3, R12
-	WORD $0x3cac68c8 // str q8, [x6, x12]
-	WORD $0x4e39cf41 // fmla v1, v26, v25
-	WORD $0x4eb9cd86 // fmls v6, v12, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4e24cf41 // fmla v1, v26, v4
+	WORD $0x4ea4cd86 // fmls v6, v12, v4
+	VMOV V9.B16, V0.B16
 	WORD $0x4e26ccc0 // fmla v0, v6, v6
 	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	LSL $3, R3, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e30d560 // fadd v0, v11, v16
 	WORD $0x4e32d5a1 // fadd v1, v13, v18
 	WORD $0x4eb0d570 // fsub v16, v11, v16
 	WORD $0x4eb2d5b2 // fsub v18, v13, v18
-	WORD $0x4e3bd664 // fadd v4, v19, v27
-	WORD $0x4e3dd6a6 // fadd v6, v21, v29
+	WORD $0x4e3bd666 // fadd v6, v19, v27
+	WORD $0x4e3dd6a8 // fadd v8, v21, v29
 	WORD $0x4ebbd67b // fsub v27, v19, v27
 	WORD $0x4ebdd6bd // fsub v29, v21, v29
-	WORD $0x4e24d408 // fadd v8, v0, v4
-	WORD $0x4e26d42a // fadd v10, v1, v6
-	WORD $0x4e28d46b // fadd v11, v3, v8
-	WORD $0x4e2ad4ac // fadd v12, v5, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x4e2ccd8d // fmla v13, v12, v12
-	WORD $0x4e2bcd6d // fmla v13, v11, v11
-	WORD $0x6ea1f9ad // fsqrt v13, v13
+	WORD $0x4e26d40a // fadd v10, v0, v6
+	WORD $0x4e28d42b // fadd v11, v1, v8
+	WORD $0x4e2ad46c // fadd v12, v3, v10
+	WORD $0x4e2bd4ad // fadd v13, v5, v11
+	VMOV V9.B16, V14.B16
+	WORD $0x4e2dcdae // fmla v14, v13, v13
+	WORD $0x4e2ccd8e // fmla v14, v12, v12
 	MOVD $5, R12
 	MUL R3, R12
-	WORD $0x3cac68cd // str q13, [x6, x12]
-	WORD $0x4ea9cd03 // fmls v3, v8, v9
-	WORD $0x4ea9cd45 // fmls v5, v10, v9
-	WORD $0x4ea4d404 // fsub v4, v0, v4
-	WORD $0x4ea6d426 // fsub v6, v1, v6
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	WORD $0x4eb9cd43 // fmls v3, v10, v25
+	WORD $0x4eb9cd65 // fmls v5, v11, v25
+	WORD $0x4ea6d406 // fsub v6, v0, v6
+	WORD $0x4ea8d428 // fsub v8, v1, v8
 	VMOV V16.B16, V0.B16
 	WORD $0x4e22cf60 // fmla v0, v27, v2
 	VMOV V18.B16, V1.B16
 	WORD $0x4e22cfa1 // fmla v1, v29, v2
-	VMOV V3.B16, V8.B16
-	WORD $0x4e3ccc88 // fmla v8, v4, v28
-	VMOV V5.B16, V10.B16
+	VMOV V3.B16, V10.B16
 	WORD $0x4e3cccca // fmla v10, v6, v28
-	VMOV V8.B16, V11.B16
-	WORD $0x4e39cc2b // fmla v11, v1, v25
+	VMOV V5.B16, V11.B16
+	WORD $0x4e3ccd0b // fmla v11, v8, v28
 	VMOV V10.B16, V12.B16
-	WORD $0x4eb9cc0c // fmls v12, v0, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V13.S4]
-	WORD $0x4e2ccd8d // fmla v13, v12, v12
-	WORD $0x4e2bcd6d // fmla v13, v11, v11
-	WORD $0x6ea1f9ad // fsqrt v13, v13
-	WORD $0x3ca368cd // str q13, [x6, x3]
-	WORD $0x4eb9cc28 // fmls v8, v1, v25
-	WORD $0x4e39cc0a // fmla v10, v0, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	WORD $0x4e24cc2c // fmla v12, v1, v4
+	VMOV V11.B16, V13.B16
+	WORD $0x4ea4cc0d // fmls v13, v0, v4
+	VMOV V9.B16, V14.B16
+	WORD $0x4e2dcdae // fmla v14, v13, v13
+	WORD $0x4e2ccd8e // fmla v14, v12, v12
+	WORD $0x3ca368ce // str q14, [x6, x3]
+	WORD $0x4ea4cc2a // fmls v10, v1, v4
+	WORD $0x4e24cc0b // fmla v11, v0, v4
+	VMOV V9.B16, V0.B16
+	WORD $0x4e2bcd60 // fmla v0, v11, v11
 	WORD $0x4e2acd40 // fmla v0, v10, v10
-	WORD $0x4e28cd00 // fmla v0, v8, v8
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	ADD R3<<2, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4ea2ce1b // fmls v27, v16, v2
 	WORD $0x4ea2ce5d // fmls v29, v18, v2
-	WORD $0x4ebccc83 // fmls v3, v4, v28
-	WORD $0x4ebcccc5 // fmls v5, v6, v28
+	WORD $0x4ebcccc3 // fmls v3, v6, v28
+	WORD $0x4ebccd05 // fmls v5, v8, v28
 	VMOV V3.B16, V0.B16
-	WORD $0x4eb9cfa0 // fmls v0, v29, v25
+	WORD $0x4ea4cfa0 // fmls v0, v29, v4
 	VMOV V5.B16, V1.B16
-	WORD $0x4e39cf61 // fmla v1, v27, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
-	WORD $0x4e21cc24 // fmla v4, v1, v1
-	WORD $0x4e20cc04 // fmla v4, v0, v0
-	WORD $0x6ea1f884 // fsqrt v4, v4
+	WORD $0x4e24cf61 // fmla v1, v27, v4
+	VMOV V9.B16, V6.B16
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x4e20cc06 // fmla v6, v0, v0
 	ADD R3<<3, R12
-	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4e39cfa3 // fmla v3, v29, v25
-	WORD $0x4eb9cf65 // fmls v5, v27, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4e24cfa3 // fmla v3, v29, v4
+	WORD $0x4ea4cf65 // fmls v5, v27, v4
+	VMOV V9.B16, V0.B16
 	WORD $0x4e25cca0 // fmla v0, v5, v5
 	WORD $0x4e23cc60 // fmla v0, v3, v3
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	SUB R3<<2, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e27d5e0 // fadd v0, v15, v7
 	FMOVQ 256(R14), F1
-	WORD $0x4e21d623 // fadd v3, v17, v1
+	FMOVQ 272(R14), F3
+	WORD $0x4e21d465 // fadd v5, v3, v1
 	WORD $0x4ea7d5e7 // fsub v7, v15, v7
-	WORD $0x4ea1d621 // fsub v1, v17, v1
-	FMOVQ 224(R14), F4
-	FMOVQ 240(R14), F5
-	WORD $0x4e24d4a6 // fadd v6, v5, v4
-	FMOVQ 160(R14), F8
-	FMOVQ 208(R14), F10
-	WORD $0x4e28d54b // fadd v11, v10, v8
-	WORD $0x4ea4d4a4 // fsub v4, v5, v4
-	WORD $0x4ea8d548 // fsub v8, v10, v8
-	WORD $0x4e26d405 // fadd v5, v0, v6
-	WORD $0x4e2bd46a // fadd v10, v3, v11
-	FMOVQ 144(R14), F12
-	WORD $0x4e25d58d // fadd v13, v12, v5
-	FMOVQ 128(R14), F14
-	WORD $0x4e2ad5cf // fadd v15, v14, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V16.S4]
-	WORD $0x4e2fcdf0 // fmla v16, v15, v15
-	WORD $0x4e2dcdb0 // fmla v16, v13, v13
-	WORD $0x6ea1fa10 // fsqrt v16, v16
+	WORD $0x4ea1d461 // fsub v1, v3, v1
+	FMOVQ 224(R14), F3
+	FMOVQ 240(R14), F6
+	WORD $0x4e23d4c8 // fadd v8, v6, v3
+	FMOVQ 160(R14), F10
+	FMOVQ 208(R14), F11
+	WORD $0x4e2ad56c // fadd v12, v11, v10
+	WORD $0x4ea3d4c3 // fsub v3, v6, v3
+	WORD $0x4eaad56a // fsub v10, v11, v10
+	WORD $0x4e28d406 // fadd v6, v0, v8
+	WORD $0x4e2cd4ab // fadd v11, v5, v12
+	FMOVQ 144(R14), F13
+	WORD $0x4e26d5ae // fadd v14, v13, v6
+	FMOVQ 128(R14), F15
+	WORD $0x4e2bd5f0 // fadd v16, v15, v11
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2ecdd1 // fmla v17, v14, v14
 	MOVD $10, R12
 	MUL R3, R12
-	WORD $0x3cac68d0 // str q16, [x6, x12]
-	WORD $0x4ea9ccac // fmls v12, v5, v9
-	WORD $0x4ea9cd4e // fmls v14, v10, v9
-	WORD $0x4ea6d406 // fsub v6, v0, v6
-	WORD $0x4eabd46b // fsub v11, v3, v11
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eb9cccd // fmls v13, v6, v25
+	WORD $0x4eb9cd6f // fmls v15, v11, v25
+	WORD $0x4ea8d408 // fsub v8, v0, v8
+	WORD $0x4eacd4ac // fsub v12, v5, v12
 	VMOV V7.B16, V0.B16
-	WORD $0x4e22cc80 // fmla v0, v4, v2
-	VMOV V1.B16, V3.B16
-	WORD $0x4e22cd03 // fmla v3, v8, v2
-	VMOV V12.B16, V5.B16
-	WORD $0x4e3cccc5 // fmla v5, v6, v28
-	VMOV V14.B16, V10.B16
-	WORD $0x4e3ccd6a // fmla v10, v11, v28
-	VMOV V5.B16, V13.B16
-	WORD $0x4e39cc6d // fmla v13, v3, v25
-	VMOV V10.B16, V15.B16
-	WORD $0x4eb9cc0f // fmls v15, v0, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V16.S4]
-	WORD $0x4e2fcdf0 // fmla v16, v15, v15
-	WORD $0x4e2dcdb0 // fmla v16, v13, v13
-	WORD $0x6ea1fa10 // fsqrt v16, v16
+	WORD $0x4e22cc60 // fmla v0, v3, v2
+	VMOV V1.B16, V5.B16
+	WORD $0x4e22cd45 // fmla v5, v10, v2
+	VMOV V13.B16, V6.B16
+	WORD $0x4e3ccd06 // fmla v6, v8, v28
+	VMOV V15.B16, V11.B16
+	WORD $0x4e3ccd8b // fmla v11, v12, v28
+	VMOV V6.B16, V14.B16
+	WORD $0x4e24ccae // fmla v14, v5, v4
+	VMOV V11.B16, V16.B16
+	WORD $0x4ea4cc10 // fmls v16, v0, v4
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2ecdd1 // fmla v17, v14, v14
 	SUB R3<<2, R12
-	WORD $0x3cac68d0 // str q16, [x6, x12]
-	WORD $0x4eb9cc65 // fmls v5, v3, v25
-	WORD $0x4e39cc0a // fmla v10, v0, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e2acd40 // fmla v0, v10, v10
-	WORD $0x4e25cca0 // fmla v0, v5, v5
-	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4ea4cca6 // fmls v6, v5, v4
+	WORD $0x4e24cc0b // fmla v11, v0, v4
+	VMOV V9.B16, V0.B16
+	WORD $0x4e2bcd60 // fmla v0, v11, v11
+	WORD $0x4e26ccc0 // fmla v0, v6, v6
 	ADD R3<<3, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4ea2cce4 // fmls v4, v7, v2
-	WORD $0x4ea2cc28 // fmls v8, v1, v2
-	WORD $0x4ebccccc // fmls v12, v6, v28
-	WORD $0x4ebccd6e // fmls v14, v11, v28
-	VMOV V12.B16, V0.B16
-	WORD $0x4eb9cd00 // fmls v0, v8, v25
-	VMOV V14.B16, V1.B16
-	WORD $0x4e39cc81 // fmla v1, v4, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x4e21cc23 // fmla v3, v1, v1
-	WORD $0x4e20cc03 // fmla v3, v0, v0
-	WORD $0x6ea1f863 // fsqrt v3, v3
+	WORD $0x4ea2cce3 // fmls v3, v7, v2
+	WORD $0x4ea2cc2a // fmls v10, v1, v2
+	WORD $0x4ebccd0d // fmls v13, v8, v28
+	WORD $0x4ebccd8f // fmls v15, v12, v28
+	VMOV V13.B16, V0.B16
+	WORD $0x4ea4cd40 // fmls v0, v10, v4
+	VMOV V15.B16, V1.B16
+	WORD $0x4e24cc61 // fmla v1, v3, v4
+	VMOV V9.B16, V5.B16
+	WORD $0x4e21cc25 // fmla v5, v1, v1
+	WORD $0x4e20cc05 // fmla v5, v0, v0
 	LSL $1, R3, R12
-	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4e39cd0c // fmla v12, v8, v25
-	WORD $0x4eb9cc8e // fmls v14, v4, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e2ecdc0 // fmla v0, v14, v14
-	WORD $0x4e2ccd80 // fmla v0, v12, v12
-	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4e24cd4d // fmla v13, v10, v4
+	WORD $0x4ea4cc6f // fmls v15, v3, v4
+	VMOV V9.B16, V0.B16
+	WORD $0x4e2fcde0 // fmla v0, v15, v15
+	WORD $0x4e2dcda0 // fmla v0, v13, v13
 	ADD R3<<4, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	FMOVQ 192(R14), F0
 	FMOVQ 112(R14), F1
 	WORD $0x4e20d423 // fadd v3, v1, v0
-	FMOVQ 176(R14), F4
-	FMOVQ 96(R14), F5
-	WORD $0x4e24d4a6 // fadd v6, v5, v4
+	FMOVQ 176(R14), F5
+	FMOVQ 96(R14), F6
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
 	WORD $0x4ea0d420 // fsub v0, v1, v0
-	WORD $0x4ea4d4a4 // fsub v4, v5, v4
+	WORD $0x4ea5d4c5 // fsub v5, v6, v5
 	FMOVQ 64(R14), F1
-	FMOVQ 80(R14), F5
-	WORD $0x4e21d4a7 // fadd v7, v5, v1
-	FMOVQ 48(R14), F8
-	FMOVQ 32(R14), F10
-	WORD $0x4e28d54b // fadd v11, v10, v8
-	WORD $0x4ea1d4a1 // fsub v1, v5, v1
-	WORD $0x4ea8d548 // fsub v8, v10, v8
-	WORD $0x4e27d465 // fadd v5, v3, v7
-	WORD $0x4e2bd4ca // fadd v10, v6, v11
-	FMOVQ 16(R14), F12
-	WORD $0x4e25d58d // fadd v13, v12, v5
-	FMOVQ 0(R14), F14
-	WORD $0x4e2ad5cf // fadd v15, v14, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V16.S4]
-	WORD $0x4e2fcdf0 // fmla v16, v15, v15
-	WORD $0x4e2dcdb0 // fmla v16, v13, v13
-	WORD $0x6ea1fa10 // fsqrt v16, v16
+	FMOVQ 80(R14), F6
+	WORD $0x4e21d4c8 // fadd v8, v6, v1
+	FMOVQ 48(R14), F10
+	FMOVQ 32(R14), F11
+	WORD $0x4e2ad56c // fadd v12, v11, v10
+	WORD $0x4ea1d4c1 // fsub v1, v6, v1
+	WORD $0x4eaad56a // fsub v10, v11, v10
+	WORD $0x4e28d466 // fadd v6, v3, v8
+	WORD $0x4e2cd4eb // fadd v11, v7, v12
+	FMOVQ 16(R14), F13
+	WORD $0x4e26d5ae // fadd v14, v13, v6
+	FMOVQ 0(R14), F15
+	WORD $0x4e2bd5f0 // fadd v16, v15, v11
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2ecdd1 // fmla v17, v14, v14
 	MOVD $15, R12
 	MUL R3, R12
-	WORD $0x3cac68d0 // str q16, [x6, x12]
-	WORD $0x4ea9ccac // fmls v12, v5, v9
-	WORD $0x4ea9cd4e // fmls v14, v10, v9
-	WORD $0x4ea7d467 // fsub v7, v3, v7
-	WORD $0x4eabd4cb // fsub v11, v6, v11
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eb9cccd // fmls v13, v6, v25
+	WORD $0x4eb9cd6f // fmls v15, v11, v25
+	WORD $0x4ea8d468 // fsub v8, v3, v8
+	WORD $0x4eacd4ec // fsub v12, v7, v12
 	VMOV V0.B16, V3.B16
 	WORD $0x4e22cc23 // fmla v3, v1, v2
-	VMOV V4.B16, V5.B16
-	WORD $0x4e22cd05 // fmla v5, v8, v2
-	VMOV V12.B16, V6.B16
-	WORD $0x4e3ccce6 // fmla v6, v7, v28
-	VMOV V14.B16, V9.B16
-	WORD $0x4e3ccd69 // fmla v9, v11, v28
-	VMOV V6.B16, V10.B16
-	WORD $0x4e39ccaa // fmla v10, v5, v25
-	VMOV V9.B16, V13.B16
-	WORD $0x4eb9cc6d // fmls v13, v3, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V15.S4]
-	WORD $0x4e2dcdaf // fmla v15, v13, v13
-	WORD $0x4e2acd4f // fmla v15, v10, v10
-	WORD $0x6ea1f9ef // fsqrt v15, v15
+	VMOV V5.B16, V6.B16
+	WORD $0x4e22cd46 // fmla v6, v10, v2
+	VMOV V13.B16, V7.B16
+	WORD $0x4e3ccd07 // fmla v7, v8, v28
+	VMOV V15.B16, V11.B16
+	WORD $0x4e3ccd8b // fmla v11, v12, v28
+	VMOV V7.B16, V14.B16
+	WORD $0x4e24ccce // fmla v14, v6, v4
+	VMOV V11.B16, V16.B16
+	WORD $0x4ea4cc70 // fmls v16, v3, v4
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2ecdd1 // fmla v17, v14, v14
 	SUB R3<<2, R12
-	WORD $0x3cac68cf // str q15, [x6, x12]
-	WORD $0x4eb9cca6 // fmls v6, v5, v25
-	WORD $0x4e39cc69 // fmla v9, v3, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V3.S4]
-	WORD $0x4e29cd23 // fmla v3, v9, v9
-	WORD $0x4e26ccc3 // fmla v3, v6, v6
-	WORD $0x6ea1f863 // fsqrt v3, v3
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4ea4ccc7 // fmls v7, v6, v4
+	WORD $0x4e24cc6b // fmla v11, v3, v4
+	VMOV V9.B16, V3.B16
+	WORD $0x4e2bcd63 // fmla v3, v11, v11
+	WORD $0x4e27cce3 // fmla v3, v7, v7
 	ADD R3<<3, R12
 	WORD $0x3cac68c3 // str q3, [x6, x12]
 	WORD $0x4ea2cc01 // fmls v1, v0, v2
-	WORD $0x4ea2cc88 // fmls v8, v4, v2
-	WORD $0x4ebcccec // fmls v12, v7, v28
-	WORD $0x4ebccd6e // fmls v14, v11, v28
-	VMOV V12.B16, V0.B16
-	WORD $0x4eb9cd00 // fmls v0, v8, v25
-	VMOV V14.B16, V2.B16
-	WORD $0x4e39cc22 // fmla v2, v1, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V3.S4]
+	WORD $0x4ea2ccaa // fmls v10, v5, v2
+	WORD $0x4ebccd0d // fmls v13, v8, v28
+	WORD $0x4ebccd8f // fmls v15, v12, v28
+	VMOV V13.B16, V0.B16
+	WORD $0x4ea4cd40 // fmls v0, v10, v4
+	VMOV V15.B16, V2.B16
+	WORD $0x4e24cc22 // fmla v2, v1, v4
+	VMOV V9.B16, V3.B16
 	WORD $0x4e22cc43 // fmla v3, v2, v2
 	WORD $0x4e20cc03 // fmla v3, v0, v0
-	WORD $0x6ea1f863 // fsqrt v3, v3
 	MOVD $7, R12
 	MUL R3, R12
 	WORD $0x3cac68c3 // str q3, [x6, x12]
-	WORD $0x4e39cd0c // fmla v12, v8, v25
-	WORD $0x4eb9cc2e // fmls v14, v1, v25
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e2ecdc0 // fmla v0, v14, v14
-	WORD $0x4e2ccd80 // fmla v0, v12, v12
-	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x4e24cd4d // fmla v13, v10, v4
+	WORD $0x4ea4cc2f // fmls v15, v1, v4
+	WORD $0x4e2fcde9 // fmla v9, v15, v15
+	WORD $0x4e2dcda9 // fmla v9, v13, v13
 	SUB R3<<2, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac68c9 // str q9, [x6, x12]
 	ADD $160, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·magnitudeDFT32NEON(SB), 0, $576-48
+TEXT ·powerDFT32NEON(SB), 0, $592-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
@@ -26671,58 +21190,49 @@ loop1:
 	FMOVQ F6, 544(R14)
 	MOVD $4(R1), R13
 	VLD1R (R13), [V6.S4]
-	WORD $0x4e3fcfe6 // fmla v6, v31, v31
-	WORD $0x4e21cc26 // fmla v6, v1, v1
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
-	FMOVQ F6, 0(R6)
+	FMOVQ F17, 560(R14)
+	VMOV V6.B16, V17.B16
+	WORD $0x4e3fcff1 // fmla v17, v31, v31
+	WORD $0x4e21cc31 // fmla v17, v1, v1
+	FMOVQ F17, 0(R6)
 	WORD $0x4ea3d683 // fsub v3, v20, v3
 	WORD $0x4ebcd71c // fsub v28, v24, v28
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	VMOV V6.B16, V1.B16
 	WORD $0x4e3ccf81 // fmla v1, v28, v28
 	WORD $0x4e23cc61 // fmla v1, v3, v3
-	WORD $0x6ea1f821 // fsqrt v1, v1
 	LSL $4, R3, R12
 	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4e3bd5e1 // fadd v1, v15, v27
 	WORD $0x4eafd76f // fsub v15, v27, v15
 	FMOVQ 256(R15), F3
-	VMOV V0.B16, V6.B16
-	WORD $0x4e23cc26 // fmla v6, v1, v3
+	VMOV V0.B16, V17.B16
+	WORD $0x4e23cc31 // fmla v17, v1, v3
 	VMOV V30.B16, V20.B16
 	WORD $0x4e23cdf4 // fmla v20, v15, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V24.S4]
+	VMOV V6.B16, V24.B16
 	WORD $0x4e34ce98 // fmla v24, v20, v20
-	WORD $0x4e26ccd8 // fmla v24, v6, v6
-	WORD $0x6ea1fb18 // fsqrt v24, v24
+	WORD $0x4e31ce38 // fmla v24, v17, v17
 	LSL $2, R3, R12
 	WORD $0x3cac68d8 // str q24, [x6, x12]
 	WORD $0x4ea3cc20 // fmls v0, v1, v3
 	WORD $0x4ea3cdfe // fmls v30, v15, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	VMOV V6.B16, V1.B16
 	WORD $0x4e3ecfc1 // fmla v1, v30, v30
 	WORD $0x4e20cc01 // fmla v1, v0, v0
-	WORD $0x6ea1f821 // fsqrt v1, v1
 	ADD R3<<4, R12
 	WORD $0x3cac68c1 // str q1, [x6, x12]
 	WORD $0x4e30d480 // fadd v0, v4, v16
 	WORD $0x4eacd501 // fsub v1, v8, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e21cc26 // fmla v6, v1, v1
-	WORD $0x4e20cc06 // fmla v6, v0, v0
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	VMOV V6.B16, V15.B16
+	WORD $0x4e21cc2f // fmla v15, v1, v1
+	WORD $0x4e20cc0f // fmla v15, v0, v0
 	LSL $3, R3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac68cf // str q15, [x6, x12]
 	WORD $0x4eb0d490 // fsub v16, v4, v16
 	WORD $0x4e2cd50c // fadd v12, v8, v12
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	VMOV V6.B16, V0.B16
 	WORD $0x4e2ccd80 // fmla v0, v12, v12
 	WORD $0x4e30ce00 // fmla v0, v16, v16
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	ADD R3<<4, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4eb9d540 // fsub v0, v10, v25
@@ -26731,21 +21241,17 @@ loop1:
 	WORD $0x4e23cc01 // fmla v1, v0, v3
 	VMOV V11.B16, V4.B16
 	WORD $0x4ea3cd44 // fmls v4, v10, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e24cc86 // fmla v6, v4, v4
-	WORD $0x4e21cc26 // fmla v6, v1, v1
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	VMOV V6.B16, V8.B16
+	WORD $0x4e24cc88 // fmla v8, v4, v4
+	WORD $0x4e21cc28 // fmla v8, v1, v1
 	MOVD $12, R12
 	MUL R3, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x3cac68c8 // str q8, [x6, x12]
 	WORD $0x4ea3cc1a // fmls v26, v0, v3
 	WORD $0x4e23cd4b // fmla v11, v10, v3
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	VMOV V6.B16, V0.B16
 	WORD $0x4e2bcd60 // fmla v0, v11, v11
 	WORD $0x4e3acf40 // fmla v0, v26, v26
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	ADD R3<<4, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
 	WORD $0x4e37d660 // fadd v0, v19, v23
@@ -26757,48 +21263,48 @@ loop1:
 	WORD $0x4ea3cc02 // fmls v2, v0, v3
 	WORD $0x4ea3ce65 // fmls v5, v19, v3
 	FMOVQ 1088(R15), F0
-	VMOV V18.B16, V6.B16
-	WORD $0x4e20cea6 // fmla v6, v21, v0
+	VMOV V18.B16, V8.B16
+	WORD $0x4e20cea8 // fmla v8, v21, v0
 	WORD $0x4ea0ce55 // fmls v21, v18, v0
-	VMOV V22.B16, V8.B16
-	WORD $0x4e20cdc8 // fmla v8, v14, v0
+	VMOV V22.B16, V10.B16
+	WORD $0x4e20cdca // fmla v10, v14, v0
 	WORD $0x4ea0cece // fmls v14, v22, v0
-	WORD $0x4e28d4ca // fadd v10, v6, v8
-	WORD $0x4eaed6ab // fsub v11, v21, v14
-	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4e2ad50b // fadd v11, v8, v10
+	WORD $0x4eaed6ac // fsub v12, v21, v14
+	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e2ed6ae // fadd v14, v21, v14
-	FMOVQ 1104(R15), F6
-	VMOV V1.B16, V12.B16
-	WORD $0x4e26cd4c // fmla v12, v10, v6
-	VMOV V4.B16, V15.B16
-	WORD $0x4e26cd6f // fmla v15, v11, v6
-	WORD $0x4ea6cd41 // fmls v1, v10, v6
-	WORD $0x4ea6cd64 // fmls v4, v11, v6
-	VMOV V2.B16, V10.B16
-	WORD $0x4e26cdca // fmla v10, v14, v6
-	VMOV V5.B16, V11.B16
-	WORD $0x4ea6cd0b // fmls v11, v8, v6
-	WORD $0x4ea6cdc2 // fmls v2, v14, v6
-	WORD $0x4e26cd05 // fmla v5, v8, v6
-	FMOVQ 512(R14), F8
+	FMOVQ 1104(R15), F8
+	VMOV V1.B16, V15.B16
+	WORD $0x4e28cd6f // fmla v15, v11, v8
+	VMOV V4.B16, V16.B16
+	WORD $0x4e28cd90 // fmla v16, v12, v8
+	WORD $0x4ea8cd61 // fmls v1, v11, v8
+	WORD $0x4ea8cd84 // fmls v4, v12, v8
+	VMOV V2.B16, V11.B16
+	WORD $0x4e28cdcb // fmla v11, v14, v8
+	VMOV V5.B16, V12.B16
+	WORD $0x4ea8cd4c // fmls v12, v10, v8
+	WORD $0x4ea8cdc2 // fmls v2, v14, v8
+	WORD $0x4e28cd45 // fmla v5, v10, v8
+	FMOVQ 512(R14), F10
 	FMOVQ 6288(R15), F14
-	FMOVQ 528(R14), F16
-	VMOV V8.B16, V18.B16
-	WORD $0x4e2ece12 // fmla v18, v16, v14
-	WORD $0x4eaecd10 // fmls v16, v8, v14
-	FMOVQ 496(R14), F8
+	FMOVQ 528(R14), F17
+	VMOV V10.B16, V18.B16
+	WORD $0x4e2ece32 // fmla v18, v17, v14
+	WORD $0x4eaecd51 // fmls v17, v10, v14
+	FMOVQ 496(R14), F10
 	FMOVQ 6304(R15), F19
 	FMOVQ 480(R14), F20
-	VMOV V8.B16, V21.B16
+	VMOV V10.B16, V21.B16
 	WORD $0x4e33ce95 // fmla v21, v20, v19
-	WORD $0x4eb3cd14 // fmls v20, v8, v19
-	FMOVQ 6320(R15), F8
+	WORD $0x4eb3cd54 // fmls v20, v10, v19
+	FMOVQ 6320(R15), F10
 	VMOV V18.B16, V22.B16
-	WORD $0x4e28ceb6 // fmla v22, v21, v8
-	VMOV V16.B16, V23.B16
-	WORD $0x4ea8ce97 // fmls v23, v20, v8
-	WORD $0x4ea8ceb2 // fmls v18, v21, v8
-	WORD $0x4e28ce90 // fmla v16, v20, v8
+	WORD $0x4e2aceb6 // fmla v22, v21, v10
+	VMOV V17.B16, V23.B16
+	WORD $0x4eaace97 // fmls v23, v20, v10
+	WORD $0x4eaaceb2 // fmls v18, v21, v10
+	WORD $0x4e2ace91 // fmla v17, v20, v10
 	FMOVQ 384(R14), F20
 	FMOVQ 400(R14), F21
 	VMOV V20.B16, V24.B16
@@ -26808,106 +21314,90 @@ loop1:
 	WORD $0x4e2ecd34 // fmla v20, v9, v14
 	WORD $0x4eaecfa9 // fmls v9, v29, v14
 	VMOV V20.B16, V25.B16
-	WORD $0x4e28cf19 // fmla v25, v24, v8
+	WORD $0x4e2acf19 // fmla v25, v24, v10
 	VMOV V9.B16, V26.B16
-	WORD $0x4ea8ceba // fmls v26, v21, v8
-	WORD $0x4ea8cf14 // fmls v20, v24, v8
-	WORD $0x4e28cea9 // fmla v9, v21, v8
+	WORD $0x4eaaceba // fmls v26, v21, v10
+	WORD $0x4eaacf14 // fmls v20, v24, v10
+	WORD $0x4e2acea9 // fmla v9, v21, v10
 	WORD $0x4e39d6d5 // fadd v21, v22, v25
 	WORD $0x4ebad6f8 // fsub v24, v23, v26
 	WORD $0x4eb9d6d9 // fsub v25, v22, v25
 	WORD $0x4e3ad6fa // fadd v26, v23, v26
 	WORD $0x4e29d656 // fadd v22, v18, v9
-	WORD $0x4e34d617 // fadd v23, v16, v20
+	WORD $0x4e34d637 // fadd v23, v17, v20
 	WORD $0x4ea9d649 // fsub v9, v18, v9
-	WORD $0x4eb4d614 // fsub v20, v16, v20
-	FMOVQ 6336(R15), F16
-	VMOV V12.B16, V18.B16
-	WORD $0x4e30ceb2 // fmla v18, v21, v16
-	VMOV V15.B16, V27.B16
-	WORD $0x4e30cf1b // fmla v27, v24, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V28.S4]
+	WORD $0x4eb4d634 // fsub v20, v17, v20
+	FMOVQ 6336(R15), F17
+	VMOV V15.B16, V18.B16
+	WORD $0x4e31ceb2 // fmla v18, v21, v17
+	VMOV V16.B16, V27.B16
+	WORD $0x4e31cf1b // fmla v27, v24, v17
+	VMOV V6.B16, V28.B16
 	WORD $0x4e3bcf7c // fmla v28, v27, v27
 	WORD $0x4e32ce5c // fmla v28, v18, v18
-	WORD $0x6ea1fb9c // fsqrt v28, v28
 	WORD $0x3ca368dc // str q28, [x6, x3]
-	WORD $0x4eb0ceac // fmls v12, v21, v16
-	WORD $0x4eb0cf0f // fmls v15, v24, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V18.S4]
+	WORD $0x4eb1ceaf // fmls v15, v21, v17
+	WORD $0x4eb1cf10 // fmls v16, v24, v17
+	VMOV V6.B16, V18.B16
+	WORD $0x4e30ce12 // fmla v18, v16, v16
 	WORD $0x4e2fcdf2 // fmla v18, v15, v15
-	WORD $0x4e2ccd92 // fmla v18, v12, v12
-	WORD $0x6ea1fa52 // fsqrt v18, v18
 	MOVD $17, R12
 	MUL R3, R12
 	WORD $0x3cac68d2 // str q18, [x6, x12]
-	WORD $0x4e37d6cc // fadd v12, v22, v23
+	WORD $0x4e37d6cf // fadd v15, v22, v23
 	WORD $0x4eb6d6f6 // fsub v22, v23, v22
-	FMOVQ 6352(R15), F15
-	VMOV V10.B16, V18.B16
-	WORD $0x4e2fcd92 // fmla v18, v12, v15
-	VMOV V11.B16, V21.B16
-	WORD $0x4e2fced5 // fmla v21, v22, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V23.S4]
+	FMOVQ 6352(R15), F16
+	VMOV V11.B16, V18.B16
+	WORD $0x4e30cdf2 // fmla v18, v15, v16
+	VMOV V12.B16, V21.B16
+	WORD $0x4e30ced5 // fmla v21, v22, v16
+	VMOV V6.B16, V23.B16
 	WORD $0x4e35ceb7 // fmla v23, v21, v21
 	WORD $0x4e32ce57 // fmla v23, v18, v18
-	WORD $0x6ea1faf7 // fsqrt v23, v23
 	MOVD $5, R12
 	MUL R3, R12
 	WORD $0x3cac68d7 // str q23, [x6, x12]
-	WORD $0x4eafcd8a // fmls v10, v12, v15
-	WORD $0x4eafcecb // fmls v11, v22, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	WORD $0x4e2acd4c // fmla v12, v10, v10
-	WORD $0x6ea1f98c // fsqrt v12, v12
+	WORD $0x4eb0cdeb // fmls v11, v15, v16
+	WORD $0x4eb0cecc // fmls v12, v22, v16
+	VMOV V6.B16, V15.B16
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	WORD $0x4e2bcd6f // fmla v15, v11, v11
 	ADD R3<<4, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	VMOV V1.B16, V10.B16
-	WORD $0x4e30cf4a // fmla v10, v26, v16
-	VMOV V4.B16, V11.B16
-	WORD $0x4eb0cf2b // fmls v11, v25, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
-	WORD $0x4e2bcd6c // fmla v12, v11, v11
-	WORD $0x4e2acd4c // fmla v12, v10, v10
-	WORD $0x6ea1f98c // fsqrt v12, v12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	VMOV V1.B16, V11.B16
+	WORD $0x4e31cf4b // fmla v11, v26, v17
+	VMOV V4.B16, V12.B16
+	WORD $0x4eb1cf2c // fmls v12, v25, v17
+	VMOV V6.B16, V15.B16
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	WORD $0x4e2bcd6f // fmla v15, v11, v11
 	MOVD $9, R12
 	MUL R3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4eb0cf41 // fmls v1, v26, v16
-	WORD $0x4e30cf24 // fmla v4, v25, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V10.S4]
-	WORD $0x4e24cc8a // fmla v10, v4, v4
-	WORD $0x4e21cc2a // fmla v10, v1, v1
-	WORD $0x6ea1f94a // fsqrt v10, v10
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	WORD $0x4eb1cf41 // fmls v1, v26, v17
+	WORD $0x4e31cf24 // fmla v4, v25, v17
+	VMOV V6.B16, V11.B16
+	WORD $0x4e24cc8b // fmla v11, v4, v4
+	WORD $0x4e21cc2b // fmla v11, v1, v1
 	ADD R3<<4, R12
-	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x3cac68cb // str q11, [x6, x12]
 	WORD $0x4ea9d681 // fsub v1, v20, v9
 	WORD $0x4e34d534 // fadd v20, v9, v20
 	VMOV V2.B16, V4.B16
-	WORD $0x4e2fcc24 // fmla v4, v1, v15
+	WORD $0x4e30cc24 // fmla v4, v1, v16
 	VMOV V5.B16, V9.B16
-	WORD $0x4eafce89 // fmls v9, v20, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V10.S4]
-	WORD $0x4e29cd2a // fmla v10, v9, v9
-	WORD $0x4e24cc8a // fmla v10, v4, v4
-	WORD $0x6ea1f94a // fsqrt v10, v10
+	WORD $0x4eb0ce89 // fmls v9, v20, v16
+	VMOV V6.B16, V11.B16
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e24cc8b // fmla v11, v4, v4
 	MOVD $13, R12
 	MUL R3, R12
-	WORD $0x3cac68ca // str q10, [x6, x12]
-	WORD $0x4eafcc22 // fmls v2, v1, v15
-	WORD $0x4e2fce85 // fmla v5, v20, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4eb0cc22 // fmls v2, v1, v16
+	WORD $0x4e30ce85 // fmla v5, v20, v16
+	VMOV V6.B16, V1.B16
 	WORD $0x4e25cca1 // fmla v1, v5, v5
 	WORD $0x4e22cc41 // fmla v1, v2, v2
-	WORD $0x6ea1f821 // fsqrt v1, v1
 	ADD R3<<4, R12
 	WORD $0x3cac68c1 // str q1, [x6, x12]
 	FMOVQ 368(R14), F1
@@ -26915,44 +21405,44 @@ loop1:
 	WORD $0x4e21d444 // fadd v4, v2, v1
 	FMOVQ 256(R14), F5
 	FMOVQ 272(R14), F9
-	WORD $0x4ea5d52a // fsub v10, v9, v5
+	WORD $0x4ea5d52b // fsub v11, v9, v5
 	WORD $0x4ea1d441 // fsub v1, v2, v1
 	WORD $0x4e25d525 // fadd v5, v9, v5
 	FMOVQ 240(R14), F2
 	FMOVQ 224(R14), F9
-	WORD $0x4e22d52b // fadd v11, v9, v2
+	WORD $0x4e22d52c // fadd v12, v9, v2
 	WORD $0x4ea9d449 // fsub v9, v2, v9
 	FMOVQ 448(R14), F2
-	FMOVQ 464(R14), F12
-	WORD $0x4ea2d592 // fsub v18, v12, v2
-	WORD $0x4e2cd44c // fadd v12, v2, v12
-	WORD $0x4e32d562 // fadd v2, v11, v18
-	WORD $0x4eacd534 // fsub v20, v9, v12
-	WORD $0x4eb2d572 // fsub v18, v11, v18
-	WORD $0x4e2cd52c // fadd v12, v9, v12
+	FMOVQ 464(R14), F15
+	WORD $0x4ea2d5f2 // fsub v18, v15, v2
+	WORD $0x4e2fd44f // fadd v15, v2, v15
+	WORD $0x4e32d582 // fadd v2, v12, v18
+	WORD $0x4eafd534 // fsub v20, v9, v15
+	WORD $0x4eb2d592 // fsub v18, v12, v18
+	WORD $0x4e2fd52f // fadd v15, v9, v15
 	VMOV V4.B16, V9.B16
 	WORD $0x4e23cc49 // fmla v9, v2, v3
-	VMOV V10.B16, V11.B16
-	WORD $0x4e23ce8b // fmla v11, v20, v3
+	VMOV V11.B16, V12.B16
+	WORD $0x4e23ce8c // fmla v12, v20, v3
 	WORD $0x4ea3cc44 // fmls v4, v2, v3
-	WORD $0x4ea3ce8a // fmls v10, v20, v3
+	WORD $0x4ea3ce8b // fmls v11, v20, v3
 	VMOV V1.B16, V2.B16
-	WORD $0x4e23cd82 // fmla v2, v12, v3
+	WORD $0x4e23cde2 // fmla v2, v15, v3
 	VMOV V5.B16, V20.B16
 	WORD $0x4ea3ce54 // fmls v20, v18, v3
-	WORD $0x4ea3cd81 // fmls v1, v12, v3
+	WORD $0x4ea3cde1 // fmls v1, v15, v3
 	WORD $0x4e23ce45 // fmla v5, v18, v3
-	FMOVQ 192(R14), F12
+	FMOVQ 192(R14), F15
 	FMOVQ 208(R14), F18
-	VMOV V12.B16, V21.B16
+	VMOV V15.B16, V21.B16
 	WORD $0x4e20ce55 // fmla v21, v18, v0
-	WORD $0x4ea0cd92 // fmls v18, v12, v0
-	FMOVQ 320(R14), F12
+	WORD $0x4ea0cdf2 // fmls v18, v15, v0
+	FMOVQ 320(R14), F15
 	FMOVQ 336(R14), F22
-	VMOV V12.B16, V23.B16
+	VMOV V15.B16, V23.B16
 	WORD $0x4ea0ced7 // fmls v23, v22, v0
-	WORD $0x4e20cd96 // fmla v22, v12, v0
-	WORD $0x4e37d6ac // fadd v12, v21, v23
+	WORD $0x4e20cdf6 // fmla v22, v15, v0
+	WORD $0x4e37d6af // fadd v15, v21, v23
 	WORD $0x4eb6d658 // fsub v24, v18, v22
 	WORD $0x4eb7d6b7 // fsub v23, v21, v23
 	WORD $0x4e36d656 // fadd v22, v18, v22
@@ -26968,100 +21458,84 @@ loop1:
 	WORD $0x4e2dd6ba // fadd v26, v21, v13
 	WORD $0x4e32d732 // fadd v18, v25, v18
 	WORD $0x4eadd6ad // fsub v13, v21, v13
-	WORD $0x4e27d595 // fadd v21, v12, v7
+	WORD $0x4e27d5f5 // fadd v21, v15, v7
 	WORD $0x4ebad719 // fsub v25, v24, v26
-	WORD $0x4ea7d587 // fsub v7, v12, v7
+	WORD $0x4ea7d5e7 // fsub v7, v15, v7
 	WORD $0x4e3ad71a // fadd v26, v24, v26
-	WORD $0x4eadd6ec // fsub v12, v23, v13
+	WORD $0x4eadd6ef // fsub v15, v23, v13
 	WORD $0x4eb2d6d8 // fsub v24, v22, v18
 	WORD $0x4e2dd6ed // fadd v13, v23, v13
 	WORD $0x4e32d6d2 // fadd v18, v22, v18
 	VMOV V9.B16, V22.B16
-	WORD $0x4e26ceb6 // fmla v22, v21, v6
-	VMOV V11.B16, V23.B16
-	WORD $0x4e26cf37 // fmla v23, v25, v6
-	MOVD $4(R1), R13
-	VLD1R (R13), [V27.S4]
+	WORD $0x4e28ceb6 // fmla v22, v21, v8
+	VMOV V12.B16, V23.B16
+	WORD $0x4e28cf37 // fmla v23, v25, v8
+	VMOV V6.B16, V27.B16
 	WORD $0x4e37cefb // fmla v27, v23, v23
 	WORD $0x4e36cedb // fmla v27, v22, v22
-	WORD $0x6ea1fb7b // fsqrt v27, v27
 	LSL $1, R3, R12
 	WORD $0x3cac68db // str q27, [x6, x12]
-	WORD $0x4ea6cea9 // fmls v9, v21, v6
-	WORD $0x4ea6cf2b // fmls v11, v25, v6
-	MOVD $4(R1), R13
-	VLD1R (R13), [V21.S4]
-	WORD $0x4e2bcd75 // fmla v21, v11, v11
+	WORD $0x4ea8cea9 // fmls v9, v21, v8
+	WORD $0x4ea8cf2c // fmls v12, v25, v8
+	VMOV V6.B16, V21.B16
+	WORD $0x4e2ccd95 // fmla v21, v12, v12
 	WORD $0x4e29cd35 // fmla v21, v9, v9
-	WORD $0x6ea1fab5 // fsqrt v21, v21
 	ADD R3<<4, R12
 	WORD $0x3cac68d5 // str q21, [x6, x12]
-	WORD $0x4e38d589 // fadd v9, v12, v24
-	WORD $0x4eacd70c // fsub v12, v24, v12
-	FMOVQ 6368(R15), F11
+	WORD $0x4e38d5e9 // fadd v9, v15, v24
+	WORD $0x4eafd70f // fsub v15, v24, v15
+	FMOVQ 6368(R15), F12
 	VMOV V2.B16, V21.B16
-	WORD $0x4e2bcd35 // fmla v21, v9, v11
+	WORD $0x4e2ccd35 // fmla v21, v9, v12
 	VMOV V20.B16, V22.B16
-	WORD $0x4e2bcd96 // fmla v22, v12, v11
-	MOVD $4(R1), R13
-	VLD1R (R13), [V23.S4]
+	WORD $0x4e2ccdf6 // fmla v22, v15, v12
+	VMOV V6.B16, V23.B16
 	WORD $0x4e36ced7 // fmla v23, v22, v22
 	WORD $0x4e35ceb7 // fmla v23, v21, v21
-	WORD $0x6ea1faf7 // fsqrt v23, v23
 	MOVD $6, R12
 	MUL R3, R12
 	WORD $0x3cac68d7 // str q23, [x6, x12]
-	WORD $0x4eabcd22 // fmls v2, v9, v11
-	WORD $0x4eabcd94 // fmls v20, v12, v11
-	MOVD $4(R1), R13
-	VLD1R (R13), [V9.S4]
+	WORD $0x4eaccd22 // fmls v2, v9, v12
+	WORD $0x4eaccdf4 // fmls v20, v15, v12
+	VMOV V6.B16, V9.B16
 	WORD $0x4e34ce89 // fmla v9, v20, v20
 	WORD $0x4e22cc49 // fmla v9, v2, v2
-	WORD $0x6ea1f929 // fsqrt v9, v9
 	ADD R3<<4, R12
 	WORD $0x3cac68c9 // str q9, [x6, x12]
 	VMOV V4.B16, V2.B16
-	WORD $0x4e26cf42 // fmla v2, v26, v6
-	VMOV V10.B16, V9.B16
-	WORD $0x4ea6cce9 // fmls v9, v7, v6
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
-	WORD $0x4e29cd2c // fmla v12, v9, v9
-	WORD $0x4e22cc4c // fmla v12, v2, v2
-	WORD $0x6ea1f98c // fsqrt v12, v12
+	WORD $0x4e28cf42 // fmla v2, v26, v8
+	VMOV V11.B16, V9.B16
+	WORD $0x4ea8cce9 // fmls v9, v7, v8
+	VMOV V6.B16, V15.B16
+	WORD $0x4e29cd2f // fmla v15, v9, v9
+	WORD $0x4e22cc4f // fmla v15, v2, v2
 	MOVD $10, R12
 	MUL R3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4ea6cf44 // fmls v4, v26, v6
-	WORD $0x4e26ccea // fmla v10, v7, v6
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x4e2acd42 // fmla v2, v10, v10
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	WORD $0x4ea8cf44 // fmls v4, v26, v8
+	WORD $0x4e28cceb // fmla v11, v7, v8
+	VMOV V6.B16, V2.B16
+	WORD $0x4e2bcd62 // fmla v2, v11, v11
 	WORD $0x4e24cc82 // fmla v2, v4, v4
-	WORD $0x6ea1f842 // fsqrt v2, v2
 	ADD R3<<4, R12
 	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4eadd642 // fsub v2, v18, v13
 	WORD $0x4e32d5b2 // fadd v18, v13, v18
 	VMOV V1.B16, V4.B16
-	WORD $0x4e2bcc44 // fmla v4, v2, v11
+	WORD $0x4e2ccc44 // fmla v4, v2, v12
 	VMOV V5.B16, V7.B16
-	WORD $0x4eabce47 // fmls v7, v18, v11
-	MOVD $4(R1), R13
-	VLD1R (R13), [V9.S4]
+	WORD $0x4eacce47 // fmls v7, v18, v12
+	VMOV V6.B16, V9.B16
 	WORD $0x4e27cce9 // fmla v9, v7, v7
 	WORD $0x4e24cc89 // fmla v9, v4, v4
-	WORD $0x6ea1f929 // fsqrt v9, v9
 	MOVD $14, R12
 	MUL R3, R12
 	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4eabcc41 // fmls v1, v2, v11
-	WORD $0x4e2bce45 // fmla v5, v18, v11
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
+	WORD $0x4eaccc41 // fmls v1, v2, v12
+	WORD $0x4e2cce45 // fmla v5, v18, v12
+	VMOV V6.B16, V2.B16
 	WORD $0x4e25cca2 // fmla v2, v5, v5
 	WORD $0x4e21cc22 // fmla v2, v1, v1
-	WORD $0x6ea1f842 // fsqrt v2, v2
 	ADD R3<<4, R12
 	WORD $0x3cac68c2 // str q2, [x6, x12]
 	FMOVQ 160(R14), F1
@@ -27082,160 +21556,144 @@ loop1:
 	WORD $0x4e20cc64 // fmla v4, v3, v0
 	WORD $0x4ea0cc43 // fmls v3, v2, v0
 	FMOVQ 432(R14), F2
-	FMOVQ 416(R14), F10
-	VMOV V2.B16, V11.B16
-	WORD $0x4e20cd4b // fmla v11, v10, v0
-	WORD $0x4ea0cc4a // fmls v10, v2, v0
-	WORD $0x4ea4d560 // fsub v0, v11, v4
-	WORD $0x4e23d542 // fadd v2, v10, v3
-	WORD $0x4e24d564 // fadd v4, v11, v4
-	WORD $0x4ea3d543 // fsub v3, v10, v3
-	VMOV V5.B16, V10.B16
-	WORD $0x4ea6cc0a // fmls v10, v0, v6
-	VMOV V9.B16, V11.B16
-	WORD $0x4ea6cc4b // fmls v11, v2, v6
-	WORD $0x4e26cc05 // fmla v5, v0, v6
-	WORD $0x4e26cc49 // fmla v9, v2, v6
+	FMOVQ 416(R14), F11
+	VMOV V2.B16, V12.B16
+	WORD $0x4e20cd6c // fmla v12, v11, v0
+	WORD $0x4ea0cc4b // fmls v11, v2, v0
+	WORD $0x4ea4d580 // fsub v0, v12, v4
+	WORD $0x4e23d562 // fadd v2, v11, v3
+	WORD $0x4e24d584 // fadd v4, v12, v4
+	WORD $0x4ea3d563 // fsub v3, v11, v3
+	VMOV V5.B16, V11.B16
+	WORD $0x4ea8cc0b // fmls v11, v0, v8
+	VMOV V9.B16, V12.B16
+	WORD $0x4ea8cc4c // fmls v12, v2, v8
+	WORD $0x4e28cc05 // fmla v5, v0, v8
+	WORD $0x4e28cc49 // fmla v9, v2, v8
 	VMOV V1.B16, V0.B16
-	WORD $0x4e26cc60 // fmla v0, v3, v6
+	WORD $0x4e28cc60 // fmla v0, v3, v8
 	VMOV V7.B16, V2.B16
-	WORD $0x4ea6cc82 // fmls v2, v4, v6
-	WORD $0x4ea6cc61 // fmls v1, v3, v6
-	WORD $0x4e26cc87 // fmla v7, v4, v6
+	WORD $0x4ea8cc82 // fmls v2, v4, v8
+	WORD $0x4ea8cc61 // fmls v1, v3, v8
+	WORD $0x4e28cc87 // fmla v7, v4, v8
 	FMOVQ 16(R14), F3
 	FMOVQ 0(R14), F4
-	VMOV V3.B16, V6.B16
-	WORD $0x4e33cc86 // fmla v6, v4, v19
+	VMOV V3.B16, V8.B16
+	WORD $0x4e33cc88 // fmla v8, v4, v19
 	WORD $0x4eb3cc64 // fmls v4, v3, v19
 	FMOVQ 304(R14), F3
-	FMOVQ 288(R14), F12
-	VMOV V3.B16, V13.B16
-	WORD $0x4eaecd8d // fmls v13, v12, v14
-	WORD $0x4e2ecc6c // fmla v12, v3, v14
-	VMOV V13.B16, V3.B16
-	WORD $0x4ea8ccc3 // fmls v3, v6, v8
-	VMOV V12.B16, V18.B16
-	WORD $0x4ea8cc92 // fmls v18, v4, v8
-	WORD $0x4e28cccd // fmla v13, v6, v8
-	WORD $0x4e28cc8c // fmla v12, v4, v8
+	FMOVQ 288(R14), F13
+	VMOV V3.B16, V15.B16
+	WORD $0x4eaecdaf // fmls v15, v13, v14
+	WORD $0x4e2ecc6d // fmla v13, v3, v14
+	VMOV V15.B16, V3.B16
+	WORD $0x4eaacd03 // fmls v3, v8, v10
+	VMOV V13.B16, V18.B16
+	WORD $0x4eaacc92 // fmls v18, v4, v10
+	WORD $0x4e2acd0f // fmla v15, v8, v10
+	WORD $0x4e2acc8d // fmla v13, v4, v10
 	FMOVQ 32(R14), F4
-	FMOVQ 48(R14), F6
+	FMOVQ 48(R14), F8
 	VMOV V4.B16, V20.B16
-	WORD $0x4eaeccd4 // fmls v20, v6, v14
-	WORD $0x4e2ecc86 // fmla v6, v4, v14
+	WORD $0x4eaecd14 // fmls v20, v8, v14
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
 	FMOVQ 544(R14), F4
-	VMOV V4.B16, V14.B16
-	WORD $0x4e33ce2e // fmla v14, v17, v19
-	WORD $0x4eb3cc91 // fmls v17, v4, v19
+	FMOVQ 560(R14), F14
+	VMOV V4.B16, V21.B16
+	WORD $0x4e33cdd5 // fmla v21, v14, v19
+	WORD $0x4eb3cc8e // fmls v14, v4, v19
 	VMOV V20.B16, V4.B16
-	WORD $0x4ea8cdc4 // fmls v4, v14, v8
-	VMOV V6.B16, V19.B16
-	WORD $0x4ea8ce33 // fmls v19, v17, v8
-	WORD $0x4e28cdd4 // fmla v20, v14, v8
-	WORD $0x4e28ce26 // fmla v6, v17, v8
-	WORD $0x4ea3d488 // fsub v8, v4, v3
+	WORD $0x4eaacea4 // fmls v4, v21, v10
+	VMOV V8.B16, V19.B16
+	WORD $0x4eaacdd3 // fmls v19, v14, v10
+	WORD $0x4e2aceb4 // fmla v20, v21, v10
+	WORD $0x4e2acdc8 // fmla v8, v14, v10
+	WORD $0x4ea3d48a // fsub v10, v4, v3
 	WORD $0x4e32d66e // fadd v14, v19, v18
 	WORD $0x4e23d483 // fadd v3, v4, v3
 	WORD $0x4eb2d672 // fsub v18, v19, v18
-	WORD $0x4eadd4c4 // fsub v4, v6, v13
-	WORD $0x4eacd691 // fsub v17, v20, v12
-	WORD $0x4e2dd4cd // fadd v13, v6, v13
-	WORD $0x4e2cd68c // fadd v12, v20, v12
-	VMOV V10.B16, V6.B16
-	WORD $0x4e30cd06 // fmla v6, v8, v16
-	VMOV V11.B16, V19.B16
-	WORD $0x4eb0cdd3 // fmls v19, v14, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V20.S4]
-	WORD $0x4e33ce74 // fmla v20, v19, v19
-	WORD $0x4e26ccd4 // fmla v20, v6, v6
-	WORD $0x6ea1fa94 // fsqrt v20, v20
+	WORD $0x4eafd504 // fsub v4, v8, v15
+	WORD $0x4eadd693 // fsub v19, v20, v13
+	WORD $0x4e2fd50f // fadd v15, v8, v15
+	WORD $0x4e2dd68d // fadd v13, v20, v13
+	VMOV V11.B16, V8.B16
+	WORD $0x4e31cd48 // fmla v8, v10, v17
+	VMOV V12.B16, V20.B16
+	WORD $0x4eb1cdd4 // fmls v20, v14, v17
+	VMOV V6.B16, V21.B16
+	WORD $0x4e34ce95 // fmla v21, v20, v20
+	WORD $0x4e28cd15 // fmla v21, v8, v8
 	MOVD $3, R12
 	MUL R3, R12
-	WORD $0x3cac68d4 // str q20, [x6, x12]
-	WORD $0x4eb0cd0a // fmls v10, v8, v16
-	WORD $0x4e30cdcb // fmla v11, v14, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e2bcd66 // fmla v6, v11, v11
-	WORD $0x4e2acd46 // fmla v6, v10, v10
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	WORD $0x4eb1cd4b // fmls v11, v10, v17
+	WORD $0x4e31cdcc // fmla v12, v14, v17
+	VMOV V6.B16, V8.B16
+	WORD $0x4e2ccd88 // fmla v8, v12, v12
+	WORD $0x4e2bcd68 // fmla v8, v11, v11
 	ADD R3<<4, R12
-	WORD $0x3cac68c6 // str q6, [x6, x12]
-	WORD $0x4e31d486 // fadd v6, v4, v17
-	WORD $0x4ea4d624 // fsub v4, v17, v4
-	VMOV V0.B16, V8.B16
-	WORD $0x4eafccc8 // fmls v8, v6, v15
-	VMOV V2.B16, V10.B16
-	WORD $0x4eafcc8a // fmls v10, v4, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V11.S4]
-	WORD $0x4e2acd4b // fmla v11, v10, v10
-	WORD $0x4e28cd0b // fmla v11, v8, v8
-	WORD $0x6ea1f96b // fsqrt v11, v11
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x4e33d488 // fadd v8, v4, v19
+	WORD $0x4ea4d664 // fsub v4, v19, v4
+	VMOV V0.B16, V10.B16
+	WORD $0x4eb0cd0a // fmls v10, v8, v16
+	VMOV V2.B16, V11.B16
+	WORD $0x4eb0cc8b // fmls v11, v4, v16
+	VMOV V6.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e2acd4c // fmla v12, v10, v10
 	MOVD $7, R12
 	MUL R3, R12
-	WORD $0x3cac68cb // str q11, [x6, x12]
-	WORD $0x4e2fccc0 // fmla v0, v6, v15
-	WORD $0x4e2fcc82 // fmla v2, v4, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4e30cd00 // fmla v0, v8, v16
+	WORD $0x4e30cc82 // fmla v2, v4, v16
+	VMOV V6.B16, V4.B16
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x4e20cc04 // fmla v4, v0, v0
-	WORD $0x6ea1f884 // fsqrt v4, v4
 	ADD R3<<4, R12
 	WORD $0x3cac68c4 // str q4, [x6, x12]
 	VMOV V5.B16, V0.B16
-	WORD $0x4e30ce40 // fmla v0, v18, v16
+	WORD $0x4e31ce40 // fmla v0, v18, v17
 	VMOV V9.B16, V2.B16
-	WORD $0x4e30cc62 // fmla v2, v3, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
+	WORD $0x4e31cc62 // fmla v2, v3, v17
+	VMOV V6.B16, V4.B16
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x4e20cc04 // fmla v4, v0, v0
-	WORD $0x6ea1f884 // fsqrt v4, v4
 	MOVD $11, R12
 	MUL R3, R12
 	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4eb0ce45 // fmls v5, v18, v16
-	WORD $0x4eb0cc69 // fmls v9, v3, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	WORD $0x4eb1ce45 // fmls v5, v18, v17
+	WORD $0x4eb1cc69 // fmls v9, v3, v17
+	VMOV V6.B16, V0.B16
 	WORD $0x4e29cd20 // fmla v0, v9, v9
 	WORD $0x4e25cca0 // fmla v0, v5, v5
-	WORD $0x6ea1f800 // fsqrt v0, v0
 	ADD R3<<4, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4eadd580 // fsub v0, v12, v13
-	WORD $0x4e2cd5ac // fadd v12, v13, v12
+	WORD $0x4eafd5a0 // fsub v0, v13, v15
+	WORD $0x4e2dd5ed // fadd v13, v15, v13
 	VMOV V1.B16, V2.B16
-	WORD $0x4e2fcc02 // fmla v2, v0, v15
+	WORD $0x4e30cc02 // fmla v2, v0, v16
 	VMOV V7.B16, V3.B16
-	WORD $0x4eafcd83 // fmls v3, v12, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
+	WORD $0x4eb0cda3 // fmls v3, v13, v16
+	VMOV V6.B16, V4.B16
 	WORD $0x4e23cc64 // fmla v4, v3, v3
 	WORD $0x4e22cc44 // fmla v4, v2, v2
-	WORD $0x6ea1f884 // fsqrt v4, v4
 	MOVD $15, R12
 	MUL R3, R12
 	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4eafcc01 // fmls v1, v0, v15
-	WORD $0x4e2fcd87 // fmla v7, v12, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e27cce0 // fmla v0, v7, v7
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x4eb0cc01 // fmls v1, v0, v16
+	WORD $0x4e30cda7 // fmla v7, v13, v16
+	WORD $0x4e27cce6 // fmla v6, v7, v7
+	WORD $0x4e21cc26 // fmla v6, v1, v1
 	ADD R3<<4, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac68c6 // str q6, [x6, x12]
 	ADD $8, R1
 	SUBS $1, R2
 	BGT loop1
 done1:
 	RET
 
-TEXT ·twiddledMagnitudeDFT32NEON(SB), 0, $576-48
+TEXT ·twiddledPowerDFT32NEON(SB), 0, $592-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1
 	MOVD count+16(FP), R2
@@ -27797,14 +22255,5652 @@ loop1:
 	WORD $0x4e3ad6d9 // fadd v25, v22, v26
 	MOVD $4(R1), R13
 	VLD1R (R13), [V31.S4]
-	WORD $0x4e39cf3f // fmla v31, v25, v25
-	WORD $0x4e2acd5f // fmla v31, v10, v10
-	WORD $0x6ea1fbff // fsqrt v31, v31
-	FMOVQ F31, 0(R6)
+	FMOVQ F11, 560(R14)
+	VMOV V31.B16, V11.B16
+	WORD $0x4e39cf2b // fmla v11, v25, v25
+	WORD $0x4e2acd4b // fmla v11, v10, v10
+	FMOVQ F11, 0(R6)
 	WORD $0x4eacd44c // fsub v12, v2, v12
 	WORD $0x4ebad6da // fsub v26, v22, v26
+	VMOV V31.B16, V2.B16
+	WORD $0x4e3acf42 // fmla v2, v26, v26
+	WORD $0x4e2ccd82 // fmla v2, v12, v12
+	LSL $4, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4e34d642 // fadd v2, v18, v20
+	WORD $0x4eb2d692 // fsub v18, v20, v18
+	FMOVQ 256(R15), F10
+	VMOV V16.B16, V11.B16
+	WORD $0x4e2acc4b // fmla v11, v2, v10
+	VMOV V30.B16, V12.B16
+	WORD $0x4e2ace4c // fmla v12, v18, v10
+	VMOV V31.B16, V20.B16
+	WORD $0x4e2ccd94 // fmla v20, v12, v12
+	WORD $0x4e2bcd74 // fmla v20, v11, v11
+	LSL $2, R3, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4eaacc50 // fmls v16, v2, v10
+	WORD $0x4eaace5e // fmls v30, v18, v10
+	VMOV V31.B16, V2.B16
+	WORD $0x4e3ecfc2 // fmla v2, v30, v30
+	WORD $0x4e30ce02 // fmla v2, v16, v16
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4e2ed422 // fadd v2, v1, v14
+	WORD $0x4ea0d4cb // fsub v11, v6, v0
+	VMOV V31.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e22cc4c // fmla v12, v2, v2
+	LSL $3, R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eaed42e // fsub v14, v1, v14
+	WORD $0x4e20d4c0 // fadd v0, v6, v0
+	VMOV V31.B16, V1.B16
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x4e2ecdc1 // fmla v1, v14, v14
+	ADD R3<<4, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4eb7d520 // fsub v0, v9, v23
+	WORD $0x4e29d6e9 // fadd v9, v23, v9
+	VMOV V29.B16, V1.B16
+	WORD $0x4e2acc01 // fmla v1, v0, v10
+	VMOV V4.B16, V2.B16
+	WORD $0x4eaacd22 // fmls v2, v9, v10
+	VMOV V31.B16, V6.B16
+	WORD $0x4e22cc46 // fmla v6, v2, v2
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4eaacc1d // fmls v29, v0, v10
+	WORD $0x4e2acd24 // fmla v4, v9, v10
+	VMOV V31.B16, V0.B16
+	WORD $0x4e24cc80 // fmla v0, v4, v4
+	WORD $0x4e3dcfa0 // fmla v0, v29, v29
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e38d500 // fadd v0, v8, v24
+	WORD $0x4ea8d708 // fsub v8, v24, v8
+	VMOV V3.B16, V1.B16
+	WORD $0x4e2acc01 // fmla v1, v0, v10
+	VMOV V5.B16, V2.B16
+	WORD $0x4e2acd02 // fmla v2, v8, v10
+	WORD $0x4eaacc03 // fmls v3, v0, v10
+	WORD $0x4eaacd05 // fmls v5, v8, v10
+	FMOVQ 1088(R15), F0
+	VMOV V19.B16, V4.B16
+	WORD $0x4e20cea4 // fmla v4, v21, v0
+	WORD $0x4ea0ce75 // fmls v21, v19, v0
+	FMOVQ 544(R14), F6
+	VMOV V15.B16, V8.B16
+	WORD $0x4e20ccc8 // fmla v8, v6, v0
+	WORD $0x4ea0cde6 // fmls v6, v15, v0
+	WORD $0x4e28d489 // fadd v9, v4, v8
+	WORD $0x4ea6d6ab // fsub v11, v21, v6
+	WORD $0x4ea8d488 // fsub v8, v4, v8
+	WORD $0x4e26d6a6 // fadd v6, v21, v6
+	FMOVQ 1104(R15), F4
+	VMOV V1.B16, V12.B16
+	WORD $0x4e24cd2c // fmla v12, v9, v4
+	VMOV V2.B16, V14.B16
+	WORD $0x4e24cd6e // fmla v14, v11, v4
+	WORD $0x4ea4cd21 // fmls v1, v9, v4
+	WORD $0x4ea4cd62 // fmls v2, v11, v4
+	VMOV V3.B16, V9.B16
+	WORD $0x4e24ccc9 // fmla v9, v6, v4
+	VMOV V5.B16, V11.B16
+	WORD $0x4ea4cd0b // fmls v11, v8, v4
+	WORD $0x4ea4ccc3 // fmls v3, v6, v4
+	WORD $0x4e24cd05 // fmla v5, v8, v4
+	FMOVQ 512(R14), F6
+	FMOVQ 6288(R15), F8
+	FMOVQ 528(R14), F15
+	VMOV V6.B16, V16.B16
+	WORD $0x4e28cdf0 // fmla v16, v15, v8
+	WORD $0x4ea8cccf // fmls v15, v6, v8
+	FMOVQ 496(R14), F6
+	FMOVQ 6304(R15), F18
+	FMOVQ 416(R14), F19
+	VMOV V6.B16, V20.B16
+	WORD $0x4e32ce74 // fmla v20, v19, v18
+	WORD $0x4eb2ccd3 // fmls v19, v6, v18
+	FMOVQ 6320(R15), F6
+	VMOV V16.B16, V21.B16
+	WORD $0x4e26ce95 // fmla v21, v20, v6
+	VMOV V15.B16, V22.B16
+	WORD $0x4ea6ce76 // fmls v22, v19, v6
+	WORD $0x4ea6ce90 // fmls v16, v20, v6
+	WORD $0x4e26ce6f // fmla v15, v19, v6
+	FMOVQ 384(R14), F19
+	FMOVQ 400(R14), F20
+	VMOV V19.B16, V23.B16
+	WORD $0x4e32ce97 // fmla v23, v20, v18
+	WORD $0x4eb2ce74 // fmls v20, v19, v18
+	VMOV V27.B16, V19.B16
+	WORD $0x4e28ce33 // fmla v19, v17, v8
+	WORD $0x4ea8cf71 // fmls v17, v27, v8
+	VMOV V19.B16, V24.B16
+	WORD $0x4e26cef8 // fmla v24, v23, v6
+	VMOV V17.B16, V25.B16
+	WORD $0x4ea6ce99 // fmls v25, v20, v6
+	WORD $0x4ea6cef3 // fmls v19, v23, v6
+	WORD $0x4e26ce91 // fmla v17, v20, v6
+	WORD $0x4e38d6b4 // fadd v20, v21, v24
+	WORD $0x4eb9d6d7 // fsub v23, v22, v25
+	WORD $0x4eb8d6b8 // fsub v24, v21, v24
+	WORD $0x4e39d6d9 // fadd v25, v22, v25
+	WORD $0x4e31d615 // fadd v21, v16, v17
+	WORD $0x4e33d5f6 // fadd v22, v15, v19
+	WORD $0x4eb1d611 // fsub v17, v16, v17
+	WORD $0x4eb3d5f3 // fsub v19, v15, v19
+	FMOVQ 6336(R15), F15
+	VMOV V12.B16, V16.B16
+	WORD $0x4e2fce90 // fmla v16, v20, v15
+	VMOV V14.B16, V26.B16
+	WORD $0x4e2fcefa // fmla v26, v23, v15
+	VMOV V31.B16, V27.B16
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e30ce1b // fmla v27, v16, v16
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x4eafce8c // fmls v12, v20, v15
+	WORD $0x4eafceee // fmls v14, v23, v15
+	VMOV V31.B16, V16.B16
+	WORD $0x4e2ecdd0 // fmla v16, v14, v14
+	WORD $0x4e2ccd90 // fmla v16, v12, v12
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4e36d6ac // fadd v12, v21, v22
+	WORD $0x4eb5d6d5 // fsub v21, v22, v21
+	FMOVQ 6352(R15), F14
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2ecd90 // fmla v16, v12, v14
+	VMOV V11.B16, V20.B16
+	WORD $0x4e2eceb4 // fmla v20, v21, v14
+	VMOV V31.B16, V22.B16
+	WORD $0x4e34ce96 // fmla v22, v20, v20
+	WORD $0x4e30ce16 // fmla v22, v16, v16
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x4eaecd89 // fmls v9, v12, v14
+	WORD $0x4eaeceab // fmls v11, v21, v14
+	VMOV V31.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	ADD R3<<4, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	VMOV V1.B16, V9.B16
+	WORD $0x4e2fcf29 // fmla v9, v25, v15
+	VMOV V2.B16, V11.B16
+	WORD $0x4eafcf0b // fmls v11, v24, v15
+	VMOV V31.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eafcf21 // fmls v1, v25, v15
+	WORD $0x4e2fcf02 // fmla v2, v24, v15
+	VMOV V31.B16, V9.B16
+	WORD $0x4e22cc49 // fmla v9, v2, v2
+	WORD $0x4e21cc29 // fmla v9, v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eb1d661 // fsub v1, v19, v17
+	WORD $0x4e33d633 // fadd v19, v17, v19
+	VMOV V3.B16, V2.B16
+	WORD $0x4e2ecc22 // fmla v2, v1, v14
+	VMOV V5.B16, V9.B16
+	WORD $0x4eaece69 // fmls v9, v19, v14
+	VMOV V31.B16, V11.B16
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e22cc4b // fmla v11, v2, v2
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4eaecc23 // fmls v3, v1, v14
+	WORD $0x4e2ece65 // fmla v5, v19, v14
+	VMOV V31.B16, V1.B16
+	WORD $0x4e25cca1 // fmla v1, v5, v5
+	WORD $0x4e23cc61 // fmla v1, v3, v3
+	ADD R3<<4, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	FMOVQ 368(R14), F1
+	FMOVQ 288(R14), F2
+	WORD $0x4e21d443 // fadd v3, v2, v1
+	FMOVQ 272(R14), F5
+	FMOVQ 256(R14), F9
+	WORD $0x4ea5d52b // fsub v11, v9, v5
+	WORD $0x4ea1d441 // fsub v1, v2, v1
+	WORD $0x4e25d525 // fadd v5, v9, v5
+	FMOVQ 240(R14), F2
+	FMOVQ 224(R14), F9
+	WORD $0x4e22d52c // fadd v12, v9, v2
+	WORD $0x4ea9d449 // fsub v9, v2, v9
+	FMOVQ 464(R14), F2
+	FMOVQ 480(R14), F16
+	WORD $0x4ea2d611 // fsub v17, v16, v2
+	WORD $0x4e30d450 // fadd v16, v2, v16
+	WORD $0x4e31d582 // fadd v2, v12, v17
+	WORD $0x4eb0d533 // fsub v19, v9, v16
+	WORD $0x4eb1d591 // fsub v17, v12, v17
+	WORD $0x4e30d530 // fadd v16, v9, v16
+	VMOV V3.B16, V9.B16
+	WORD $0x4e2acc49 // fmla v9, v2, v10
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2ace6c // fmla v12, v19, v10
+	WORD $0x4eaacc43 // fmls v3, v2, v10
+	WORD $0x4eaace6b // fmls v11, v19, v10
+	VMOV V1.B16, V2.B16
+	WORD $0x4e2ace02 // fmla v2, v16, v10
+	VMOV V5.B16, V19.B16
+	WORD $0x4eaace33 // fmls v19, v17, v10
+	WORD $0x4eaace01 // fmls v1, v16, v10
+	WORD $0x4e2ace25 // fmla v5, v17, v10
+	FMOVQ 160(R14), F16
+	FMOVQ 208(R14), F17
+	VMOV V16.B16, V20.B16
+	WORD $0x4e20ce34 // fmla v20, v17, v0
+	WORD $0x4ea0ce11 // fmls v17, v16, v0
+	FMOVQ 352(R14), F16
+	FMOVQ 336(R14), F21
+	VMOV V16.B16, V22.B16
+	WORD $0x4ea0ceb6 // fmls v22, v21, v0
+	WORD $0x4e20ce15 // fmla v21, v16, v0
+	WORD $0x4e36d690 // fadd v16, v20, v22
+	WORD $0x4eb5d637 // fsub v23, v17, v21
+	WORD $0x4eb6d696 // fsub v22, v20, v22
+	WORD $0x4e35d635 // fadd v21, v17, v21
+	FMOVQ 144(R14), F17
+	FMOVQ 128(R14), F20
+	VMOV V17.B16, V24.B16
+	WORD $0x4e20ce98 // fmla v24, v20, v0
+	WORD $0x4ea0ce34 // fmls v20, v17, v0
+	VMOV V7.B16, V17.B16
+	WORD $0x4ea0cdb1 // fmls v17, v13, v0
+	WORD $0x4e20cced // fmla v13, v7, v0
+	WORD $0x4eb1d707 // fsub v7, v24, v17
+	WORD $0x4e2dd699 // fadd v25, v20, v13
+	WORD $0x4e31d711 // fadd v17, v24, v17
+	WORD $0x4eadd68d // fsub v13, v20, v13
+	WORD $0x4e27d614 // fadd v20, v16, v7
+	WORD $0x4eb9d6f8 // fsub v24, v23, v25
+	WORD $0x4ea7d607 // fsub v7, v16, v7
+	WORD $0x4e39d6f9 // fadd v25, v23, v25
+	WORD $0x4eadd6d0 // fsub v16, v22, v13
+	WORD $0x4eb1d6b7 // fsub v23, v21, v17
+	WORD $0x4e2dd6cd // fadd v13, v22, v13
+	WORD $0x4e31d6b1 // fadd v17, v21, v17
+	VMOV V9.B16, V21.B16
+	WORD $0x4e24ce95 // fmla v21, v20, v4
+	VMOV V12.B16, V22.B16
+	WORD $0x4e24cf16 // fmla v22, v24, v4
+	VMOV V31.B16, V26.B16
+	WORD $0x4e36ceda // fmla v26, v22, v22
+	WORD $0x4e35ceba // fmla v26, v21, v21
+	LSL $1, R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4ea4ce89 // fmls v9, v20, v4
+	WORD $0x4ea4cf0c // fmls v12, v24, v4
+	VMOV V31.B16, V20.B16
+	WORD $0x4e2ccd94 // fmla v20, v12, v12
+	WORD $0x4e29cd34 // fmla v20, v9, v9
+	ADD R3<<4, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4e37d609 // fadd v9, v16, v23
+	WORD $0x4eb0d6f0 // fsub v16, v23, v16
+	FMOVQ 6368(R15), F12
+	VMOV V2.B16, V20.B16
+	WORD $0x4e2ccd34 // fmla v20, v9, v12
+	VMOV V19.B16, V21.B16
+	WORD $0x4e2cce15 // fmla v21, v16, v12
+	VMOV V31.B16, V22.B16
+	WORD $0x4e35ceb6 // fmla v22, v21, v21
+	WORD $0x4e34ce96 // fmla v22, v20, v20
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x4eaccd22 // fmls v2, v9, v12
+	WORD $0x4eacce13 // fmls v19, v16, v12
+	VMOV V31.B16, V9.B16
+	WORD $0x4e33ce69 // fmla v9, v19, v19
+	WORD $0x4e22cc49 // fmla v9, v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	VMOV V3.B16, V2.B16
+	WORD $0x4e24cf22 // fmla v2, v25, v4
+	VMOV V11.B16, V9.B16
+	WORD $0x4ea4cce9 // fmls v9, v7, v4
+	VMOV V31.B16, V16.B16
+	WORD $0x4e29cd30 // fmla v16, v9, v9
+	WORD $0x4e22cc50 // fmla v16, v2, v2
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4ea4cf23 // fmls v3, v25, v4
+	WORD $0x4e24cceb // fmla v11, v7, v4
+	VMOV V31.B16, V2.B16
+	WORD $0x4e2bcd62 // fmla v2, v11, v11
+	WORD $0x4e23cc62 // fmla v2, v3, v3
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eadd622 // fsub v2, v17, v13
+	WORD $0x4e31d5b1 // fadd v17, v13, v17
+	VMOV V1.B16, V3.B16
+	WORD $0x4e2ccc43 // fmla v3, v2, v12
+	VMOV V5.B16, V7.B16
+	WORD $0x4eacce27 // fmls v7, v17, v12
+	VMOV V31.B16, V9.B16
+	WORD $0x4e27cce9 // fmla v9, v7, v7
+	WORD $0x4e23cc69 // fmla v9, v3, v3
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eaccc41 // fmls v1, v2, v12
+	WORD $0x4e2cce25 // fmla v5, v17, v12
+	VMOV V31.B16, V2.B16
+	WORD $0x4e25cca2 // fmla v2, v5, v5
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	FMOVQ 176(R14), F1
+	FMOVQ 192(R14), F2
+	WORD $0x4ea1d443 // fsub v3, v2, v1
+	WORD $0x4e22d422 // fadd v2, v1, v2
+	FMOVQ 112(R14), F1
+	VMOV V1.B16, V5.B16
+	WORD $0x4e2acc65 // fmla v5, v3, v10
+	FMOVQ 96(R14), F7
+	VMOV V7.B16, V9.B16
+	WORD $0x4eaacc49 // fmls v9, v2, v10
+	WORD $0x4eaacc61 // fmls v1, v3, v10
+	WORD $0x4e2acc47 // fmla v7, v2, v10
+	FMOVQ 80(R14), F2
+	FMOVQ 32(R14), F3
+	VMOV V2.B16, V10.B16
+	WORD $0x4e20cc6a // fmla v10, v3, v0
+	WORD $0x4ea0cc43 // fmls v3, v2, v0
+	FMOVQ 432(R14), F2
+	FMOVQ 448(R14), F11
+	VMOV V2.B16, V12.B16
+	WORD $0x4e20cd6c // fmla v12, v11, v0
+	WORD $0x4ea0cc4b // fmls v11, v2, v0
+	WORD $0x4eaad580 // fsub v0, v12, v10
+	WORD $0x4e23d562 // fadd v2, v11, v3
+	WORD $0x4e2ad58a // fadd v10, v12, v10
+	WORD $0x4ea3d563 // fsub v3, v11, v3
+	VMOV V5.B16, V11.B16
+	WORD $0x4ea4cc0b // fmls v11, v0, v4
+	VMOV V9.B16, V12.B16
+	WORD $0x4ea4cc4c // fmls v12, v2, v4
+	WORD $0x4e24cc05 // fmla v5, v0, v4
+	WORD $0x4e24cc49 // fmla v9, v2, v4
+	VMOV V1.B16, V0.B16
+	WORD $0x4e24cc60 // fmla v0, v3, v4
+	VMOV V7.B16, V2.B16
+	WORD $0x4ea4cd42 // fmls v2, v10, v4
+	WORD $0x4ea4cc61 // fmls v1, v3, v4
+	WORD $0x4e24cd47 // fmla v7, v10, v4
+	FMOVQ 0(R14), F3
+	FMOVQ 16(R14), F4
+	VMOV V3.B16, V10.B16
+	WORD $0x4e32cc8a // fmla v10, v4, v18
+	WORD $0x4eb2cc64 // fmls v4, v3, v18
+	FMOVQ 304(R14), F3
+	FMOVQ 320(R14), F13
+	VMOV V3.B16, V16.B16
+	WORD $0x4ea8cdb0 // fmls v16, v13, v8
+	WORD $0x4e28cc6d // fmla v13, v3, v8
+	VMOV V16.B16, V3.B16
+	WORD $0x4ea6cd43 // fmls v3, v10, v6
+	VMOV V13.B16, V17.B16
+	WORD $0x4ea6cc91 // fmls v17, v4, v6
+	WORD $0x4e26cd50 // fmla v16, v10, v6
+	WORD $0x4e26cc8d // fmla v13, v4, v6
+	FMOVQ 64(R14), F4
+	FMOVQ 48(R14), F10
+	VMOV V4.B16, V19.B16
+	WORD $0x4ea8cd53 // fmls v19, v10, v8
+	WORD $0x4e28cc8a // fmla v10, v4, v8
+	FMOVQ 560(R14), F4
+	VMOV V28.B16, V8.B16
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4eb2cf84 // fmls v4, v28, v18
+	VMOV V19.B16, V18.B16
+	WORD $0x4ea6cd12 // fmls v18, v8, v6
+	VMOV V10.B16, V20.B16
+	WORD $0x4ea6cc94 // fmls v20, v4, v6
+	WORD $0x4e26cd13 // fmla v19, v8, v6
+	WORD $0x4e26cc8a // fmla v10, v4, v6
+	WORD $0x4ea3d644 // fsub v4, v18, v3
+	WORD $0x4e31d686 // fadd v6, v20, v17
+	WORD $0x4e23d643 // fadd v3, v18, v3
+	WORD $0x4eb1d691 // fsub v17, v20, v17
+	WORD $0x4eb0d548 // fsub v8, v10, v16
+	WORD $0x4eadd672 // fsub v18, v19, v13
+	WORD $0x4e30d550 // fadd v16, v10, v16
+	WORD $0x4e2dd66d // fadd v13, v19, v13
+	VMOV V11.B16, V10.B16
+	WORD $0x4e2fcc8a // fmla v10, v4, v15
+	VMOV V12.B16, V19.B16
+	WORD $0x4eafccd3 // fmls v19, v6, v15
+	VMOV V31.B16, V20.B16
+	WORD $0x4e33ce74 // fmla v20, v19, v19
+	WORD $0x4e2acd54 // fmla v20, v10, v10
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4eafcc8b // fmls v11, v4, v15
+	WORD $0x4e2fcccc // fmla v12, v6, v15
+	VMOV V31.B16, V4.B16
+	WORD $0x4e2ccd84 // fmla v4, v12, v12
+	WORD $0x4e2bcd64 // fmla v4, v11, v11
+	ADD R3<<4, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4e32d504 // fadd v4, v8, v18
+	WORD $0x4ea8d648 // fsub v8, v18, v8
+	VMOV V0.B16, V6.B16
+	WORD $0x4eaecc86 // fmls v6, v4, v14
+	VMOV V2.B16, V10.B16
+	WORD $0x4eaecd0a // fmls v10, v8, v14
+	VMOV V31.B16, V11.B16
+	WORD $0x4e2acd4b // fmla v11, v10, v10
+	WORD $0x4e26cccb // fmla v11, v6, v6
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4e2ecc80 // fmla v0, v4, v14
+	WORD $0x4e2ecd02 // fmla v2, v8, v14
+	VMOV V31.B16, V4.B16
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e20cc04 // fmla v4, v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	VMOV V5.B16, V0.B16
+	WORD $0x4e2fce20 // fmla v0, v17, v15
+	VMOV V9.B16, V2.B16
+	WORD $0x4e2fcc62 // fmla v2, v3, v15
+	VMOV V31.B16, V4.B16
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e20cc04 // fmla v4, v0, v0
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eafce25 // fmls v5, v17, v15
+	WORD $0x4eafcc69 // fmls v9, v3, v15
+	VMOV V31.B16, V0.B16
+	WORD $0x4e29cd20 // fmla v0, v9, v9
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4eb0d5a0 // fsub v0, v13, v16
+	WORD $0x4e2dd60d // fadd v13, v16, v13
+	VMOV V1.B16, V2.B16
+	WORD $0x4e2ecc02 // fmla v2, v0, v14
+	VMOV V7.B16, V3.B16
+	WORD $0x4eaecda3 // fmls v3, v13, v14
+	VMOV V31.B16, V4.B16
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eaecc01 // fmls v1, v0, v14
+	WORD $0x4e2ecda7 // fmla v7, v13, v14
+	WORD $0x4e27ccff // fmla v31, v7, v7
+	WORD $0x4e21cc3f // fmla v31, v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68df // str q31, [x6, x12]
+	ADD $256, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT1NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
 	MOVD $4(R1), R13
+	VLD1R (R13), [V0.S4]
+	FMOVQ 0(R7), F1
+	WORD $0x4e21cc20 // fmla v0, v1, v1
+	FMOVQ 0(R6), F1
+	WORD $0x4e21cc20 // fmla v0, v1, v1
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	FMOVQ F0, 0(R6)
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT4NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	LSL $1, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x3cec68e3 // ldr q3, [x7, x12]
+	FMOVQ 0(R7), F4
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	ADD R3<<0, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	WORD $0x3cec68e7 // ldr q7, [x7, x12]
+	WORD $0x3ce368e8 // ldr q8, [x7, x3]
+	WORD $0x4e27d509 // fadd v9, v8, v7
+	WORD $0x4ea1d481 // fsub v1, v4, v1
+	WORD $0x4ea7d507 // fsub v7, v8, v7
+	WORD $0x4e26d444 // fadd v4, v2, v6
+	WORD $0x4e29d4a8 // fadd v8, v5, v9
+	MOVD $4(R1), R13
+	VLD1R (R13), [V10.S4]
+	VMOV V10.B16, V11.B16
+	WORD $0x4e28cd0b // fmla v11, v8, v8
+	WORD $0x4e24cc8b // fmla v11, v4, v4
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	FMOVQ F11, 0(R6)
+	WORD $0x4ea6d446 // fsub v6, v2, v6
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	VMOV V10.B16, V2.B16
+	WORD $0x4e29cd22 // fmla v2, v9, v9
+	WORD $0x4e26ccc2 // fmla v2, v6, v6
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	LSL $1, R3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4e27d402 // fadd v2, v0, v7
+	WORD $0x4ea1d464 // fsub v4, v3, v1
+	VMOV V10.B16, V5.B16
+	WORD $0x4e24cc85 // fmla v5, v4, v4
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	WORD $0x3ca368c5 // str q5, [x6, x3]
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	WORD $0x4e21cc2a // fmla v10, v1, v1
+	WORD $0x4e27ccea // fmla v10, v7, v7
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT4NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	MOVD $16(R1), R13
+	VLD1R (R13), [V0.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $20(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec68e4 // ldr q4, [x7, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d423 // fadd v3, v1, v2
+	FMOVQ 0(R7), F4
+	WORD $0x4e20d485 // fadd v5, v4, v0
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4ea0d480 // fsub v0, v4, v0
+	MOVD $8(R1), R13
+	VLD1R (R13), [V1.S4]
+	WORD $0x3ce368c4 // ldr q4, [x6, x3]
+	WORD $0x6e21dc86 // fmul v6, v4, v1
+	MOVD $12(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3ce368e8 // ldr q8, [x7, x3]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e21dd01 // fmul v1, v8, v1
+	WORD $0x4e27cc81 // fmla v1, v4, v7
+	MOVD $24(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<0, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
+	WORD $0x6e24dce8 // fmul v8, v7, v4
+	MOVD $28(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e24dd44 // fmul v4, v10, v4
+	WORD $0x4e29cce4 // fmla v4, v7, v9
+	WORD $0x4e28d4c7 // fadd v7, v6, v8
+	WORD $0x4e24d429 // fadd v9, v1, v4
+	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4ea4d424 // fsub v4, v1, v4
+	WORD $0x4e27d461 // fadd v1, v3, v7
+	WORD $0x4e29d4a6 // fadd v6, v5, v9
+	MOVD $4(R1), R13
+	VLD1R (R13), [V10.S4]
+	VMOV V10.B16, V11.B16
+	WORD $0x4e26cccb // fmla v11, v6, v6
+	WORD $0x4e21cc2b // fmla v11, v1, v1
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	FMOVQ F11, 0(R6)
+	WORD $0x4ea7d467 // fsub v7, v3, v7
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	VMOV V10.B16, V1.B16
+	WORD $0x4e29cd21 // fmla v1, v9, v9
+	WORD $0x4e27cce1 // fmla v1, v7, v7
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	LSL $1, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4e24d441 // fadd v1, v2, v4
+	WORD $0x4ea8d403 // fsub v3, v0, v8
+	VMOV V10.B16, V5.B16
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x4e21cc25 // fmla v5, v1, v1
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	WORD $0x3ca368c5 // str q5, [x6, x3]
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	WORD $0x4e28cd0a // fmla v10, v8, v8
+	WORD $0x4e24cc8a // fmla v10, v4, v4
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	ADD R3<<0, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	ADD $32, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT5NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R7), F1
+	LSL $2, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x4e22d464 // fadd v4, v3, v2
+	WORD $0x3cec68e5 // ldr q5, [x7, x12]
+	WORD $0x3ce368e6 // ldr q6, [x7, x3]
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
+	WORD $0x4ea2d462 // fsub v2, v3, v2
+	WORD $0x4ea5d4c5 // fsub v5, v6, v5
+	SUB R3<<0, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	WORD $0x4e23d4c8 // fadd v8, v6, v3
+	ADD R3<<0, R12
+	WORD $0x3cec68e9 // ldr q9, [x7, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4e29d54b // fadd v11, v10, v9
+	WORD $0x4ea3d4c3 // fsub v3, v6, v3
+	WORD $0x4ea9d549 // fsub v9, v10, v9
+	WORD $0x4e28d486 // fadd v6, v4, v8
+	WORD $0x4e2bd4ea // fadd v10, v7, v11
+	WORD $0x4e26d40c // fadd v12, v0, v6
+	WORD $0x4e2ad42d // fadd v13, v1, v10
+	MOVD $4(R1), R13
+	VLD1R (R13), [V14.S4]
+	VMOV V14.B16, V15.B16
+	WORD $0x4e2dcdaf // fmla v15, v13, v13
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	WORD $0x6ea1f9ef // fsqrt v15, v15
+	FMOVQ F15, 0(R6)
+	FMOVQ 48(R15), F12
+	WORD $0x4eacccc0 // fmls v0, v6, v12
+	WORD $0x4eaccd41 // fmls v1, v10, v12
+	WORD $0x4ea8d488 // fsub v8, v4, v8
+	WORD $0x4eabd4eb // fsub v11, v7, v11
+	FMOVQ 64(R15), F4
+	VMOV V2.B16, V6.B16
+	WORD $0x4e24cc66 // fmla v6, v3, v4
+	VMOV V5.B16, V7.B16
+	WORD $0x4e24cd27 // fmla v7, v9, v4
+	FMOVQ 80(R15), F10
+	VMOV V0.B16, V12.B16
+	WORD $0x4e2acd0c // fmla v12, v8, v10
+	VMOV V1.B16, V13.B16
+	WORD $0x4e2acd6d // fmla v13, v11, v10
+	FMOVQ 112(R15), F15
+	VMOV V12.B16, V16.B16
+	WORD $0x4e2fccf0 // fmla v16, v7, v15
+	VMOV V13.B16, V17.B16
+	WORD $0x4eafccd1 // fmls v17, v6, v15
+	VMOV V14.B16, V18.B16
+	WORD $0x4e31ce32 // fmla v18, v17, v17
+	WORD $0x4e30ce12 // fmla v18, v16, v16
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	WORD $0x3ca368d2 // str q18, [x6, x3]
+	WORD $0x4eafccec // fmls v12, v7, v15
+	WORD $0x4e2fcccd // fmla v13, v6, v15
+	VMOV V14.B16, V6.B16
+	WORD $0x4e2dcda6 // fmla v6, v13, v13
+	WORD $0x4e2ccd86 // fmla v6, v12, v12
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	LSL $2, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4ea4cc43 // fmls v3, v2, v4
+	WORD $0x4ea4cca9 // fmls v9, v5, v4
+	WORD $0x4eaacd00 // fmls v0, v8, v10
+	WORD $0x4eaacd61 // fmls v1, v11, v10
+	VMOV V0.B16, V2.B16
+	WORD $0x4eafcd22 // fmls v2, v9, v15
+	VMOV V1.B16, V4.B16
+	WORD $0x4e2fcc64 // fmla v4, v3, v15
+	VMOV V14.B16, V5.B16
+	WORD $0x4e24cc85 // fmla v5, v4, v4
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	LSL $1, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4e2fcd20 // fmla v0, v9, v15
+	WORD $0x4eafcc61 // fmls v1, v3, v15
+	WORD $0x4e21cc2e // fmla v14, v1, v1
+	WORD $0x4e20cc0e // fmla v14, v0, v0
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	ADD R3<<0, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT5NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R7), F1
+	MOVD $8(R1), R13
 	VLD1R (R13), [V2.S4]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x6e22dc64 // fmul v4, v3, v2
+	MOVD $12(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x3ce368e6 // ldr q6, [x7, x3]
+	WORD $0x4ea5ccc4 // fmls v4, v6, v5
+	WORD $0x6e22dcc2 // fmul v2, v6, v2
+	WORD $0x4e25cc62 // fmla v2, v3, v5
+	MOVD $32(R1), R13
+	VLD1R (R13), [V3.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
+	WORD $0x6e23dca6 // fmul v6, v5, v3
+	MOVD $36(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e23dd03 // fmul v3, v8, v3
+	WORD $0x4e27cca3 // fmla v3, v5, v7
+	WORD $0x4e26d485 // fadd v5, v4, v6
+	WORD $0x4e23d447 // fadd v7, v2, v3
+	WORD $0x4ea6d486 // fsub v6, v4, v6
+	WORD $0x4ea3d443 // fsub v3, v2, v3
+	MOVD $16(R1), R13
+	VLD1R (R13), [V2.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x6e22dc88 // fmul v8, v4, v2
+	MOVD $20(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e22dd42 // fmul v2, v10, v2
+	WORD $0x4e29cc82 // fmla v2, v4, v9
+	MOVD $24(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<0, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x6e24dd2a // fmul v10, v9, v4
+	MOVD $28(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3cec68ec // ldr q12, [x7, x12]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e24dd84 // fmul v4, v12, v4
+	WORD $0x4e2bcd24 // fmla v4, v9, v11
+	WORD $0x4e2ad509 // fadd v9, v8, v10
+	WORD $0x4e24d44b // fadd v11, v2, v4
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4e29d4a2 // fadd v2, v5, v9
+	WORD $0x4e2bd4e8 // fadd v8, v7, v11
+	WORD $0x4e22d40c // fadd v12, v0, v2
+	WORD $0x4e28d42d // fadd v13, v1, v8
+	MOVD $4(R1), R13
+	VLD1R (R13), [V14.S4]
+	VMOV V14.B16, V15.B16
+	WORD $0x4e2dcdaf // fmla v15, v13, v13
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	WORD $0x6ea1f9ef // fsqrt v15, v15
+	FMOVQ F15, 0(R6)
+	FMOVQ 48(R15), F12
+	WORD $0x4eaccc40 // fmls v0, v2, v12
+	WORD $0x4eaccd01 // fmls v1, v8, v12
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4eabd4eb // fsub v11, v7, v11
+	FMOVQ 64(R15), F2
+	VMOV V6.B16, V5.B16
+	WORD $0x4e22cd45 // fmla v5, v10, v2
+	VMOV V3.B16, V7.B16
+	WORD $0x4e22cc87 // fmla v7, v4, v2
+	FMOVQ 80(R15), F8
+	VMOV V0.B16, V12.B16
+	WORD $0x4e28cd2c // fmla v12, v9, v8
+	VMOV V1.B16, V13.B16
+	WORD $0x4e28cd6d // fmla v13, v11, v8
+	FMOVQ 112(R15), F15
+	VMOV V12.B16, V16.B16
+	WORD $0x4e2fccf0 // fmla v16, v7, v15
+	VMOV V13.B16, V17.B16
+	WORD $0x4eafccb1 // fmls v17, v5, v15
+	VMOV V14.B16, V18.B16
+	WORD $0x4e31ce32 // fmla v18, v17, v17
+	WORD $0x4e30ce12 // fmla v18, v16, v16
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	WORD $0x3ca368d2 // str q18, [x6, x3]
+	WORD $0x4eafccec // fmls v12, v7, v15
+	WORD $0x4e2fccad // fmla v13, v5, v15
+	VMOV V14.B16, V5.B16
+	WORD $0x4e2dcda5 // fmla v5, v13, v13
+	WORD $0x4e2ccd85 // fmla v5, v12, v12
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	LSL $2, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4ea2ccca // fmls v10, v6, v2
+	WORD $0x4ea2cc64 // fmls v4, v3, v2
+	WORD $0x4ea8cd20 // fmls v0, v9, v8
+	WORD $0x4ea8cd61 // fmls v1, v11, v8
+	VMOV V0.B16, V2.B16
+	WORD $0x4eafcc82 // fmls v2, v4, v15
+	VMOV V1.B16, V3.B16
+	WORD $0x4e2fcd43 // fmla v3, v10, v15
+	VMOV V14.B16, V5.B16
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	LSL $1, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4e2fcc80 // fmla v0, v4, v15
+	WORD $0x4eafcd41 // fmls v1, v10, v15
+	WORD $0x4e21cc2e // fmla v14, v1, v1
+	WORD $0x4e20cc0e // fmla v14, v0, v0
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	ADD R3<<0, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	ADD $40, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT7NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R7), F1
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x4e22d464 // fadd v4, v3, v2
+	WORD $0x3cec68e5 // ldr q5, [x7, x12]
+	WORD $0x3ce368e6 // ldr q6, [x7, x3]
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
+	WORD $0x4ea2d462 // fsub v2, v3, v2
+	WORD $0x4ea5d4c5 // fsub v5, v6, v5
+	SUB R3<<0, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	WORD $0x4e23d4c8 // fadd v8, v6, v3
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68e9 // ldr q9, [x7, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4e29d54b // fadd v11, v10, v9
+	WORD $0x4ea3d4c3 // fsub v3, v6, v3
+	WORD $0x4ea9d549 // fsub v9, v10, v9
+	WORD $0x4e28d486 // fadd v6, v4, v8
+	WORD $0x4e2bd4ea // fadd v10, v7, v11
+	LSL $2, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
+	WORD $0x4e2cd5ae // fadd v14, v13, v12
+	LSL $2, R3, R12
+	WORD $0x3cec68ef // ldr q15, [x7, x12]
+	SUB R3<<0, R12
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4eacd5ac // fsub v12, v13, v12
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	WORD $0x4e2ed4c6 // fadd v6, v6, v14
+	WORD $0x4e31d54a // fadd v10, v10, v17
+	WORD $0x4e26d406 // fadd v6, v0, v6
+	WORD $0x4e2ad42a // fadd v10, v1, v10
+	MOVD $4(R1), R13
+	VLD1R (R13), [V13.S4]
+	VMOV V13.B16, V16.B16
+	WORD $0x4e2acd50 // fmla v16, v10, v10
+	WORD $0x4e26ccd0 // fmla v16, v6, v6
+	WORD $0x6ea1fa10 // fsqrt v16, v16
+	FMOVQ F16, 0(R6)
+	FMOVQ 144(R15), F6
+	VMOV V0.B16, V10.B16
+	WORD $0x4e26cc8a // fmla v10, v4, v6
+	VMOV V1.B16, V16.B16
+	WORD $0x4e26ccf0 // fmla v16, v7, v6
+	FMOVQ 160(R15), F18
+	WORD $0x4eb2cd0a // fmls v10, v8, v18
+	WORD $0x4eb2cd70 // fmls v16, v11, v18
+	FMOVQ 176(R15), F19
+	VMOV V3.B16, V20.B16
+	WORD $0x4e33cc54 // fmla v20, v2, v19
+	VMOV V9.B16, V21.B16
+	WORD $0x4e33ccb5 // fmla v21, v5, v19
+	FMOVQ 192(R15), F22
+	WORD $0x4eb6cdca // fmls v10, v14, v22
+	WORD $0x4eb6ce30 // fmls v16, v17, v22
+	FMOVQ 208(R15), F23
+	WORD $0x4e37cd94 // fmla v20, v12, v23
+	WORD $0x4e37cdf5 // fmla v21, v15, v23
+	FMOVQ 1040(R15), F24
+	VMOV V10.B16, V25.B16
+	WORD $0x4e38ceb9 // fmla v25, v21, v24
+	VMOV V16.B16, V26.B16
+	WORD $0x4eb8ce9a // fmls v26, v20, v24
+	VMOV V13.B16, V27.B16
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e39cf3b // fmla v27, v25, v25
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x4eb8ceaa // fmls v10, v21, v24
+	WORD $0x4e38ce90 // fmla v16, v20, v24
+	VMOV V13.B16, V20.B16
+	WORD $0x4e30ce14 // fmla v20, v16, v16
+	WORD $0x4e2acd54 // fmla v20, v10, v10
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	VMOV V0.B16, V10.B16
+	WORD $0x4eb2cc8a // fmls v10, v4, v18
+	VMOV V1.B16, V16.B16
+	WORD $0x4eb2ccf0 // fmls v16, v7, v18
+	WORD $0x4eb6cd0a // fmls v10, v8, v22
+	WORD $0x4eb6cd70 // fmls v16, v11, v22
+	VMOV V2.B16, V20.B16
+	WORD $0x4eb7cc74 // fmls v20, v3, v23
+	VMOV V5.B16, V21.B16
+	WORD $0x4eb7cd35 // fmls v21, v9, v23
+	WORD $0x4e26cdca // fmla v10, v14, v6
+	WORD $0x4e26ce30 // fmla v16, v17, v6
+	WORD $0x4eb3cd94 // fmls v20, v12, v19
+	WORD $0x4eb3cdf5 // fmls v21, v15, v19
+	VMOV V10.B16, V23.B16
+	WORD $0x4e38ceb7 // fmla v23, v21, v24
+	VMOV V16.B16, V25.B16
+	WORD $0x4eb8ce99 // fmls v25, v20, v24
+	VMOV V13.B16, V26.B16
+	WORD $0x4e39cf3a // fmla v26, v25, v25
+	WORD $0x4e37cefa // fmla v26, v23, v23
+	WORD $0x6ea1fb5a // fsqrt v26, v26
+	LSL $1, R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4eb8ceaa // fmls v10, v21, v24
+	WORD $0x4e38ce90 // fmla v16, v20, v24
+	VMOV V13.B16, V20.B16
+	WORD $0x4e30ce14 // fmla v20, v16, v16
+	WORD $0x4e2acd54 // fmla v20, v10, v10
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4eb6cc80 // fmls v0, v4, v22
+	WORD $0x4eb6cce1 // fmls v1, v7, v22
+	WORD $0x4e26cd00 // fmla v0, v8, v6
+	WORD $0x4e26cd61 // fmla v1, v11, v6
+	FMOVQ 240(R15), F4
+	WORD $0x4ea4cc43 // fmls v3, v2, v4
+	WORD $0x4ea4cca9 // fmls v9, v5, v4
+	WORD $0x4eb2cdc0 // fmls v0, v14, v18
+	WORD $0x4eb2ce21 // fmls v1, v17, v18
+	WORD $0x4eb3cc6c // fmls v12, v3, v19
+	WORD $0x4eb3cd2f // fmls v15, v9, v19
+	VMOV V0.B16, V2.B16
+	WORD $0x4e38cde2 // fmla v2, v15, v24
+	VMOV V1.B16, V3.B16
+	WORD $0x4eb8cd83 // fmls v3, v12, v24
+	VMOV V13.B16, V4.B16
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eb8cde0 // fmls v0, v15, v24
+	WORD $0x4e38cd81 // fmla v1, v12, v24
+	WORD $0x4e21cc2d // fmla v13, v1, v1
+	WORD $0x4e20cc0d // fmla v13, v0, v0
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	LSL $2, R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT7NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R7), F1
+	MOVD $8(R1), R13
+	VLD1R (R13), [V2.S4]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x6e22dc64 // fmul v4, v3, v2
+	MOVD $12(R1), R13
+	VLD1R (R13), [V5.S4]
+	WORD $0x3ce368e6 // ldr q6, [x7, x3]
+	WORD $0x4ea5ccc4 // fmls v4, v6, v5
+	WORD $0x6e22dcc2 // fmul v2, v6, v2
+	WORD $0x4e25cc62 // fmla v2, v3, v5
+	MOVD $48(R1), R13
+	VLD1R (R13), [V3.S4]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c5 // ldr q5, [x6, x12]
+	WORD $0x6e23dca6 // fmul v6, v5, v3
+	MOVD $52(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e23dd03 // fmul v3, v8, v3
+	WORD $0x4e27cca3 // fmla v3, v5, v7
+	WORD $0x4e26d485 // fadd v5, v4, v6
+	WORD $0x4e23d447 // fadd v7, v2, v3
+	WORD $0x4ea6d486 // fsub v6, v4, v6
+	WORD $0x4ea3d443 // fsub v3, v2, v3
+	MOVD $16(R1), R13
+	VLD1R (R13), [V2.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x6e22dc88 // fmul v8, v4, v2
+	MOVD $20(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e22dd42 // fmul v2, v10, v2
+	WORD $0x4e29cc82 // fmla v2, v4, v9
+	MOVD $40(R1), R13
+	VLD1R (R13), [V4.S4]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	WORD $0x6e24dd2a // fmul v10, v9, v4
+	MOVD $44(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3cec68ec // ldr q12, [x7, x12]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e24dd84 // fmul v4, v12, v4
+	WORD $0x4e2bcd24 // fmla v4, v9, v11
+	WORD $0x4e2ad509 // fadd v9, v8, v10
+	WORD $0x4e24d44b // fadd v11, v2, v4
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4e29d4a2 // fadd v2, v5, v9
+	WORD $0x4e2bd4e8 // fadd v8, v7, v11
+	MOVD $24(R1), R13
+	VLD1R (R13), [V12.S4]
+	SUB R3<<1, R12
+	WORD $0x3cec68cd // ldr q13, [x6, x12]
+	WORD $0x6e2cddae // fmul v14, v13, v12
+	MOVD $28(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e2cde0c // fmul v12, v16, v12
+	WORD $0x4e2fcdac // fmla v12, v13, v15
+	MOVD $32(R1), R13
+	VLD1R (R13), [V13.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
+	WORD $0x6e2dddf0 // fmul v16, v15, v13
+	MOVD $36(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3cec68f2 // ldr q18, [x7, x12]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2dde4d // fmul v13, v18, v13
+	WORD $0x4e31cded // fmla v13, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2dd591 // fadd v17, v12, v13
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eadd58d // fsub v13, v12, v13
+	WORD $0x4e2fd442 // fadd v2, v2, v15
+	WORD $0x4e31d508 // fadd v8, v8, v17
+	WORD $0x4e22d402 // fadd v2, v0, v2
+	WORD $0x4e28d428 // fadd v8, v1, v8
+	MOVD $4(R1), R13
+	VLD1R (R13), [V12.S4]
+	VMOV V12.B16, V14.B16
+	WORD $0x4e28cd0e // fmla v14, v8, v8
+	WORD $0x4e22cc4e // fmla v14, v2, v2
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	FMOVQ F14, 0(R6)
+	FMOVQ 144(R15), F2
+	VMOV V0.B16, V8.B16
+	WORD $0x4e22cca8 // fmla v8, v5, v2
+	VMOV V1.B16, V14.B16
+	WORD $0x4e22ccee // fmla v14, v7, v2
+	FMOVQ 160(R15), F18
+	WORD $0x4eb2cd28 // fmls v8, v9, v18
+	WORD $0x4eb2cd6e // fmls v14, v11, v18
+	FMOVQ 176(R15), F19
+	VMOV V10.B16, V20.B16
+	WORD $0x4e33ccd4 // fmla v20, v6, v19
+	VMOV V4.B16, V21.B16
+	WORD $0x4e33cc75 // fmla v21, v3, v19
+	FMOVQ 192(R15), F22
+	WORD $0x4eb6cde8 // fmls v8, v15, v22
+	WORD $0x4eb6ce2e // fmls v14, v17, v22
+	FMOVQ 208(R15), F23
+	WORD $0x4e37ce14 // fmla v20, v16, v23
+	WORD $0x4e37cdb5 // fmla v21, v13, v23
+	FMOVQ 1040(R15), F24
+	VMOV V8.B16, V25.B16
+	WORD $0x4e38ceb9 // fmla v25, v21, v24
+	VMOV V14.B16, V26.B16
+	WORD $0x4eb8ce9a // fmls v26, v20, v24
+	VMOV V12.B16, V27.B16
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e39cf3b // fmla v27, v25, v25
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x4eb8cea8 // fmls v8, v21, v24
+	WORD $0x4e38ce8e // fmla v14, v20, v24
+	VMOV V12.B16, V20.B16
+	WORD $0x4e2ecdd4 // fmla v20, v14, v14
+	WORD $0x4e28cd14 // fmla v20, v8, v8
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	ADD R3<<1, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	VMOV V0.B16, V8.B16
+	WORD $0x4eb2cca8 // fmls v8, v5, v18
+	VMOV V1.B16, V14.B16
+	WORD $0x4eb2ccee // fmls v14, v7, v18
+	WORD $0x4eb6cd28 // fmls v8, v9, v22
+	WORD $0x4eb6cd6e // fmls v14, v11, v22
+	VMOV V6.B16, V20.B16
+	WORD $0x4eb7cd54 // fmls v20, v10, v23
+	VMOV V3.B16, V21.B16
+	WORD $0x4eb7cc95 // fmls v21, v4, v23
+	WORD $0x4e22cde8 // fmla v8, v15, v2
+	WORD $0x4e22ce2e // fmla v14, v17, v2
+	WORD $0x4eb3ce14 // fmls v20, v16, v19
+	WORD $0x4eb3cdb5 // fmls v21, v13, v19
+	VMOV V8.B16, V23.B16
+	WORD $0x4e38ceb7 // fmla v23, v21, v24
+	VMOV V14.B16, V25.B16
+	WORD $0x4eb8ce99 // fmls v25, v20, v24
+	VMOV V12.B16, V26.B16
+	WORD $0x4e39cf3a // fmla v26, v25, v25
+	WORD $0x4e37cefa // fmla v26, v23, v23
+	WORD $0x6ea1fb5a // fsqrt v26, v26
+	LSL $1, R3, R12
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4eb8cea8 // fmls v8, v21, v24
+	WORD $0x4e38ce8e // fmla v14, v20, v24
+	VMOV V12.B16, V20.B16
+	WORD $0x4e2ecdd4 // fmla v20, v14, v14
+	WORD $0x4e28cd14 // fmla v20, v8, v8
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4eb6cca0 // fmls v0, v5, v22
+	WORD $0x4eb6cce1 // fmls v1, v7, v22
+	WORD $0x4e22cd20 // fmla v0, v9, v2
+	WORD $0x4e22cd61 // fmla v1, v11, v2
+	FMOVQ 240(R15), F2
+	WORD $0x4ea2ccca // fmls v10, v6, v2
+	WORD $0x4ea2cc64 // fmls v4, v3, v2
+	WORD $0x4eb2cde0 // fmls v0, v15, v18
+	WORD $0x4eb2ce21 // fmls v1, v17, v18
+	WORD $0x4eb3cd50 // fmls v16, v10, v19
+	WORD $0x4eb3cc8d // fmls v13, v4, v19
+	VMOV V0.B16, V2.B16
+	WORD $0x4e38cda2 // fmla v2, v13, v24
+	VMOV V1.B16, V3.B16
+	WORD $0x4eb8ce03 // fmls v3, v16, v24
+	VMOV V12.B16, V4.B16
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eb8cda0 // fmls v0, v13, v24
+	WORD $0x4e38ce01 // fmla v1, v16, v24
+	WORD $0x4e21cc2c // fmla v12, v1, v1
+	WORD $0x4e20cc0c // fmla v12, v0, v0
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	LSL $2, R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	ADD $56, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT8NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	LSL $2, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x3cec68e3 // ldr q3, [x7, x12]
+	FMOVQ 0(R7), F4
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	ADD R3<<1, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	ADD R3<<2, R12
+	WORD $0x3cec68e7 // ldr q7, [x7, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4e27d509 // fadd v9, v8, v7
+	WORD $0x4ea1d481 // fsub v1, v4, v1
+	WORD $0x4ea7d507 // fsub v7, v8, v7
+	WORD $0x4e26d444 // fadd v4, v2, v6
+	WORD $0x4e29d4a8 // fadd v8, v5, v9
+	WORD $0x4ea6d446 // fsub v6, v2, v6
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e27d402 // fadd v2, v0, v7
+	WORD $0x4ea1d465 // fsub v5, v3, v1
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x4e20d46a // fadd v10, v3, v0
+	WORD $0x3cec68eb // ldr q11, [x7, x12]
+	WORD $0x3ce368ec // ldr q12, [x7, x3]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea0d460 // fsub v0, v3, v0
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	ADD R3<<1, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<2, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x4e23d58e // fadd v14, v12, v3
+	ADD R3<<2, R12
+	WORD $0x3cec68ef // ldr q15, [x7, x12]
+	SUB R3<<2, R12
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4ea3d583 // fsub v3, v12, v3
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	WORD $0x4e2ed54c // fadd v12, v10, v14
+	WORD $0x4e31d5b0 // fadd v16, v13, v17
+	WORD $0x4eaed54e // fsub v14, v10, v14
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2fd40a // fadd v10, v0, v15
+	WORD $0x4ea3d56d // fsub v13, v11, v3
+	WORD $0x4eafd40f // fsub v15, v0, v15
+	WORD $0x4e23d563 // fadd v3, v11, v3
+	WORD $0x4e2cd480 // fadd v0, v4, v12
+	WORD $0x4e30d50b // fadd v11, v8, v16
+	MOVD $4(R1), R13
+	VLD1R (R13), [V18.S4]
+	VMOV V18.B16, V19.B16
+	WORD $0x4e2bcd73 // fmla v19, v11, v11
+	WORD $0x4e20cc13 // fmla v19, v0, v0
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	FMOVQ F19, 0(R6)
+	WORD $0x4eacd48c // fsub v12, v4, v12
+	WORD $0x4eb0d510 // fsub v16, v8, v16
+	VMOV V18.B16, V0.B16
+	WORD $0x4e30ce00 // fmla v0, v16, v16
+	WORD $0x4e2ccd80 // fmla v0, v12, v12
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	LSL $2, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e2dd540 // fadd v0, v10, v13
+	WORD $0x4eaad5aa // fsub v10, v13, v10
+	FMOVQ 256(R15), F4
+	VMOV V2.B16, V8.B16
+	WORD $0x4e24cc08 // fmla v8, v0, v4
+	VMOV V5.B16, V11.B16
+	WORD $0x4e24cd4b // fmla v11, v10, v4
+	VMOV V18.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e28cd0c // fmla v12, v8, v8
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	WORD $0x3ca368cc // str q12, [x6, x3]
+	WORD $0x4ea4cc02 // fmls v2, v0, v4
+	WORD $0x4ea4cd45 // fmls v5, v10, v4
+	VMOV V18.B16, V0.B16
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	WORD $0x4e22cc40 // fmla v0, v2, v2
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e31d4c0 // fadd v0, v6, v17
+	WORD $0x4eaed522 // fsub v2, v9, v14
+	VMOV V18.B16, V5.B16
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x4e20cc05 // fmla v5, v0, v0
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	LSL $1, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4eb1d4d1 // fsub v17, v6, v17
+	WORD $0x4e2ed52e // fadd v14, v9, v14
+	VMOV V18.B16, V0.B16
+	WORD $0x4e2ecdc0 // fmla v0, v14, v14
+	WORD $0x4e31ce20 // fmla v0, v17, v17
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4eafd460 // fsub v0, v3, v15
+	WORD $0x4e23d5e3 // fadd v3, v15, v3
+	VMOV V7.B16, V2.B16
+	WORD $0x4e24cc02 // fmla v2, v0, v4
+	VMOV V1.B16, V5.B16
+	WORD $0x4ea4cc65 // fmls v5, v3, v4
+	VMOV V18.B16, V6.B16
+	WORD $0x4e25cca6 // fmla v6, v5, v5
+	WORD $0x4e22cc46 // fmla v6, v2, v2
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4ea4cc07 // fmls v7, v0, v4
+	WORD $0x4e24cc61 // fmla v1, v3, v4
+	WORD $0x4e21cc32 // fmla v18, v1, v1
+	WORD $0x4e27ccf2 // fmla v18, v7, v7
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	ADD R3<<2, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT8NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	MOVD $32(R1), R13
+	VLD1R (R13), [V0.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $36(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec68e4 // ldr q4, [x7, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d423 // fadd v3, v1, v2
+	FMOVQ 0(R7), F4
+	WORD $0x4e20d485 // fadd v5, v4, v0
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4ea0d480 // fsub v0, v4, v0
+	MOVD $16(R1), R13
+	VLD1R (R13), [V1.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x6e21dc86 // fmul v6, v4, v1
+	MOVD $20(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e21dd01 // fmul v1, v8, v1
+	WORD $0x4e27cc81 // fmla v1, v4, v7
+	MOVD $48(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<2, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
+	WORD $0x6e24dce8 // fmul v8, v7, v4
+	MOVD $52(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e24dd44 // fmul v4, v10, v4
+	WORD $0x4e29cce4 // fmla v4, v7, v9
+	WORD $0x4e28d4c7 // fadd v7, v6, v8
+	WORD $0x4e24d429 // fadd v9, v1, v4
+	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4ea4d424 // fsub v4, v1, v4
+	WORD $0x4e27d461 // fadd v1, v3, v7
+	WORD $0x4e29d4a6 // fadd v6, v5, v9
+	WORD $0x4ea7d467 // fsub v7, v3, v7
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e24d443 // fadd v3, v2, v4
+	WORD $0x4ea8d405 // fsub v5, v0, v8
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	MOVD $8(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
+	WORD $0x6e20dc4a // fmul v10, v2, v0
+	MOVD $12(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3ce368ec // ldr q12, [x7, x3]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e20dd80 // fmul v0, v12, v0
+	WORD $0x4e2bcc40 // fmla v0, v2, v11
+	MOVD $40(R1), R13
+	VLD1R (R13), [V2.S4]
+	SUB R3<<0, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e22dd6c // fmul v12, v11, v2
+	MOVD $44(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec68ee // ldr q14, [x7, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e22ddc2 // fmul v2, v14, v2
+	WORD $0x4e2dcd62 // fmla v2, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e22d40d // fadd v13, v0, v2
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea2d402 // fsub v2, v0, v2
+	MOVD $24(R1), R13
+	VLD1R (R13), [V0.S4]
+	SUB R3<<1, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e20dd4e // fmul v14, v10, v0
+	MOVD $28(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e20de00 // fmul v0, v16, v0
+	WORD $0x4e2fcd40 // fmla v0, v10, v15
+	MOVD $56(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<2, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
+	WORD $0x6e2addf0 // fmul v16, v15, v10
+	MOVD $60(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3cec68f2 // ldr q18, [x7, x12]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e31cdea // fmla v10, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2ad411 // fadd v17, v0, v10
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eaad40a // fsub v10, v0, v10
+	WORD $0x4e2fd560 // fadd v0, v11, v15
+	WORD $0x4e31d5ae // fadd v14, v13, v17
+	WORD $0x4eafd56f // fsub v15, v11, v15
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2ad58b // fadd v11, v12, v10
+	WORD $0x4eb0d44d // fsub v13, v2, v16
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e30d450 // fadd v16, v2, v16
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x4e2ed4cc // fadd v12, v6, v14
+	MOVD $4(R1), R13
+	VLD1R (R13), [V18.S4]
+	VMOV V18.B16, V19.B16
+	WORD $0x4e2ccd93 // fmla v19, v12, v12
+	WORD $0x4e22cc53 // fmla v19, v2, v2
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	FMOVQ F19, 0(R6)
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4eaed4ce // fsub v14, v6, v14
+	VMOV V18.B16, V1.B16
+	WORD $0x4e2ecdc1 // fmla v1, v14, v14
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	LSL $2, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4e2dd560 // fadd v0, v11, v13
+	WORD $0x4eabd5ab // fsub v11, v13, v11
+	FMOVQ 256(R15), F1
+	VMOV V3.B16, V2.B16
+	WORD $0x4e21cc02 // fmla v2, v0, v1
+	VMOV V5.B16, V6.B16
+	WORD $0x4e21cd66 // fmla v6, v11, v1
+	VMOV V18.B16, V12.B16
+	WORD $0x4e26cccc // fmla v12, v6, v6
+	WORD $0x4e22cc4c // fmla v12, v2, v2
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	WORD $0x3ca368cc // str q12, [x6, x3]
+	WORD $0x4ea1cc03 // fmls v3, v0, v1
+	WORD $0x4ea1cd65 // fmls v5, v11, v1
+	VMOV V18.B16, V0.B16
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	WORD $0x4e23cc60 // fmla v0, v3, v3
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<0, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e31d4e0 // fadd v0, v7, v17
+	WORD $0x4eafd522 // fsub v2, v9, v15
+	VMOV V18.B16, V3.B16
+	WORD $0x4e22cc43 // fmla v3, v2, v2
+	WORD $0x4e20cc03 // fmla v3, v0, v0
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	LSL $1, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4eb1d4f1 // fsub v17, v7, v17
+	WORD $0x4e2fd52f // fadd v15, v9, v15
+	VMOV V18.B16, V0.B16
+	WORD $0x4e2fcde0 // fmla v0, v15, v15
+	WORD $0x4e31ce20 // fmla v0, v17, v17
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4eaad600 // fsub v0, v16, v10
+	WORD $0x4e30d550 // fadd v16, v10, v16
+	VMOV V4.B16, V2.B16
+	WORD $0x4e21cc02 // fmla v2, v0, v1
+	VMOV V8.B16, V3.B16
+	WORD $0x4ea1ce03 // fmls v3, v16, v1
+	VMOV V18.B16, V5.B16
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4ea1cc04 // fmls v4, v0, v1
+	WORD $0x4e21ce08 // fmla v8, v16, v1
+	WORD $0x4e28cd12 // fmla v18, v8, v8
+	WORD $0x4e24cc92 // fmla v18, v4, v4
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	ADD R3<<2, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	ADD $64, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT10NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x3cec68e3 // ldr q3, [x7, x12]
+	FMOVQ 0(R7), F4
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	ADD R3<<1, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68e7 // ldr q7, [x7, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4e27d509 // fadd v9, v8, v7
+	WORD $0x4ea1d481 // fsub v1, v4, v1
+	WORD $0x4ea7d507 // fsub v7, v8, v7
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c8 // ldr q8, [x6, x12]
+	WORD $0x4e24d50a // fadd v10, v8, v4
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68eb // ldr q11, [x7, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68ec // ldr q12, [x7, x12]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea4d504 // fsub v4, v8, v4
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	WORD $0x3ce368c8 // ldr q8, [x6, x3]
+	ADD R3<<1, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x4e28d58e // fadd v14, v12, v8
+	WORD $0x3ce368ef // ldr q15, [x7, x3]
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4ea8d588 // fsub v8, v12, v8
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	WORD $0x4e2cd612 // fadd v18, v16, v12
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68f3 // ldr q19, [x7, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68f4 // ldr q20, [x7, x12]
+	WORD $0x4e33d695 // fadd v21, v20, v19
+	WORD $0x4eacd60c // fsub v12, v16, v12
+	WORD $0x4eb3d693 // fsub v19, v20, v19
+	WORD $0x4e32d4d0 // fadd v16, v6, v18
+	WORD $0x4e35d534 // fadd v20, v9, v21
+	WORD $0x4eb2d4d2 // fsub v18, v6, v18
+	WORD $0x4eb5d535 // fsub v21, v9, v21
+	WORD $0x4e2ed546 // fadd v6, v10, v14
+	WORD $0x4e31d5a9 // fadd v9, v13, v17
+	WORD $0x4eaed54e // fsub v14, v10, v14
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e26d60a // fadd v10, v16, v6
+	WORD $0x4e29d68d // fadd v13, v20, v9
+	WORD $0x4e2ad456 // fadd v22, v2, v10
+	WORD $0x4e2dd4b7 // fadd v23, v5, v13
+	MOVD $4(R1), R13
+	VLD1R (R13), [V24.S4]
+	VMOV V24.B16, V25.B16
+	WORD $0x4e37cef9 // fmla v25, v23, v23
+	WORD $0x4e36ced9 // fmla v25, v22, v22
+	WORD $0x6ea1fb39 // fsqrt v25, v25
+	FMOVQ F25, 0(R6)
+	FMOVQ 48(R15), F22
+	WORD $0x4eb6cd42 // fmls v2, v10, v22
+	WORD $0x4eb6cda5 // fmls v5, v13, v22
+	WORD $0x4ea6d606 // fsub v6, v16, v6
+	WORD $0x4ea9d689 // fsub v9, v20, v9
+	FMOVQ 64(R15), F10
+	VMOV V18.B16, V13.B16
+	WORD $0x4e2acdcd // fmla v13, v14, v10
+	VMOV V21.B16, V16.B16
+	WORD $0x4e2ace30 // fmla v16, v17, v10
+	FMOVQ 80(R15), F20
+	VMOV V2.B16, V23.B16
+	WORD $0x4e34ccd7 // fmla v23, v6, v20
+	VMOV V5.B16, V25.B16
+	WORD $0x4e34cd39 // fmla v25, v9, v20
+	FMOVQ 112(R15), F26
+	VMOV V23.B16, V27.B16
+	WORD $0x4e3ace1b // fmla v27, v16, v26
+	VMOV V25.B16, V28.B16
+	WORD $0x4ebacdbc // fmls v28, v13, v26
+	VMOV V24.B16, V29.B16
+	WORD $0x4e3ccf9d // fmla v29, v28, v28
+	WORD $0x4e3bcf7d // fmla v29, v27, v27
+	WORD $0x6ea1fbbd // fsqrt v29, v29
+	SUB R3<<1, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	WORD $0x4ebace17 // fmls v23, v16, v26
+	WORD $0x4e3acdb9 // fmla v25, v13, v26
+	VMOV V24.B16, V13.B16
+	WORD $0x4e39cf2d // fmla v13, v25, v25
+	WORD $0x4e37ceed // fmla v13, v23, v23
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	LSL $2, R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x4eaace4e // fmls v14, v18, v10
+	WORD $0x4eaaceb1 // fmls v17, v21, v10
+	WORD $0x4eb4ccc2 // fmls v2, v6, v20
+	WORD $0x4eb4cd25 // fmls v5, v9, v20
+	VMOV V2.B16, V6.B16
+	WORD $0x4ebace26 // fmls v6, v17, v26
+	VMOV V5.B16, V9.B16
+	WORD $0x4e3acdc9 // fmla v9, v14, v26
+	VMOV V24.B16, V13.B16
+	WORD $0x4e29cd2d // fmla v13, v9, v9
+	WORD $0x4e26cccd // fmla v13, v6, v6
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	LSL $1, R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x4e3ace22 // fmla v2, v17, v26
+	WORD $0x4ebacdc5 // fmls v5, v14, v26
+	VMOV V24.B16, V6.B16
+	WORD $0x4e25cca6 // fmla v6, v5, v5
+	WORD $0x4e22cc46 // fmla v6, v2, v2
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	LSL $3, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4e2cd422 // fadd v2, v1, v12
+	WORD $0x4e33d4e5 // fadd v5, v7, v19
+	WORD $0x4eacd42c // fsub v12, v1, v12
+	WORD $0x4eb3d4f3 // fsub v19, v7, v19
+	WORD $0x4e28d481 // fadd v1, v4, v8
+	WORD $0x4e2fd566 // fadd v6, v11, v15
+	WORD $0x4ea8d488 // fsub v8, v4, v8
+	WORD $0x4eafd56f // fsub v15, v11, v15
+	WORD $0x4e21d444 // fadd v4, v2, v1
+	WORD $0x4e26d4a7 // fadd v7, v5, v6
+	WORD $0x4e24d409 // fadd v9, v0, v4
+	WORD $0x4e27d46b // fadd v11, v3, v7
+	VMOV V24.B16, V13.B16
+	WORD $0x4e2bcd6d // fmla v13, v11, v11
+	WORD $0x4e29cd2d // fmla v13, v9, v9
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x4eb6cc80 // fmls v0, v4, v22
+	WORD $0x4eb6cce3 // fmls v3, v7, v22
+	WORD $0x4ea1d441 // fsub v1, v2, v1
+	WORD $0x4ea6d4a6 // fsub v6, v5, v6
+	VMOV V12.B16, V2.B16
+	WORD $0x4e2acd02 // fmla v2, v8, v10
+	VMOV V19.B16, V4.B16
+	WORD $0x4e2acde4 // fmla v4, v15, v10
+	VMOV V0.B16, V5.B16
+	WORD $0x4e34cc25 // fmla v5, v1, v20
+	VMOV V3.B16, V7.B16
+	WORD $0x4e34ccc7 // fmla v7, v6, v20
+	VMOV V5.B16, V9.B16
+	WORD $0x4e3acc89 // fmla v9, v4, v26
+	VMOV V7.B16, V11.B16
+	WORD $0x4ebacc4b // fmls v11, v2, v26
+	VMOV V24.B16, V13.B16
+	WORD $0x4e2bcd6d // fmla v13, v11, v11
+	WORD $0x4e29cd2d // fmla v13, v9, v9
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	WORD $0x3ca368cd // str q13, [x6, x3]
+	WORD $0x4ebacc85 // fmls v5, v4, v26
+	WORD $0x4e3acc47 // fmla v7, v2, v26
+	VMOV V24.B16, V2.B16
+	WORD $0x4e27cce2 // fmla v2, v7, v7
+	WORD $0x4e25cca2 // fmla v2, v5, v5
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<2, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eaacd88 // fmls v8, v12, v10
+	WORD $0x4eaace6f // fmls v15, v19, v10
+	WORD $0x4eb4cc20 // fmls v0, v1, v20
+	WORD $0x4eb4ccc3 // fmls v3, v6, v20
+	VMOV V0.B16, V1.B16
+	WORD $0x4ebacde1 // fmls v1, v15, v26
+	VMOV V3.B16, V2.B16
+	WORD $0x4e3acd02 // fmla v2, v8, v26
+	VMOV V24.B16, V4.B16
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e21cc24 // fmla v4, v1, v1
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4e3acde0 // fmla v0, v15, v26
+	WORD $0x4ebacd03 // fmls v3, v8, v26
+	WORD $0x4e23cc78 // fmla v24, v3, v3
+	WORD $0x4e20cc18 // fmla v24, v0, v0
+	WORD $0x6ea1fb18 // fsqrt v24, v24
+	SUB R3<<2, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT10NEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	MOVD $40(R1), R13
+	VLD1R (R13), [V0.S4]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $44(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec68e4 // ldr q4, [x7, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d423 // fadd v3, v1, v2
+	FMOVQ 0(R7), F4
+	WORD $0x4e20d485 // fadd v5, v4, v0
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4ea0d480 // fsub v0, v4, v0
+	MOVD $16(R1), R13
+	VLD1R (R13), [V1.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x6e21dc86 // fmul v6, v4, v1
+	MOVD $20(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e21dd01 // fmul v1, v8, v1
+	WORD $0x4e27cc81 // fmla v1, v4, v7
+	MOVD $56(R1), R13
+	VLD1R (R13), [V4.S4]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
+	WORD $0x6e24dce8 // fmul v8, v7, v4
+	MOVD $60(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e24dd44 // fmul v4, v10, v4
+	WORD $0x4e29cce4 // fmla v4, v7, v9
+	WORD $0x4e28d4c7 // fadd v7, v6, v8
+	WORD $0x4e24d429 // fadd v9, v1, v4
+	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4ea4d424 // fsub v4, v1, v4
+	MOVD $32(R1), R13
+	VLD1R (R13), [V1.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	WORD $0x6e21dcca // fmul v10, v6, v1
+	MOVD $36(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3cec68ec // ldr q12, [x7, x12]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e21dd81 // fmul v1, v12, v1
+	WORD $0x4e2bccc1 // fmla v1, v6, v11
+	MOVD $72(R1), R13
+	VLD1R (R13), [V6.S4]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e26dd6c // fmul v12, v11, v6
+	MOVD $76(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec68ee // ldr q14, [x7, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e26ddc6 // fmul v6, v14, v6
+	WORD $0x4e2dcd66 // fmla v6, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e26d42d // fadd v13, v1, v6
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea6d426 // fsub v6, v1, v6
+	MOVD $48(R1), R13
+	VLD1R (R13), [V1.S4]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e21dd4e // fmul v14, v10, v1
+	MOVD $52(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e21de01 // fmul v1, v16, v1
+	WORD $0x4e2fcd41 // fmla v1, v10, v15
+	MOVD $8(R1), R13
+	VLD1R (R13), [V10.S4]
+	WORD $0x3ce368cf // ldr q15, [x6, x3]
+	WORD $0x6e2addf0 // fmul v16, v15, v10
+	MOVD $12(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3ce368f2 // ldr q18, [x7, x3]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e31cdea // fmla v10, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2ad431 // fadd v17, v1, v10
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eaad42a // fsub v10, v1, v10
+	MOVD $64(R1), R13
+	VLD1R (R13), [V1.S4]
+	LSL $3, R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	WORD $0x6e21ddd2 // fmul v18, v14, v1
+	MOVD $68(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x3cec68f4 // ldr q20, [x7, x12]
+	WORD $0x4eb3ce92 // fmls v18, v20, v19
+	WORD $0x6e21de81 // fmul v1, v20, v1
+	WORD $0x4e33cdc1 // fmla v1, v14, v19
+	MOVD $24(R1), R13
+	VLD1R (R13), [V14.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x6e2ede74 // fmul v20, v19, v14
+	MOVD $28(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x3cec68f6 // ldr q22, [x7, x12]
+	WORD $0x4eb5ced4 // fmls v20, v22, v21
+	WORD $0x6e2edece // fmul v14, v22, v14
+	WORD $0x4e35ce6e // fmla v14, v19, v21
+	WORD $0x4e34d653 // fadd v19, v18, v20
+	WORD $0x4e2ed435 // fadd v21, v1, v14
+	WORD $0x4eb4d654 // fsub v20, v18, v20
+	WORD $0x4eaed42e // fsub v14, v1, v14
+	WORD $0x4e33d4e1 // fadd v1, v7, v19
+	WORD $0x4e35d532 // fadd v18, v9, v21
+	WORD $0x4eb3d4f3 // fsub v19, v7, v19
+	WORD $0x4eb5d535 // fsub v21, v9, v21
+	WORD $0x4e2fd567 // fadd v7, v11, v15
+	WORD $0x4e31d5a9 // fadd v9, v13, v17
+	WORD $0x4eafd56f // fsub v15, v11, v15
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e27d42b // fadd v11, v1, v7
+	WORD $0x4e29d64d // fadd v13, v18, v9
+	WORD $0x4e2bd476 // fadd v22, v3, v11
+	WORD $0x4e2dd4b7 // fadd v23, v5, v13
+	MOVD $4(R1), R13
+	VLD1R (R13), [V24.S4]
+	VMOV V24.B16, V25.B16
+	WORD $0x4e37cef9 // fmla v25, v23, v23
+	WORD $0x4e36ced9 // fmla v25, v22, v22
+	WORD $0x6ea1fb39 // fsqrt v25, v25
+	FMOVQ F25, 0(R6)
+	FMOVQ 48(R15), F22
+	WORD $0x4eb6cd63 // fmls v3, v11, v22
+	WORD $0x4eb6cda5 // fmls v5, v13, v22
+	WORD $0x4ea7d427 // fsub v7, v1, v7
+	WORD $0x4ea9d649 // fsub v9, v18, v9
+	FMOVQ 64(R15), F1
+	VMOV V19.B16, V11.B16
+	WORD $0x4e21cdeb // fmla v11, v15, v1
+	VMOV V21.B16, V13.B16
+	WORD $0x4e21ce2d // fmla v13, v17, v1
+	FMOVQ 80(R15), F18
+	VMOV V3.B16, V23.B16
+	WORD $0x4e32ccf7 // fmla v23, v7, v18
+	VMOV V5.B16, V25.B16
+	WORD $0x4e32cd39 // fmla v25, v9, v18
+	FMOVQ 112(R15), F26
+	VMOV V23.B16, V27.B16
+	WORD $0x4e3acdbb // fmla v27, v13, v26
+	VMOV V25.B16, V28.B16
+	WORD $0x4ebacd7c // fmls v28, v11, v26
+	VMOV V24.B16, V29.B16
+	WORD $0x4e3ccf9d // fmla v29, v28, v28
+	WORD $0x4e3bcf7d // fmla v29, v27, v27
+	WORD $0x6ea1fbbd // fsqrt v29, v29
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68dd // str q29, [x6, x12]
+	WORD $0x4ebacdb7 // fmls v23, v13, v26
+	WORD $0x4e3acd79 // fmla v25, v11, v26
+	VMOV V24.B16, V11.B16
+	WORD $0x4e39cf2b // fmla v11, v25, v25
+	WORD $0x4e37ceeb // fmla v11, v23, v23
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	LSL $2, R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4ea1ce6f // fmls v15, v19, v1
+	WORD $0x4ea1ceb1 // fmls v17, v21, v1
+	WORD $0x4eb2cce3 // fmls v3, v7, v18
+	WORD $0x4eb2cd25 // fmls v5, v9, v18
+	VMOV V3.B16, V7.B16
+	WORD $0x4ebace27 // fmls v7, v17, v26
+	VMOV V5.B16, V9.B16
+	WORD $0x4e3acde9 // fmla v9, v15, v26
+	VMOV V24.B16, V11.B16
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e27cceb // fmla v11, v7, v7
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	LSL $1, R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4e3ace23 // fmla v3, v17, v26
+	WORD $0x4ebacde5 // fmls v5, v15, v26
+	VMOV V24.B16, V7.B16
+	WORD $0x4e25cca7 // fmla v7, v5, v5
+	WORD $0x4e23cc67 // fmla v7, v3, v3
+	WORD $0x6ea1f8e7 // fsqrt v7, v7
+	LSL $3, R3, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	WORD $0x4e34d503 // fadd v3, v8, v20
+	WORD $0x4e2ed485 // fadd v5, v4, v14
+	WORD $0x4eb4d514 // fsub v20, v8, v20
+	WORD $0x4eaed48e // fsub v14, v4, v14
+	WORD $0x4e30d584 // fadd v4, v12, v16
+	WORD $0x4e2ad4c7 // fadd v7, v6, v10
+	WORD $0x4eb0d590 // fsub v16, v12, v16
+	WORD $0x4eaad4ca // fsub v10, v6, v10
+	WORD $0x4e24d466 // fadd v6, v3, v4
+	WORD $0x4e27d4a8 // fadd v8, v5, v7
+	WORD $0x4e26d449 // fadd v9, v2, v6
+	WORD $0x4e28d40b // fadd v11, v0, v8
+	VMOV V24.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eb6ccc2 // fmls v2, v6, v22
+	WORD $0x4eb6cd00 // fmls v0, v8, v22
+	WORD $0x4ea4d464 // fsub v4, v3, v4
+	WORD $0x4ea7d4a7 // fsub v7, v5, v7
+	VMOV V20.B16, V3.B16
+	WORD $0x4e21ce03 // fmla v3, v16, v1
+	VMOV V14.B16, V5.B16
+	WORD $0x4e21cd45 // fmla v5, v10, v1
+	VMOV V2.B16, V6.B16
+	WORD $0x4e32cc86 // fmla v6, v4, v18
+	VMOV V0.B16, V8.B16
+	WORD $0x4e32cce8 // fmla v8, v7, v18
+	VMOV V6.B16, V9.B16
+	WORD $0x4e3acca9 // fmla v9, v5, v26
+	VMOV V8.B16, V11.B16
+	WORD $0x4ebacc6b // fmls v11, v3, v26
+	VMOV V24.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	WORD $0x3ca368cc // str q12, [x6, x3]
+	WORD $0x4ebacca6 // fmls v6, v5, v26
+	WORD $0x4e3acc68 // fmla v8, v3, v26
+	VMOV V24.B16, V3.B16
+	WORD $0x4e28cd03 // fmla v3, v8, v8
+	WORD $0x4e26ccc3 // fmla v3, v6, v6
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	ADD R3<<2, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4ea1ce90 // fmls v16, v20, v1
+	WORD $0x4ea1cdca // fmls v10, v14, v1
+	WORD $0x4eb2cc82 // fmls v2, v4, v18
+	WORD $0x4eb2cce0 // fmls v0, v7, v18
+	VMOV V2.B16, V1.B16
+	WORD $0x4ebacd41 // fmls v1, v10, v26
+	VMOV V0.B16, V3.B16
+	WORD $0x4e3ace03 // fmla v3, v16, v26
+	VMOV V24.B16, V4.B16
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e21cc24 // fmla v4, v1, v1
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	SUB R3<<1, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4e3acd42 // fmla v2, v10, v26
+	WORD $0x4ebace00 // fmls v0, v16, v26
+	WORD $0x4e20cc18 // fmla v24, v0, v0
+	WORD $0x4e22cc58 // fmla v24, v2, v2
+	WORD $0x6ea1fb18 // fsqrt v24, v24
+	SUB R3<<2, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	ADD $80, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT16NEON(SB), 0, $80-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	LSL $3, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x3cec68e3 // ldr q3, [x7, x12]
+	FMOVQ 0(R7), F4
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	ADD R3<<2, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	ADD R3<<3, R12
+	WORD $0x3cec68e7 // ldr q7, [x7, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4e27d509 // fadd v9, v8, v7
+	WORD $0x4ea1d481 // fsub v1, v4, v1
+	WORD $0x4ea7d507 // fsub v7, v8, v7
+	WORD $0x4e26d444 // fadd v4, v2, v6
+	WORD $0x4e29d4a8 // fadd v8, v5, v9
+	WORD $0x4ea6d446 // fsub v6, v2, v6
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e27d402 // fadd v2, v0, v7
+	WORD $0x4ea1d465 // fsub v5, v3, v1
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x4e20d46a // fadd v10, v3, v0
+	WORD $0x3cec68eb // ldr q11, [x7, x12]
+	WORD $0x3ce368ec // ldr q12, [x7, x3]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea0d460 // fsub v0, v3, v0
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	ADD R3<<2, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x4e23d58e // fadd v14, v12, v3
+	ADD R3<<3, R12
+	WORD $0x3cec68ef // ldr q15, [x7, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4ea3d583 // fsub v3, v12, v3
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	WORD $0x4e2ed54c // fadd v12, v10, v14
+	WORD $0x4e31d5b0 // fadd v16, v13, v17
+	WORD $0x4eaed54e // fsub v14, v10, v14
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2fd40a // fadd v10, v0, v15
+	WORD $0x4ea3d56d // fsub v13, v11, v3
+	WORD $0x4eafd40f // fsub v15, v0, v15
+	WORD $0x4e23d563 // fadd v3, v11, v3
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x4e20d572 // fadd v18, v11, v0
+	ADD R3<<3, R12
+	WORD $0x3cec68f3 // ldr q19, [x7, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68f4 // ldr q20, [x7, x12]
+	WORD $0x4e33d695 // fadd v21, v20, v19
+	WORD $0x4ea0d560 // fsub v0, v11, v0
+	WORD $0x4eb3d693 // fsub v19, v20, v19
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x4e2bd696 // fadd v22, v20, v11
+	ADD R3<<3, R12
+	WORD $0x3cec68f7 // ldr q23, [x7, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68f8 // ldr q24, [x7, x12]
+	WORD $0x4e37d719 // fadd v25, v24, v23
+	WORD $0x4eabd68b // fsub v11, v20, v11
+	WORD $0x4eb7d717 // fsub v23, v24, v23
+	WORD $0x4e36d654 // fadd v20, v18, v22
+	WORD $0x4e39d6b8 // fadd v24, v21, v25
+	WORD $0x4eb6d656 // fsub v22, v18, v22
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e37d412 // fadd v18, v0, v23
+	WORD $0x4eabd675 // fsub v21, v19, v11
+	WORD $0x4eb7d417 // fsub v23, v0, v23
+	WORD $0x4e2bd66b // fadd v11, v19, v11
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x4e20d67a // fadd v26, v19, v0
+	ADD R3<<3, R12
+	WORD $0x3cec68fb // ldr q27, [x7, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68fc // ldr q28, [x7, x12]
+	WORD $0x4e3bd79d // fadd v29, v28, v27
+	WORD $0x4ea0d660 // fsub v0, v19, v0
+	WORD $0x4ebbd79b // fsub v27, v28, v27
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x4e33d79e // fadd v30, v28, v19
+	ADD R3<<3, R12
+	WORD $0x3cec68ff // ldr q31, [x7, x12]
+	FMOVQ F3, 0(R14)
+	SUB R3<<3, R12
+	WORD $0x3cec68e3 // ldr q3, [x7, x12]
+	FMOVQ F15, 16(R14)
+	WORD $0x4e3fd46f // fadd v15, v3, v31
+	WORD $0x4eb3d793 // fsub v19, v28, v19
+	WORD $0x4ebfd47f // fsub v31, v3, v31
+	WORD $0x4e3ed743 // fadd v3, v26, v30
+	WORD $0x4e2fd7bc // fadd v28, v29, v15
+	WORD $0x4ebed75e // fsub v30, v26, v30
+	WORD $0x4eafd7af // fsub v15, v29, v15
+	WORD $0x4e3fd41a // fadd v26, v0, v31
+	WORD $0x4eb3d77d // fsub v29, v27, v19
+	WORD $0x4ebfd41f // fsub v31, v0, v31
+	WORD $0x4e33d773 // fadd v19, v27, v19
+	WORD $0x4e34d480 // fadd v0, v4, v20
+	WORD $0x4e38d51b // fadd v27, v8, v24
+	WORD $0x4eb4d494 // fsub v20, v4, v20
+	WORD $0x4eb8d518 // fsub v24, v8, v24
+	WORD $0x4e23d584 // fadd v4, v12, v3
+	WORD $0x4e3cd608 // fadd v8, v16, v28
+	WORD $0x4ea3d583 // fsub v3, v12, v3
+	WORD $0x4ebcd61c // fsub v28, v16, v28
+	WORD $0x4e24d40c // fadd v12, v0, v4
+	WORD $0x4e28d770 // fadd v16, v27, v8
+	FMOVQ F19, 32(R14)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V19.S4]
+	FMOVQ F31, 48(R14)
+	VMOV V19.B16, V31.B16
+	WORD $0x4e30ce1f // fmla v31, v16, v16
+	WORD $0x4e2ccd9f // fmla v31, v12, v12
+	WORD $0x6ea1fbff // fsqrt v31, v31
+	FMOVQ F31, 0(R6)
+	WORD $0x4ea4d404 // fsub v4, v0, v4
+	WORD $0x4ea8d768 // fsub v8, v27, v8
+	VMOV V19.B16, V0.B16
+	WORD $0x4e28cd00 // fmla v0, v8, v8
+	WORD $0x4e24cc80 // fmla v0, v4, v4
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	LSL $3, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e3cd680 // fadd v0, v20, v28
+	WORD $0x4ea3d704 // fsub v4, v24, v3
+	VMOV V19.B16, V8.B16
+	WORD $0x4e24cc88 // fmla v8, v4, v4
+	WORD $0x4e20cc08 // fmla v8, v0, v0
+	WORD $0x6ea1f908 // fsqrt v8, v8
+	LSL $2, R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x4ebcd69c // fsub v28, v20, v28
+	WORD $0x4e23d703 // fadd v3, v24, v3
+	VMOV V19.B16, V0.B16
+	WORD $0x4e23cc60 // fmla v0, v3, v3
+	WORD $0x4e3ccf80 // fmla v0, v28, v28
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e35d640 // fadd v0, v18, v21
+	WORD $0x4eb2d6b2 // fsub v18, v21, v18
+	FMOVQ 256(R15), F3
+	VMOV V2.B16, V4.B16
+	WORD $0x4e23cc04 // fmla v4, v0, v3
+	VMOV V5.B16, V8.B16
+	WORD $0x4e23ce48 // fmla v8, v18, v3
+	WORD $0x4ea3cc02 // fmls v2, v0, v3
+	WORD $0x4ea3ce45 // fmls v5, v18, v3
+	FMOVQ 1088(R15), F0
+	VMOV V10.B16, V12.B16
+	WORD $0x4e20cdac // fmla v12, v13, v0
+	WORD $0x4ea0cd4d // fmls v13, v10, v0
+	VMOV V29.B16, V10.B16
+	WORD $0x4e20cf4a // fmla v10, v26, v0
+	WORD $0x4ea0cfba // fmls v26, v29, v0
+	WORD $0x4e2ad590 // fadd v16, v12, v10
+	WORD $0x4ebad5b2 // fsub v18, v13, v26
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e3ad5ba // fadd v26, v13, v26
+	FMOVQ 1104(R15), F12
+	VMOV V4.B16, V13.B16
+	WORD $0x4e2cce0d // fmla v13, v16, v12
+	VMOV V8.B16, V20.B16
+	WORD $0x4e2cce54 // fmla v20, v18, v12
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34ce95 // fmla v21, v20, v20
+	WORD $0x4e2dcdb5 // fmla v21, v13, v13
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	WORD $0x3ca368d5 // str q21, [x6, x3]
+	WORD $0x4eacce04 // fmls v4, v16, v12
+	WORD $0x4eacce48 // fmls v8, v18, v12
+	VMOV V19.B16, V13.B16
+	WORD $0x4e28cd0d // fmla v13, v8, v8
+	WORD $0x4e24cc8d // fmla v13, v4, v4
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	VMOV V2.B16, V4.B16
+	WORD $0x4e2ccf44 // fmla v4, v26, v12
+	VMOV V5.B16, V8.B16
+	WORD $0x4eaccd48 // fmls v8, v10, v12
+	VMOV V19.B16, V13.B16
+	WORD $0x4e28cd0d // fmla v13, v8, v8
+	WORD $0x4e24cc8d // fmla v13, v4, v4
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	SUB R3<<2, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x4eaccf42 // fmls v2, v26, v12
+	WORD $0x4e2ccd45 // fmla v5, v10, v12
+	VMOV V19.B16, V4.B16
+	WORD $0x4e25cca4 // fmla v4, v5, v5
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	ADD R3<<3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4e39d4c2 // fadd v2, v6, v25
+	WORD $0x4eb6d524 // fsub v4, v9, v22
+	WORD $0x4eb9d4d9 // fsub v25, v6, v25
+	WORD $0x4e36d536 // fadd v22, v9, v22
+	WORD $0x4e31d5c5 // fadd v5, v14, v17
+	WORD $0x4eaed62e // fsub v14, v17, v14
+	WORD $0x4ebed5e6 // fsub v6, v15, v30
+	WORD $0x4e2fd7cf // fadd v15, v30, v15
+	WORD $0x4e26d4a8 // fadd v8, v5, v6
+	WORD $0x4eafd5c9 // fsub v9, v14, v15
+	WORD $0x4ea6d4a6 // fsub v6, v5, v6
+	WORD $0x4e2fd5cf // fadd v15, v14, v15
+	VMOV V2.B16, V5.B16
+	WORD $0x4e23cd05 // fmla v5, v8, v3
+	VMOV V4.B16, V10.B16
+	WORD $0x4e23cd2a // fmla v10, v9, v3
+	VMOV V19.B16, V13.B16
+	WORD $0x4e2acd4d // fmla v13, v10, v10
+	WORD $0x4e25ccad // fmla v13, v5, v5
+	WORD $0x6ea1f9ad // fsqrt v13, v13
+	LSL $1, R3, R12
+	WORD $0x3cac68cd // str q13, [x6, x12]
+	WORD $0x4ea3cd02 // fmls v2, v8, v3
+	WORD $0x4ea3cd24 // fmls v4, v9, v3
+	VMOV V19.B16, V5.B16
+	WORD $0x4e24cc85 // fmla v5, v4, v4
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	ADD R3<<3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	VMOV V25.B16, V2.B16
+	WORD $0x4e23cde2 // fmla v2, v15, v3
+	VMOV V22.B16, V4.B16
+	WORD $0x4ea3ccc4 // fmls v4, v6, v3
+	VMOV V19.B16, V5.B16
+	WORD $0x4e24cc85 // fmla v5, v4, v4
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	SUB R3<<2, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4ea3cdf9 // fmls v25, v15, v3
+	WORD $0x4e23ccd6 // fmla v22, v6, v3
+	VMOV V19.B16, V2.B16
+	WORD $0x4e36cec2 // fmla v2, v22, v22
+	WORD $0x4e39cf22 // fmla v2, v25, v25
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eb7d562 // fsub v2, v11, v23
+	WORD $0x4e2bd6eb // fadd v11, v23, v11
+	VMOV V7.B16, V4.B16
+	WORD $0x4e23cc44 // fmla v4, v2, v3
+	VMOV V1.B16, V5.B16
+	WORD $0x4ea3cd65 // fmls v5, v11, v3
+	WORD $0x4ea3cc47 // fmls v7, v2, v3
+	WORD $0x4e23cd61 // fmla v1, v11, v3
+	FMOVQ 0(R14), F2
+	FMOVQ 16(R14), F3
+	VMOV V2.B16, V6.B16
+	WORD $0x4e20cc66 // fmla v6, v3, v0
+	WORD $0x4ea0cc43 // fmls v3, v2, v0
+	FMOVQ 48(R14), F2
+	FMOVQ 32(R14), F8
+	VMOV V2.B16, V9.B16
+	WORD $0x4e20cd09 // fmla v9, v8, v0
+	WORD $0x4ea0cc48 // fmls v8, v2, v0
+	WORD $0x4ea6d520 // fsub v0, v9, v6
+	WORD $0x4e23d502 // fadd v2, v8, v3
+	WORD $0x4e26d526 // fadd v6, v9, v6
+	WORD $0x4ea3d503 // fsub v3, v8, v3
+	VMOV V4.B16, V8.B16
+	WORD $0x4eaccc08 // fmls v8, v0, v12
+	VMOV V5.B16, V9.B16
+	WORD $0x4eaccc49 // fmls v9, v2, v12
+	VMOV V19.B16, V10.B16
+	WORD $0x4e29cd2a // fmla v10, v9, v9
+	WORD $0x4e28cd0a // fmla v10, v8, v8
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4e2ccc04 // fmla v4, v0, v12
+	WORD $0x4e2ccc45 // fmla v5, v2, v12
+	VMOV V19.B16, V0.B16
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	WORD $0x4e24cc80 // fmla v0, v4, v4
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	VMOV V7.B16, V0.B16
+	WORD $0x4e2ccc60 // fmla v0, v3, v12
+	VMOV V1.B16, V2.B16
+	WORD $0x4eacccc2 // fmls v2, v6, v12
+	VMOV V19.B16, V4.B16
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e20cc04 // fmla v4, v0, v0
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	SUB R3<<2, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eaccc67 // fmls v7, v3, v12
+	WORD $0x4e2cccc1 // fmla v1, v6, v12
+	WORD $0x4e21cc33 // fmla v19, v1, v1
+	WORD $0x4e27ccf3 // fmla v19, v7, v7
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	ADD R3<<3, R12
+	WORD $0x3cac68d3 // str q19, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT16NEON(SB), 0, $80-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	MOVD $64(R1), R13
+	VLD1R (R13), [V0.S4]
+	LSL $3, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $68(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec68e4 // ldr q4, [x7, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d423 // fadd v3, v1, v2
+	FMOVQ 0(R7), F4
+	WORD $0x4e20d485 // fadd v5, v4, v0
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4ea0d480 // fsub v0, v4, v0
+	MOVD $32(R1), R13
+	VLD1R (R13), [V1.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x6e21dc86 // fmul v6, v4, v1
+	MOVD $36(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e21dd01 // fmul v1, v8, v1
+	WORD $0x4e27cc81 // fmla v1, v4, v7
+	MOVD $96(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
+	WORD $0x6e24dce8 // fmul v8, v7, v4
+	MOVD $100(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e24dd44 // fmul v4, v10, v4
+	WORD $0x4e29cce4 // fmla v4, v7, v9
+	WORD $0x4e28d4c7 // fadd v7, v6, v8
+	WORD $0x4e24d429 // fadd v9, v1, v4
+	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4ea4d424 // fsub v4, v1, v4
+	WORD $0x4e27d461 // fadd v1, v3, v7
+	WORD $0x4e29d4a6 // fadd v6, v5, v9
+	WORD $0x4ea7d467 // fsub v7, v3, v7
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e24d443 // fadd v3, v2, v4
+	WORD $0x4ea8d405 // fsub v5, v0, v8
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	MOVD $8(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
+	WORD $0x6e20dc4a // fmul v10, v2, v0
+	MOVD $12(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3ce368ec // ldr q12, [x7, x3]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e20dd80 // fmul v0, v12, v0
+	WORD $0x4e2bcc40 // fmla v0, v2, v11
+	MOVD $72(R1), R13
+	VLD1R (R13), [V2.S4]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e22dd6c // fmul v12, v11, v2
+	MOVD $76(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec68ee // ldr q14, [x7, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e22ddc2 // fmul v2, v14, v2
+	WORD $0x4e2dcd62 // fmla v2, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e22d40d // fadd v13, v0, v2
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea2d402 // fsub v2, v0, v2
+	MOVD $40(R1), R13
+	VLD1R (R13), [V0.S4]
+	SUB R3<<2, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e20dd4e // fmul v14, v10, v0
+	MOVD $44(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e20de00 // fmul v0, v16, v0
+	WORD $0x4e2fcd40 // fmla v0, v10, v15
+	MOVD $104(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
+	WORD $0x6e2addf0 // fmul v16, v15, v10
+	MOVD $108(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3cec68f2 // ldr q18, [x7, x12]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e31cdea // fmla v10, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2ad411 // fadd v17, v0, v10
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eaad40a // fsub v10, v0, v10
+	WORD $0x4e2fd560 // fadd v0, v11, v15
+	WORD $0x4e31d5ae // fadd v14, v13, v17
+	WORD $0x4eafd56f // fsub v15, v11, v15
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2ad58b // fadd v11, v12, v10
+	WORD $0x4eb0d44d // fsub v13, v2, v16
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e30d450 // fadd v16, v2, v16
+	MOVD $16(R1), R13
+	VLD1R (R13), [V2.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x6e22dd92 // fmul v18, v12, v2
+	MOVD $20(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x3cec68f4 // ldr q20, [x7, x12]
+	WORD $0x4eb3ce92 // fmls v18, v20, v19
+	WORD $0x6e22de82 // fmul v2, v20, v2
+	WORD $0x4e33cd82 // fmla v2, v12, v19
+	MOVD $80(R1), R13
+	VLD1R (R13), [V12.S4]
+	ADD R3<<3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x6e2cde74 // fmul v20, v19, v12
+	MOVD $84(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x3cec68f6 // ldr q22, [x7, x12]
+	WORD $0x4eb5ced4 // fmls v20, v22, v21
+	WORD $0x6e2cdecc // fmul v12, v22, v12
+	WORD $0x4e35ce6c // fmla v12, v19, v21
+	WORD $0x4e34d653 // fadd v19, v18, v20
+	WORD $0x4e2cd455 // fadd v21, v2, v12
+	WORD $0x4eb4d654 // fsub v20, v18, v20
+	WORD $0x4eacd44c // fsub v12, v2, v12
+	MOVD $48(R1), R13
+	VLD1R (R13), [V2.S4]
+	SUB R3<<2, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
+	WORD $0x6e22de56 // fmul v22, v18, v2
+	MOVD $52(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x3cec68f8 // ldr q24, [x7, x12]
+	WORD $0x4eb7cf16 // fmls v22, v24, v23
+	WORD $0x6e22df02 // fmul v2, v24, v2
+	WORD $0x4e37ce42 // fmla v2, v18, v23
+	MOVD $112(R1), R13
+	VLD1R (R13), [V18.S4]
+	ADD R3<<3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e32def8 // fmul v24, v23, v18
+	MOVD $116(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec68fa // ldr q26, [x7, x12]
+	WORD $0x4eb9cf58 // fmls v24, v26, v25
+	WORD $0x6e32df52 // fmul v18, v26, v18
+	WORD $0x4e39cef2 // fmla v18, v23, v25
+	WORD $0x4e38d6d7 // fadd v23, v22, v24
+	WORD $0x4e32d459 // fadd v25, v2, v18
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4eb2d452 // fsub v18, v2, v18
+	WORD $0x4e37d662 // fadd v2, v19, v23
+	WORD $0x4e39d6b6 // fadd v22, v21, v25
+	WORD $0x4eb7d677 // fsub v23, v19, v23
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e32d693 // fadd v19, v20, v18
+	WORD $0x4eb8d595 // fsub v21, v12, v24
+	WORD $0x4eb2d692 // fsub v18, v20, v18
+	WORD $0x4e38d598 // fadd v24, v12, v24
+	MOVD $24(R1), R13
+	VLD1R (R13), [V12.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x6e2cde9a // fmul v26, v20, v12
+	MOVD $28(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec68fc // ldr q28, [x7, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e2cdf8c // fmul v12, v28, v12
+	WORD $0x4e3bce8c // fmla v12, v20, v27
+	MOVD $88(R1), R13
+	VLD1R (R13), [V20.S4]
+	ADD R3<<3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e34df7c // fmul v28, v27, v20
+	MOVD $92(R1), R13
+	VLD1R (R13), [V29.S4]
+	WORD $0x3cec68fe // ldr q30, [x7, x12]
+	WORD $0x4ebdcfdc // fmls v28, v30, v29
+	WORD $0x6e34dfd4 // fmul v20, v30, v20
+	WORD $0x4e3dcf74 // fmla v20, v27, v29
+	WORD $0x4e3cd75b // fadd v27, v26, v28
+	WORD $0x4e34d59d // fadd v29, v12, v20
+	WORD $0x4ebcd75c // fsub v28, v26, v28
+	WORD $0x4eb4d594 // fsub v20, v12, v20
+	MOVD $56(R1), R13
+	VLD1R (R13), [V12.S4]
+	SUB R3<<2, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e2cdf5e // fmul v30, v26, v12
+	MOVD $60(R1), R13
+	VLD1R (R13), [V31.S4]
+	FMOVQ F10, 0(R14)
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ebfcd5e // fmls v30, v10, v31
+	WORD $0x6e2cdd4c // fmul v12, v10, v12
+	WORD $0x4e3fcf4c // fmla v12, v26, v31
+	MOVD $120(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e2adf5f // fmul v31, v26, v10
+	FMOVQ F16, 16(R14)
+	MOVD $124(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F8, 32(R14)
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4eb0cd1f // fmls v31, v8, v16
+	WORD $0x6e2add0a // fmul v10, v8, v10
+	WORD $0x4e30cf4a // fmla v10, v26, v16
+	WORD $0x4e3fd7c8 // fadd v8, v30, v31
+	WORD $0x4e2ad590 // fadd v16, v12, v10
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e28d76c // fadd v12, v27, v8
+	WORD $0x4e30d7ba // fadd v26, v29, v16
+	WORD $0x4ea8d768 // fsub v8, v27, v8
+	WORD $0x4eb0d7b0 // fsub v16, v29, v16
+	WORD $0x4e2ad79b // fadd v27, v28, v10
+	WORD $0x4ebfd69d // fsub v29, v20, v31
+	WORD $0x4eaad78a // fsub v10, v28, v10
+	WORD $0x4e3fd69f // fadd v31, v20, v31
+	WORD $0x4e22d434 // fadd v20, v1, v2
+	WORD $0x4e36d4dc // fadd v28, v6, v22
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4eb6d4d6 // fsub v22, v6, v22
+	WORD $0x4e2cd401 // fadd v1, v0, v12
+	WORD $0x4e3ad5c6 // fadd v6, v14, v26
+	WORD $0x4eacd40c // fsub v12, v0, v12
+	WORD $0x4ebad5da // fsub v26, v14, v26
+	WORD $0x4e21d680 // fadd v0, v20, v1
+	WORD $0x4e26d78e // fadd v14, v28, v6
+	MOVD $4(R1), R13
+	VLD1R (R13), [V30.S4]
+	FMOVQ F10, 48(R14)
+	VMOV V30.B16, V10.B16
+	WORD $0x4e2ecdca // fmla v10, v14, v14
+	WORD $0x4e20cc0a // fmla v10, v0, v0
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	FMOVQ F10, 0(R6)
+	WORD $0x4ea1d681 // fsub v1, v20, v1
+	WORD $0x4ea6d786 // fsub v6, v28, v6
+	VMOV V30.B16, V0.B16
+	WORD $0x4e26ccc0 // fmla v0, v6, v6
+	WORD $0x4e21cc20 // fmla v0, v1, v1
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	LSL $3, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e3ad440 // fadd v0, v2, v26
+	WORD $0x4eacd6c1 // fsub v1, v22, v12
+	VMOV V30.B16, V6.B16
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x4e20cc06 // fmla v6, v0, v0
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	LSL $2, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4ebad45a // fsub v26, v2, v26
+	WORD $0x4e2cd6cc // fadd v12, v22, v12
+	VMOV V30.B16, V0.B16
+	WORD $0x4e2ccd80 // fmla v0, v12, v12
+	WORD $0x4e3acf40 // fmla v0, v26, v26
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e35d660 // fadd v0, v19, v21
+	WORD $0x4eb3d6b3 // fsub v19, v21, v19
+	FMOVQ 256(R15), F1
+	VMOV V3.B16, V2.B16
+	WORD $0x4e21cc02 // fmla v2, v0, v1
+	VMOV V5.B16, V6.B16
+	WORD $0x4e21ce66 // fmla v6, v19, v1
+	WORD $0x4ea1cc03 // fmls v3, v0, v1
+	WORD $0x4ea1ce65 // fmls v5, v19, v1
+	FMOVQ 1088(R15), F0
+	VMOV V11.B16, V10.B16
+	WORD $0x4e20cdaa // fmla v10, v13, v0
+	WORD $0x4ea0cd6d // fmls v13, v11, v0
+	VMOV V29.B16, V11.B16
+	WORD $0x4e20cf6b // fmla v11, v27, v0
+	WORD $0x4ea0cfbb // fmls v27, v29, v0
+	WORD $0x4e2bd54c // fadd v12, v10, v11
+	WORD $0x4ebbd5ae // fsub v14, v13, v27
+	WORD $0x4eabd54b // fsub v11, v10, v11
+	WORD $0x4e3bd5bb // fadd v27, v13, v27
+	FMOVQ 1104(R15), F10
+	VMOV V2.B16, V13.B16
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	VMOV V6.B16, V19.B16
+	WORD $0x4e2acdd3 // fmla v19, v14, v10
+	VMOV V30.B16, V20.B16
+	WORD $0x4e33ce74 // fmla v20, v19, v19
+	WORD $0x4e2dcdb4 // fmla v20, v13, v13
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	WORD $0x3ca368d4 // str q20, [x6, x3]
+	WORD $0x4eaacd82 // fmls v2, v12, v10
+	WORD $0x4eaacdc6 // fmls v6, v14, v10
+	VMOV V30.B16, V12.B16
+	WORD $0x4e26cccc // fmla v12, v6, v6
+	WORD $0x4e22cc4c // fmla v12, v2, v2
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	VMOV V3.B16, V2.B16
+	WORD $0x4e2acf62 // fmla v2, v27, v10
+	VMOV V5.B16, V6.B16
+	WORD $0x4eaacd66 // fmls v6, v11, v10
+	VMOV V30.B16, V12.B16
+	WORD $0x4e26cccc // fmla v12, v6, v6
+	WORD $0x4e22cc4c // fmla v12, v2, v2
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	SUB R3<<2, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eaacf63 // fmls v3, v27, v10
+	WORD $0x4e2acd65 // fmla v5, v11, v10
+	VMOV V30.B16, V2.B16
+	WORD $0x4e25cca2 // fmla v2, v5, v5
+	WORD $0x4e23cc62 // fmla v2, v3, v3
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4e39d4e2 // fadd v2, v7, v25
+	WORD $0x4eb7d523 // fsub v3, v9, v23
+	WORD $0x4eb9d4f9 // fsub v25, v7, v25
+	WORD $0x4e37d537 // fadd v23, v9, v23
+	WORD $0x4e31d5e5 // fadd v5, v15, v17
+	WORD $0x4eafd62f // fsub v15, v17, v15
+	WORD $0x4ea8d606 // fsub v6, v16, v8
+	WORD $0x4e30d510 // fadd v16, v8, v16
+	WORD $0x4e26d4a7 // fadd v7, v5, v6
+	WORD $0x4eb0d5e8 // fsub v8, v15, v16
+	WORD $0x4ea6d4a6 // fsub v6, v5, v6
+	WORD $0x4e30d5f0 // fadd v16, v15, v16
+	VMOV V2.B16, V5.B16
+	WORD $0x4e21cce5 // fmla v5, v7, v1
+	VMOV V3.B16, V9.B16
+	WORD $0x4e21cd09 // fmla v9, v8, v1
+	VMOV V30.B16, V11.B16
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e25ccab // fmla v11, v5, v5
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	LSL $1, R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4ea1cce2 // fmls v2, v7, v1
+	WORD $0x4ea1cd03 // fmls v3, v8, v1
+	VMOV V30.B16, V5.B16
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	ADD R3<<3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	VMOV V25.B16, V2.B16
+	WORD $0x4e21ce02 // fmla v2, v16, v1
+	VMOV V23.B16, V3.B16
+	WORD $0x4ea1ccc3 // fmls v3, v6, v1
+	VMOV V30.B16, V5.B16
+	WORD $0x4e23cc65 // fmla v5, v3, v3
+	WORD $0x4e22cc45 // fmla v5, v2, v2
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	SUB R3<<2, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4ea1ce19 // fmls v25, v16, v1
+	WORD $0x4e21ccd7 // fmla v23, v6, v1
+	VMOV V30.B16, V2.B16
+	WORD $0x4e37cee2 // fmla v2, v23, v23
+	WORD $0x4e39cf22 // fmla v2, v25, v25
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<3, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eb2d702 // fsub v2, v24, v18
+	WORD $0x4e38d658 // fadd v24, v18, v24
+	VMOV V4.B16, V3.B16
+	WORD $0x4e21cc43 // fmla v3, v2, v1
+	FMOVQ 32(R14), F5
+	VMOV V5.B16, V6.B16
+	WORD $0x4ea1cf06 // fmls v6, v24, v1
+	WORD $0x4ea1cc44 // fmls v4, v2, v1
+	WORD $0x4e21cf05 // fmla v5, v24, v1
+	FMOVQ 16(R14), F1
+	FMOVQ 0(R14), F2
+	VMOV V1.B16, V7.B16
+	WORD $0x4e20cc47 // fmla v7, v2, v0
+	WORD $0x4ea0cc22 // fmls v2, v1, v0
+	FMOVQ 48(R14), F1
+	VMOV V1.B16, V8.B16
+	WORD $0x4e20cfe8 // fmla v8, v31, v0
+	WORD $0x4ea0cc3f // fmls v31, v1, v0
+	WORD $0x4ea7d500 // fsub v0, v8, v7
+	WORD $0x4e22d7e1 // fadd v1, v31, v2
+	WORD $0x4e27d507 // fadd v7, v8, v7
+	WORD $0x4ea2d7e2 // fsub v2, v31, v2
+	VMOV V3.B16, V8.B16
+	WORD $0x4eaacc08 // fmls v8, v0, v10
+	VMOV V6.B16, V9.B16
+	WORD $0x4eaacc29 // fmls v9, v1, v10
+	VMOV V30.B16, V11.B16
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e28cd0b // fmla v11, v8, v8
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4e2acc03 // fmla v3, v0, v10
+	WORD $0x4e2acc26 // fmla v6, v1, v10
+	VMOV V30.B16, V0.B16
+	WORD $0x4e26ccc0 // fmla v0, v6, v6
+	WORD $0x4e23cc60 // fmla v0, v3, v3
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	VMOV V4.B16, V0.B16
+	WORD $0x4e2acc40 // fmla v0, v2, v10
+	VMOV V5.B16, V1.B16
+	WORD $0x4eaacce1 // fmls v1, v7, v10
+	VMOV V30.B16, V3.B16
+	WORD $0x4e21cc23 // fmla v3, v1, v1
+	WORD $0x4e20cc03 // fmla v3, v0, v0
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	SUB R3<<2, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4eaacc44 // fmls v4, v2, v10
+	WORD $0x4e2acce5 // fmla v5, v7, v10
+	WORD $0x4e25ccbe // fmla v30, v5, v5
+	WORD $0x4e24cc9e // fmla v30, v4, v4
+	WORD $0x6ea1fbde // fsqrt v30, v30
+	ADD R3<<3, R12
+	WORD $0x3cac68de // str q30, [x6, x12]
+	ADD $128, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT20NEON(SB), 0, $304-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x3cec68e3 // ldr q3, [x7, x12]
+	FMOVQ 0(R7), F4
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68e7 // ldr q7, [x7, x12]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4e27d509 // fadd v9, v8, v7
+	WORD $0x4ea1d481 // fsub v1, v4, v1
+	WORD $0x4ea7d507 // fsub v7, v8, v7
+	WORD $0x4e26d444 // fadd v4, v2, v6
+	WORD $0x4e29d4a8 // fadd v8, v5, v9
+	WORD $0x4ea6d446 // fsub v6, v2, v6
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e27d402 // fadd v2, v0, v7
+	WORD $0x4ea1d465 // fsub v5, v3, v1
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	WORD $0x4e20d46a // fadd v10, v3, v0
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68eb // ldr q11, [x7, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68ec // ldr q12, [x7, x12]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea0d460 // fsub v0, v3, v0
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x4e23d58e // fadd v14, v12, v3
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68ef // ldr q15, [x7, x12]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4ea3d583 // fsub v3, v12, v3
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	WORD $0x4e2ed54c // fadd v12, v10, v14
+	WORD $0x4e31d5b0 // fadd v16, v13, v17
+	WORD $0x4eaed54e // fsub v14, v10, v14
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2fd40a // fadd v10, v0, v15
+	WORD $0x4ea3d56d // fsub v13, v11, v3
+	WORD $0x4eafd40f // fsub v15, v0, v15
+	WORD $0x4e23d563 // fadd v3, v11, v3
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x4e20d572 // fadd v18, v11, v0
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68f3 // ldr q19, [x7, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68f4 // ldr q20, [x7, x12]
+	WORD $0x4e33d695 // fadd v21, v20, v19
+	WORD $0x4ea0d560 // fsub v0, v11, v0
+	WORD $0x4eb3d693 // fsub v19, v20, v19
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x4e2bd696 // fadd v22, v20, v11
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68f7 // ldr q23, [x7, x12]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68f8 // ldr q24, [x7, x12]
+	WORD $0x4e37d719 // fadd v25, v24, v23
+	WORD $0x4eabd68b // fsub v11, v20, v11
+	WORD $0x4eb7d717 // fsub v23, v24, v23
+	WORD $0x4e36d654 // fadd v20, v18, v22
+	WORD $0x4e39d6b8 // fadd v24, v21, v25
+	WORD $0x4eb6d656 // fsub v22, v18, v22
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e37d412 // fadd v18, v0, v23
+	WORD $0x4eabd675 // fsub v21, v19, v11
+	WORD $0x4eb7d417 // fsub v23, v0, v23
+	WORD $0x4e2bd66b // fadd v11, v19, v11
+	LSL $1, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x4e20d67a // fadd v26, v19, v0
+	LSL $1, R3, R12
+	WORD $0x3cec68fb // ldr q27, [x7, x12]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68fc // ldr q28, [x7, x12]
+	WORD $0x4e3bd79d // fadd v29, v28, v27
+	WORD $0x4ea0d660 // fsub v0, v19, v0
+	WORD $0x4ebbd79b // fsub v27, v28, v27
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x4e33d79e // fadd v30, v28, v19
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68ff // ldr q31, [x7, x12]
+	FMOVQ F1, 0(R14)
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68e1 // ldr q1, [x7, x12]
+	FMOVQ F7, 16(R14)
+	WORD $0x4e3fd427 // fadd v7, v1, v31
+	WORD $0x4eb3d793 // fsub v19, v28, v19
+	WORD $0x4ebfd43f // fsub v31, v1, v31
+	WORD $0x4e3ed741 // fadd v1, v26, v30
+	WORD $0x4e27d7bc // fadd v28, v29, v7
+	WORD $0x4ebed75e // fsub v30, v26, v30
+	WORD $0x4ea7d7a7 // fsub v7, v29, v7
+	WORD $0x4e3fd41a // fadd v26, v0, v31
+	WORD $0x4eb3d77d // fsub v29, v27, v19
+	WORD $0x4ebfd41f // fsub v31, v0, v31
+	WORD $0x4e33d773 // fadd v19, v27, v19
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $4, R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	FMOVQ F11, 32(R14)
+	WORD $0x4e20d76b // fadd v11, v27, v0
+	FMOVQ F19, 48(R14)
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68f3 // ldr q19, [x7, x12]
+	FMOVQ F23, 64(R14)
+	LSL $4, R3, R12
+	WORD $0x3cec68f7 // ldr q23, [x7, x12]
+	FMOVQ F31, 80(R14)
+	WORD $0x4e33d6ff // fadd v31, v23, v19
+	WORD $0x4ea0d760 // fsub v0, v27, v0
+	WORD $0x4eb3d6f3 // fsub v19, v23, v19
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x3ce368db // ldr q27, [x6, x3]
+	FMOVQ F3, 96(R14)
+	WORD $0x4e37d763 // fadd v3, v27, v23
+	FMOVQ F15, 112(R14)
+	WORD $0x3cec68ef // ldr q15, [x7, x12]
+	FMOVQ F9, 128(R14)
+	WORD $0x3ce368e9 // ldr q9, [x7, x3]
+	FMOVQ F6, 144(R14)
+	WORD $0x4e2fd526 // fadd v6, v9, v15
+	WORD $0x4eb7d777 // fsub v23, v27, v23
+	WORD $0x4eafd52f // fsub v15, v9, v15
+	WORD $0x4e23d569 // fadd v9, v11, v3
+	WORD $0x4e26d7fb // fadd v27, v31, v6
+	WORD $0x4ea3d563 // fsub v3, v11, v3
+	WORD $0x4ea6d7e6 // fsub v6, v31, v6
+	WORD $0x4e2fd40b // fadd v11, v0, v15
+	WORD $0x4eb7d67f // fsub v31, v19, v23
+	WORD $0x4eafd40f // fsub v15, v0, v15
+	WORD $0x4e37d677 // fadd v23, v19, v23
+	WORD $0x4e29d580 // fadd v0, v12, v9
+	WORD $0x4e3bd613 // fadd v19, v16, v27
+	WORD $0x4ea9d589 // fsub v9, v12, v9
+	WORD $0x4ebbd61b // fsub v27, v16, v27
+	WORD $0x4e21d68c // fadd v12, v20, v1
+	WORD $0x4e3cd710 // fadd v16, v24, v28
+	WORD $0x4ea1d681 // fsub v1, v20, v1
+	WORD $0x4ebcd71c // fsub v28, v24, v28
+	WORD $0x4e2cd414 // fadd v20, v0, v12
+	WORD $0x4e30d678 // fadd v24, v19, v16
+	FMOVQ F23, 160(R14)
+	WORD $0x4e34d497 // fadd v23, v4, v20
+	FMOVQ F15, 176(R14)
+	WORD $0x4e38d50f // fadd v15, v8, v24
+	FMOVQ F7, 192(R14)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V7.S4]
+	FMOVQ F25, 208(R14)
+	VMOV V7.B16, V25.B16
+	WORD $0x4e2fcdf9 // fmla v25, v15, v15
+	WORD $0x4e37cef9 // fmla v25, v23, v23
+	WORD $0x6ea1fb39 // fsqrt v25, v25
+	FMOVQ F25, 0(R6)
+	FMOVQ 48(R15), F15
+	WORD $0x4eafce84 // fmls v4, v20, v15
+	WORD $0x4eafcf08 // fmls v8, v24, v15
+	WORD $0x4eacd40c // fsub v12, v0, v12
+	WORD $0x4eb0d670 // fsub v16, v19, v16
+	FMOVQ 64(R15), F0
+	VMOV V9.B16, V19.B16
+	WORD $0x4e20cc33 // fmla v19, v1, v0
+	VMOV V27.B16, V20.B16
+	WORD $0x4e20cf94 // fmla v20, v28, v0
+	FMOVQ 80(R15), F23
+	VMOV V4.B16, V24.B16
+	WORD $0x4e37cd98 // fmla v24, v12, v23
+	VMOV V8.B16, V25.B16
+	WORD $0x4e37ce19 // fmla v25, v16, v23
+	FMOVQ F22, 224(R14)
+	FMOVQ 112(R15), F22
+	FMOVQ F30, 240(R14)
+	VMOV V24.B16, V30.B16
+	WORD $0x4e36ce9e // fmla v30, v20, v22
+	FMOVQ F6, 256(R14)
+	VMOV V25.B16, V6.B16
+	WORD $0x4eb6ce66 // fmls v6, v19, v22
+	FMOVQ F17, 272(R14)
+	VMOV V7.B16, V17.B16
+	WORD $0x4e26ccd1 // fmla v17, v6, v6
+	WORD $0x4e3ecfd1 // fmla v17, v30, v30
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	LSL $4, R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eb6ce98 // fmls v24, v20, v22
+	WORD $0x4e36ce79 // fmla v25, v19, v22
+	VMOV V7.B16, V6.B16
+	WORD $0x4e39cf26 // fmla v6, v25, v25
+	WORD $0x4e38cf06 // fmla v6, v24, v24
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	LSL $2, R3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4ea0cd21 // fmls v1, v9, v0
+	WORD $0x4ea0cf7c // fmls v28, v27, v0
+	WORD $0x4eb7cd84 // fmls v4, v12, v23
+	WORD $0x4eb7ce08 // fmls v8, v16, v23
+	VMOV V4.B16, V6.B16
+	WORD $0x4eb6cf86 // fmls v6, v28, v22
+	VMOV V8.B16, V9.B16
+	WORD $0x4e36cc29 // fmla v9, v1, v22
+	VMOV V7.B16, V12.B16
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	WORD $0x4e26cccc // fmla v12, v6, v6
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	ADD R3<<3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4e36cf84 // fmla v4, v28, v22
+	WORD $0x4eb6cc28 // fmls v8, v1, v22
+	VMOV V7.B16, V1.B16
+	WORD $0x4e28cd01 // fmla v1, v8, v8
+	WORD $0x4e24cc81 // fmla v1, v4, v4
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	LSL $3, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4e2bd541 // fadd v1, v10, v11
+	WORD $0x4e3fd5a4 // fadd v4, v13, v31
+	WORD $0x4eabd54b // fsub v11, v10, v11
+	WORD $0x4ebfd5bf // fsub v31, v13, v31
+	WORD $0x4e3ad646 // fadd v6, v18, v26
+	WORD $0x4e3dd6a8 // fadd v8, v21, v29
+	WORD $0x4ebad65a // fsub v26, v18, v26
+	WORD $0x4ebdd6bd // fsub v29, v21, v29
+	WORD $0x4e26d429 // fadd v9, v1, v6
+	WORD $0x4e28d48a // fadd v10, v4, v8
+	WORD $0x4e29d44c // fadd v12, v2, v9
+	WORD $0x4e2ad4ad // fadd v13, v5, v10
+	VMOV V7.B16, V16.B16
+	WORD $0x4e2dcdb0 // fmla v16, v13, v13
+	WORD $0x4e2ccd90 // fmla v16, v12, v12
+	WORD $0x6ea1fa10 // fsqrt v16, v16
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4eafcd22 // fmls v2, v9, v15
+	WORD $0x4eafcd45 // fmls v5, v10, v15
+	WORD $0x4ea6d426 // fsub v6, v1, v6
+	WORD $0x4ea8d488 // fsub v8, v4, v8
+	VMOV V11.B16, V1.B16
+	WORD $0x4e20cf41 // fmla v1, v26, v0
+	VMOV V31.B16, V4.B16
+	WORD $0x4e20cfa4 // fmla v4, v29, v0
+	VMOV V2.B16, V9.B16
+	WORD $0x4e37ccc9 // fmla v9, v6, v23
+	VMOV V5.B16, V10.B16
+	WORD $0x4e37cd0a // fmla v10, v8, v23
+	VMOV V9.B16, V12.B16
+	WORD $0x4e36cc8c // fmla v12, v4, v22
+	VMOV V10.B16, V13.B16
+	WORD $0x4eb6cc2d // fmls v13, v1, v22
+	VMOV V7.B16, V16.B16
+	WORD $0x4e2dcdb0 // fmla v16, v13, v13
+	WORD $0x4e2ccd90 // fmla v16, v12, v12
+	WORD $0x6ea1fa10 // fsqrt v16, v16
+	WORD $0x3ca368d0 // str q16, [x6, x3]
+	WORD $0x4eb6cc89 // fmls v9, v4, v22
+	WORD $0x4e36cc2a // fmla v10, v1, v22
+	VMOV V7.B16, V1.B16
+	WORD $0x4e2acd41 // fmla v1, v10, v10
+	WORD $0x4e29cd21 // fmla v1, v9, v9
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	ADD R3<<2, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4ea0cd7a // fmls v26, v11, v0
+	WORD $0x4ea0cffd // fmls v29, v31, v0
+	WORD $0x4eb7ccc2 // fmls v2, v6, v23
+	WORD $0x4eb7cd05 // fmls v5, v8, v23
+	VMOV V2.B16, V1.B16
+	WORD $0x4eb6cfa1 // fmls v1, v29, v22
+	VMOV V5.B16, V4.B16
+	WORD $0x4e36cf44 // fmla v4, v26, v22
+	VMOV V7.B16, V6.B16
+	WORD $0x4e24cc86 // fmla v6, v4, v4
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	ADD R3<<3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4e36cfa2 // fmla v2, v29, v22
+	WORD $0x4eb6cf45 // fmls v5, v26, v22
+	VMOV V7.B16, V1.B16
+	WORD $0x4e25cca1 // fmla v1, v5, v5
+	WORD $0x4e22cc41 // fmla v1, v2, v2
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	SUB R3<<2, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4e23d5c1 // fadd v1, v14, v3
+	FMOVQ 256(R14), F2
+	FMOVQ 272(R14), F4
+	WORD $0x4e22d485 // fadd v5, v4, v2
+	WORD $0x4ea3d5c3 // fsub v3, v14, v3
+	WORD $0x4ea2d482 // fsub v2, v4, v2
+	FMOVQ 240(R14), F4
+	FMOVQ 224(R14), F6
+	WORD $0x4e24d4c8 // fadd v8, v6, v4
+	FMOVQ 192(R14), F9
+	FMOVQ 208(R14), F10
+	WORD $0x4e29d54b // fadd v11, v10, v9
+	WORD $0x4ea4d4c4 // fsub v4, v6, v4
+	WORD $0x4ea9d549 // fsub v9, v10, v9
+	WORD $0x4e28d426 // fadd v6, v1, v8
+	WORD $0x4e2bd4aa // fadd v10, v5, v11
+	FMOVQ 144(R14), F12
+	WORD $0x4e26d58d // fadd v13, v12, v6
+	FMOVQ 128(R14), F14
+	WORD $0x4e2ad5d0 // fadd v16, v14, v10
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2dcdb1 // fmla v17, v13, v13
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eafcccc // fmls v12, v6, v15
+	WORD $0x4eafcd4e // fmls v14, v10, v15
+	WORD $0x4ea8d428 // fsub v8, v1, v8
+	WORD $0x4eabd4ab // fsub v11, v5, v11
+	VMOV V3.B16, V1.B16
+	WORD $0x4e20cc81 // fmla v1, v4, v0
+	VMOV V2.B16, V5.B16
+	WORD $0x4e20cd25 // fmla v5, v9, v0
+	VMOV V12.B16, V6.B16
+	WORD $0x4e37cd06 // fmla v6, v8, v23
+	VMOV V14.B16, V10.B16
+	WORD $0x4e37cd6a // fmla v10, v11, v23
+	VMOV V6.B16, V13.B16
+	WORD $0x4e36ccad // fmla v13, v5, v22
+	VMOV V10.B16, V16.B16
+	WORD $0x4eb6cc30 // fmls v16, v1, v22
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2dcdb1 // fmla v17, v13, v13
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	SUB R3<<2, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eb6cca6 // fmls v6, v5, v22
+	WORD $0x4e36cc2a // fmla v10, v1, v22
+	VMOV V7.B16, V1.B16
+	WORD $0x4e2acd41 // fmla v1, v10, v10
+	WORD $0x4e26ccc1 // fmla v1, v6, v6
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	ADD R3<<3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4ea0cc64 // fmls v4, v3, v0
+	WORD $0x4ea0cc49 // fmls v9, v2, v0
+	WORD $0x4eb7cd0c // fmls v12, v8, v23
+	WORD $0x4eb7cd6e // fmls v14, v11, v23
+	VMOV V12.B16, V1.B16
+	WORD $0x4eb6cd21 // fmls v1, v9, v22
+	VMOV V14.B16, V2.B16
+	WORD $0x4e36cc82 // fmla v2, v4, v22
+	VMOV V7.B16, V3.B16
+	WORD $0x4e22cc43 // fmla v3, v2, v2
+	WORD $0x4e21cc23 // fmla v3, v1, v1
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	LSL $1, R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4e36cd2c // fmla v12, v9, v22
+	WORD $0x4eb6cc8e // fmls v14, v4, v22
+	VMOV V7.B16, V1.B16
+	WORD $0x4e2ecdc1 // fmla v1, v14, v14
+	WORD $0x4e2ccd81 // fmla v1, v12, v12
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	FMOVQ 176(R14), F1
+	FMOVQ 112(R14), F2
+	WORD $0x4e21d443 // fadd v3, v2, v1
+	FMOVQ 160(R14), F4
+	FMOVQ 96(R14), F5
+	WORD $0x4e24d4a6 // fadd v6, v5, v4
+	WORD $0x4ea1d441 // fsub v1, v2, v1
+	WORD $0x4ea4d4a4 // fsub v4, v5, v4
+	FMOVQ 80(R14), F2
+	FMOVQ 64(R14), F5
+	WORD $0x4e22d4a8 // fadd v8, v5, v2
+	FMOVQ 48(R14), F9
+	FMOVQ 32(R14), F10
+	WORD $0x4e29d54b // fadd v11, v10, v9
+	WORD $0x4ea2d4a2 // fsub v2, v5, v2
+	WORD $0x4ea9d549 // fsub v9, v10, v9
+	WORD $0x4e28d465 // fadd v5, v3, v8
+	WORD $0x4e2bd4ca // fadd v10, v6, v11
+	FMOVQ 16(R14), F12
+	WORD $0x4e25d58d // fadd v13, v12, v5
+	FMOVQ 0(R14), F14
+	WORD $0x4e2ad5d0 // fadd v16, v14, v10
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2dcdb1 // fmla v17, v13, v13
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eafccac // fmls v12, v5, v15
+	WORD $0x4eafcd4e // fmls v14, v10, v15
+	WORD $0x4ea8d468 // fsub v8, v3, v8
+	WORD $0x4eabd4cb // fsub v11, v6, v11
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3, v2, v0
+	VMOV V4.B16, V5.B16
+	WORD $0x4e20cd25 // fmla v5, v9, v0
+	VMOV V12.B16, V6.B16
+	WORD $0x4e37cd06 // fmla v6, v8, v23
+	VMOV V14.B16, V10.B16
+	WORD $0x4e37cd6a // fmla v10, v11, v23
+	VMOV V6.B16, V13.B16
+	WORD $0x4e36ccad // fmla v13, v5, v22
+	VMOV V10.B16, V15.B16
+	WORD $0x4eb6cc6f // fmls v15, v3, v22
+	VMOV V7.B16, V16.B16
+	WORD $0x4e2fcdf0 // fmla v16, v15, v15
+	WORD $0x4e2dcdb0 // fmla v16, v13, v13
+	WORD $0x6ea1fa10 // fsqrt v16, v16
+	SUB R3<<2, R12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4eb6cca6 // fmls v6, v5, v22
+	WORD $0x4e36cc6a // fmla v10, v3, v22
+	VMOV V7.B16, V3.B16
+	WORD $0x4e2acd43 // fmla v3, v10, v10
+	WORD $0x4e26ccc3 // fmla v3, v6, v6
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	ADD R3<<3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4ea0cc22 // fmls v2, v1, v0
+	WORD $0x4ea0cc89 // fmls v9, v4, v0
+	WORD $0x4eb7cd0c // fmls v12, v8, v23
+	WORD $0x4eb7cd6e // fmls v14, v11, v23
+	VMOV V12.B16, V0.B16
+	WORD $0x4eb6cd20 // fmls v0, v9, v22
+	VMOV V14.B16, V1.B16
+	WORD $0x4e36cc41 // fmla v1, v2, v22
+	VMOV V7.B16, V3.B16
+	WORD $0x4e21cc23 // fmla v3, v1, v1
+	WORD $0x4e20cc03 // fmla v3, v0, v0
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4e36cd2c // fmla v12, v9, v22
+	WORD $0x4eb6cc4e // fmls v14, v2, v22
+	WORD $0x4e2ecdc7 // fmla v7, v14, v14
+	WORD $0x4e2ccd87 // fmla v7, v12, v12
+	WORD $0x6ea1f8e7 // fsqrt v7, v7
+	SUB R3<<2, R12
+	WORD $0x3cac68c7 // str q7, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT20NEON(SB), 0, $304-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	MOVD $80(R1), R13
+	VLD1R (R13), [V0.S4]
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $84(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec68e4 // ldr q4, [x7, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d423 // fadd v3, v1, v2
+	FMOVQ 0(R7), F4
+	WORD $0x4e20d485 // fadd v5, v4, v0
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4ea0d480 // fsub v0, v4, v0
+	MOVD $40(R1), R13
+	VLD1R (R13), [V1.S4]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x6e21dc86 // fmul v6, v4, v1
+	MOVD $44(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e21dd01 // fmul v1, v8, v1
+	WORD $0x4e27cc81 // fmla v1, v4, v7
+	MOVD $120(R1), R13
+	VLD1R (R13), [V4.S4]
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
+	WORD $0x6e24dce8 // fmul v8, v7, v4
+	MOVD $124(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e24dd44 // fmul v4, v10, v4
+	WORD $0x4e29cce4 // fmla v4, v7, v9
+	WORD $0x4e28d4c7 // fadd v7, v6, v8
+	WORD $0x4e24d429 // fadd v9, v1, v4
+	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4ea4d424 // fsub v4, v1, v4
+	WORD $0x4e27d461 // fadd v1, v3, v7
+	WORD $0x4e29d4a6 // fadd v6, v5, v9
+	WORD $0x4ea7d467 // fsub v7, v3, v7
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e24d443 // fadd v3, v2, v4
+	WORD $0x4ea8d405 // fsub v5, v0, v8
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	MOVD $32(R1), R13
+	VLD1R (R13), [V0.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68c2 // ldr q2, [x6, x12]
+	WORD $0x6e20dc4a // fmul v10, v2, v0
+	MOVD $36(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3cec68ec // ldr q12, [x7, x12]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e20dd80 // fmul v0, v12, v0
+	WORD $0x4e2bcc40 // fmla v0, v2, v11
+	MOVD $112(R1), R13
+	VLD1R (R13), [V2.S4]
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e22dd6c // fmul v12, v11, v2
+	MOVD $116(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec68ee // ldr q14, [x7, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e22ddc2 // fmul v2, v14, v2
+	WORD $0x4e2dcd62 // fmla v2, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e22d40d // fadd v13, v0, v2
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea2d402 // fsub v2, v0, v2
+	MOVD $72(R1), R13
+	VLD1R (R13), [V0.S4]
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e20dd4e // fmul v14, v10, v0
+	MOVD $76(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e20de00 // fmul v0, v16, v0
+	WORD $0x4e2fcd40 // fmla v0, v10, v15
+	MOVD $152(R1), R13
+	VLD1R (R13), [V10.S4]
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
+	WORD $0x6e2addf0 // fmul v16, v15, v10
+	MOVD $156(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3cec68f2 // ldr q18, [x7, x12]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e31cdea // fmla v10, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2ad411 // fadd v17, v0, v10
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eaad40a // fsub v10, v0, v10
+	WORD $0x4e2fd560 // fadd v0, v11, v15
+	WORD $0x4e31d5ae // fadd v14, v13, v17
+	WORD $0x4eafd56f // fsub v15, v11, v15
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2ad58b // fadd v11, v12, v10
+	WORD $0x4eb0d44d // fsub v13, v2, v16
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e30d450 // fadd v16, v2, v16
+	MOVD $64(R1), R13
+	VLD1R (R13), [V2.S4]
+	LSL $3, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x6e22dd92 // fmul v18, v12, v2
+	MOVD $68(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x3cec68f4 // ldr q20, [x7, x12]
+	WORD $0x4eb3ce92 // fmls v18, v20, v19
+	WORD $0x6e22de82 // fmul v2, v20, v2
+	WORD $0x4e33cd82 // fmla v2, v12, v19
+	MOVD $144(R1), R13
+	VLD1R (R13), [V12.S4]
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x6e2cde74 // fmul v20, v19, v12
+	MOVD $148(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x3cec68f6 // ldr q22, [x7, x12]
+	WORD $0x4eb5ced4 // fmls v20, v22, v21
+	WORD $0x6e2cdecc // fmul v12, v22, v12
+	WORD $0x4e35ce6c // fmla v12, v19, v21
+	WORD $0x4e34d653 // fadd v19, v18, v20
+	WORD $0x4e2cd455 // fadd v21, v2, v12
+	WORD $0x4eb4d654 // fsub v20, v18, v20
+	WORD $0x4eacd44c // fsub v12, v2, v12
+	MOVD $104(R1), R13
+	VLD1R (R13), [V2.S4]
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
+	WORD $0x6e22de56 // fmul v22, v18, v2
+	MOVD $108(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x3cec68f8 // ldr q24, [x7, x12]
+	WORD $0x4eb7cf16 // fmls v22, v24, v23
+	WORD $0x6e22df02 // fmul v2, v24, v2
+	WORD $0x4e37ce42 // fmla v2, v18, v23
+	MOVD $24(R1), R13
+	VLD1R (R13), [V18.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e32def8 // fmul v24, v23, v18
+	MOVD $28(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec68fa // ldr q26, [x7, x12]
+	WORD $0x4eb9cf58 // fmls v24, v26, v25
+	WORD $0x6e32df52 // fmul v18, v26, v18
+	WORD $0x4e39cef2 // fmla v18, v23, v25
+	WORD $0x4e38d6d7 // fadd v23, v22, v24
+	WORD $0x4e32d459 // fadd v25, v2, v18
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4eb2d452 // fsub v18, v2, v18
+	WORD $0x4e37d662 // fadd v2, v19, v23
+	WORD $0x4e39d6b6 // fadd v22, v21, v25
+	WORD $0x4eb7d677 // fsub v23, v19, v23
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e32d693 // fadd v19, v20, v18
+	WORD $0x4eb8d595 // fsub v21, v12, v24
+	WORD $0x4eb2d692 // fsub v18, v20, v18
+	WORD $0x4e38d598 // fadd v24, v12, v24
+	MOVD $96(R1), R13
+	VLD1R (R13), [V12.S4]
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x6e2cde9a // fmul v26, v20, v12
+	MOVD $100(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec68fc // ldr q28, [x7, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e2cdf8c // fmul v12, v28, v12
+	WORD $0x4e3bce8c // fmla v12, v20, v27
+	MOVD $16(R1), R13
+	VLD1R (R13), [V20.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e34df7c // fmul v28, v27, v20
+	MOVD $20(R1), R13
+	VLD1R (R13), [V29.S4]
+	WORD $0x3cec68fe // ldr q30, [x7, x12]
+	WORD $0x4ebdcfdc // fmls v28, v30, v29
+	WORD $0x6e34dfd4 // fmul v20, v30, v20
+	WORD $0x4e3dcf74 // fmla v20, v27, v29
+	WORD $0x4e3cd75b // fadd v27, v26, v28
+	WORD $0x4e34d59d // fadd v29, v12, v20
+	WORD $0x4ebcd75c // fsub v28, v26, v28
+	WORD $0x4eb4d594 // fsub v20, v12, v20
+	MOVD $136(R1), R13
+	VLD1R (R13), [V12.S4]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e2cdf5e // fmul v30, v26, v12
+	MOVD $140(R1), R13
+	VLD1R (R13), [V31.S4]
+	FMOVQ F8, 0(R14)
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4ebfcd1e // fmls v30, v8, v31
+	WORD $0x6e2cdd0c // fmul v12, v8, v12
+	WORD $0x4e3fcf4c // fmla v12, v26, v31
+	MOVD $56(R1), R13
+	VLD1R (R13), [V8.S4]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e28df5f // fmul v31, v26, v8
+	FMOVQ F4, 16(R14)
+	MOVD $60(R1), R13
+	VLD1R (R13), [V4.S4]
+	FMOVQ F24, 32(R14)
+	WORD $0x3cec68f8 // ldr q24, [x7, x12]
+	WORD $0x4ea4cf1f // fmls v31, v24, v4
+	WORD $0x6e28df08 // fmul v8, v24, v8
+	WORD $0x4e24cf48 // fmla v8, v26, v4
+	WORD $0x4e3fd7c4 // fadd v4, v30, v31
+	WORD $0x4e28d598 // fadd v24, v12, v8
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4ea8d588 // fsub v8, v12, v8
+	WORD $0x4e24d76c // fadd v12, v27, v4
+	WORD $0x4e38d7ba // fadd v26, v29, v24
+	WORD $0x4ea4d764 // fsub v4, v27, v4
+	WORD $0x4eb8d7b8 // fsub v24, v29, v24
+	WORD $0x4e28d79b // fadd v27, v28, v8
+	WORD $0x4ebfd69d // fsub v29, v20, v31
+	WORD $0x4ea8d788 // fsub v8, v28, v8
+	WORD $0x4e3fd69f // fadd v31, v20, v31
+	MOVD $128(R1), R13
+	VLD1R (R13), [V20.S4]
+	LSL $4, R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e34df9e // fmul v30, v28, v20
+	FMOVQ F31, 48(R14)
+	MOVD $132(R1), R13
+	VLD1R (R13), [V31.S4]
+	FMOVQ F8, 64(R14)
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4ebfcd1e // fmls v30, v8, v31
+	WORD $0x6e34dd14 // fmul v20, v8, v20
+	WORD $0x4e3fcf94 // fmla v20, v28, v31
+	MOVD $48(R1), R13
+	VLD1R (R13), [V8.S4]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e28df9f // fmul v31, v28, v8
+	FMOVQ F18, 80(R14)
+	MOVD $52(R1), R13
+	VLD1R (R13), [V18.S4]
+	FMOVQ F16, 96(R14)
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4eb2ce1f // fmls v31, v16, v18
+	WORD $0x6e28de08 // fmul v8, v16, v8
+	WORD $0x4e32cf88 // fmla v8, v28, v18
+	WORD $0x4e3fd7d0 // fadd v16, v30, v31
+	WORD $0x4e28d692 // fadd v18, v20, v8
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4ea8d688 // fsub v8, v20, v8
+	MOVD $8(R1), R13
+	VLD1R (R13), [V20.S4]
+	WORD $0x3ce368dc // ldr q28, [x6, x3]
+	WORD $0x6e34df9e // fmul v30, v28, v20
+	FMOVQ F10, 112(R14)
+	MOVD $12(R1), R13
+	VLD1R (R13), [V10.S4]
+	FMOVQ F9, 128(R14)
+	WORD $0x3ce368e9 // ldr q9, [x7, x3]
+	WORD $0x4eaacd3e // fmls v30, v9, v10
+	WORD $0x6e34dd34 // fmul v20, v9, v20
+	WORD $0x4e2acf94 // fmla v20, v28, v10
+	MOVD $88(R1), R13
+	VLD1R (R13), [V9.S4]
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e29dd5c // fmul v28, v10, v9
+	FMOVQ F7, 144(R14)
+	MOVD $92(R1), R13
+	VLD1R (R13), [V7.S4]
+	FMOVQ F24, 160(R14)
+	WORD $0x3cec68f8 // ldr q24, [x7, x12]
+	WORD $0x4ea7cf1c // fmls v28, v24, v7
+	WORD $0x6e29df09 // fmul v9, v24, v9
+	WORD $0x4e27cd49 // fmla v9, v10, v7
+	WORD $0x4e3cd7c7 // fadd v7, v30, v28
+	WORD $0x4e29d68a // fadd v10, v20, v9
+	WORD $0x4ebcd7dc // fsub v28, v30, v28
+	WORD $0x4ea9d689 // fsub v9, v20, v9
+	WORD $0x4e27d614 // fadd v20, v16, v7
+	WORD $0x4e2ad658 // fadd v24, v18, v10
+	WORD $0x4ea7d607 // fsub v7, v16, v7
+	WORD $0x4eaad64a // fsub v10, v18, v10
+	WORD $0x4e29d7f0 // fadd v16, v31, v9
+	WORD $0x4ebcd512 // fsub v18, v8, v28
+	WORD $0x4ea9d7e9 // fsub v9, v31, v9
+	WORD $0x4e3cd51c // fadd v28, v8, v28
+	WORD $0x4e34d408 // fadd v8, v0, v20
+	WORD $0x4e38d5de // fadd v30, v14, v24
+	WORD $0x4eb4d414 // fsub v20, v0, v20
+	WORD $0x4eb8d5d8 // fsub v24, v14, v24
+	WORD $0x4e2cd440 // fadd v0, v2, v12
+	WORD $0x4e3ad6ce // fadd v14, v22, v26
+	WORD $0x4eacd44c // fsub v12, v2, v12
+	WORD $0x4ebad6da // fsub v26, v22, v26
+	WORD $0x4e20d502 // fadd v2, v8, v0
+	WORD $0x4e2ed7d6 // fadd v22, v30, v14
+	WORD $0x4e22d43f // fadd v31, v1, v2
+	FMOVQ F28, 176(R14)
+	WORD $0x4e36d4dc // fadd v28, v6, v22
+	FMOVQ F9, 192(R14)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V9.S4]
+	FMOVQ F25, 208(R14)
+	VMOV V9.B16, V25.B16
+	WORD $0x4e3ccf99 // fmla v25, v28, v28
+	WORD $0x4e3fcff9 // fmla v25, v31, v31
+	WORD $0x6ea1fb39 // fsqrt v25, v25
+	FMOVQ F25, 0(R6)
+	FMOVQ 48(R15), F25
+	WORD $0x4eb9cc41 // fmls v1, v2, v25
+	WORD $0x4eb9cec6 // fmls v6, v22, v25
+	WORD $0x4ea0d500 // fsub v0, v8, v0
+	WORD $0x4eaed7ce // fsub v14, v30, v14
+	FMOVQ 64(R15), F2
+	VMOV V20.B16, V8.B16
+	WORD $0x4e22cd88 // fmla v8, v12, v2
+	VMOV V24.B16, V22.B16
+	WORD $0x4e22cf56 // fmla v22, v26, v2
+	FMOVQ 80(R15), F28
+	VMOV V1.B16, V30.B16
+	WORD $0x4e3ccc1e // fmla v30, v0, v28
+	VMOV V6.B16, V31.B16
+	WORD $0x4e3ccddf // fmla v31, v14, v28
+	FMOVQ F4, 224(R14)
+	FMOVQ 112(R15), F4
+	FMOVQ F23, 240(R14)
+	VMOV V30.B16, V23.B16
+	WORD $0x4e24ced7 // fmla v23, v22, v4
+	FMOVQ F10, 256(R14)
+	VMOV V31.B16, V10.B16
+	WORD $0x4ea4cd0a // fmls v10, v8, v4
+	FMOVQ F17, 272(R14)
+	VMOV V9.B16, V17.B16
+	WORD $0x4e2acd51 // fmla v17, v10, v10
+	WORD $0x4e37cef1 // fmla v17, v23, v23
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	LSL $4, R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4ea4cede // fmls v30, v22, v4
+	WORD $0x4e24cd1f // fmla v31, v8, v4
+	VMOV V9.B16, V8.B16
+	WORD $0x4e3fcfe8 // fmla v8, v31, v31
+	WORD $0x4e3ecfc8 // fmla v8, v30, v30
+	WORD $0x6ea1f908 // fsqrt v8, v8
+	LSL $2, R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x4ea2ce8c // fmls v12, v20, v2
+	WORD $0x4ea2cf1a // fmls v26, v24, v2
+	WORD $0x4ebccc01 // fmls v1, v0, v28
+	WORD $0x4ebccdc6 // fmls v6, v14, v28
+	VMOV V1.B16, V0.B16
+	WORD $0x4ea4cf40 // fmls v0, v26, v4
+	VMOV V6.B16, V8.B16
+	WORD $0x4e24cd88 // fmla v8, v12, v4
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cd0a // fmla v10, v8, v8
+	WORD $0x4e20cc0a // fmla v10, v0, v0
+	WORD $0x6ea1f94a // fsqrt v10, v10
+	ADD R3<<3, R12
+	WORD $0x3cac68ca // str q10, [x6, x12]
+	WORD $0x4e24cf41 // fmla v1, v26, v4
+	WORD $0x4ea4cd86 // fmls v6, v12, v4
+	VMOV V9.B16, V0.B16
+	WORD $0x4e26ccc0 // fmla v0, v6, v6
+	WORD $0x4e21cc20 // fmla v0, v1, v1
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	LSL $3, R3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e30d560 // fadd v0, v11, v16
+	WORD $0x4e32d5a1 // fadd v1, v13, v18
+	WORD $0x4eb0d570 // fsub v16, v11, v16
+	WORD $0x4eb2d5b2 // fsub v18, v13, v18
+	WORD $0x4e3bd666 // fadd v6, v19, v27
+	WORD $0x4e3dd6a8 // fadd v8, v21, v29
+	WORD $0x4ebbd67b // fsub v27, v19, v27
+	WORD $0x4ebdd6bd // fsub v29, v21, v29
+	WORD $0x4e26d40a // fadd v10, v0, v6
+	WORD $0x4e28d42b // fadd v11, v1, v8
+	WORD $0x4e2ad46c // fadd v12, v3, v10
+	WORD $0x4e2bd4ad // fadd v13, v5, v11
+	VMOV V9.B16, V14.B16
+	WORD $0x4e2dcdae // fmla v14, v13, v13
+	WORD $0x4e2ccd8e // fmla v14, v12, v12
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68ce // str q14, [x6, x12]
+	WORD $0x4eb9cd43 // fmls v3, v10, v25
+	WORD $0x4eb9cd65 // fmls v5, v11, v25
+	WORD $0x4ea6d406 // fsub v6, v0, v6
+	WORD $0x4ea8d428 // fsub v8, v1, v8
+	VMOV V16.B16, V0.B16
+	WORD $0x4e22cf60 // fmla v0, v27, v2
+	VMOV V18.B16, V1.B16
+	WORD $0x4e22cfa1 // fmla v1, v29, v2
+	VMOV V3.B16, V10.B16
+	WORD $0x4e3cccca // fmla v10, v6, v28
+	VMOV V5.B16, V11.B16
+	WORD $0x4e3ccd0b // fmla v11, v8, v28
+	VMOV V10.B16, V12.B16
+	WORD $0x4e24cc2c // fmla v12, v1, v4
+	VMOV V11.B16, V13.B16
+	WORD $0x4ea4cc0d // fmls v13, v0, v4
+	VMOV V9.B16, V14.B16
+	WORD $0x4e2dcdae // fmla v14, v13, v13
+	WORD $0x4e2ccd8e // fmla v14, v12, v12
+	WORD $0x6ea1f9ce // fsqrt v14, v14
+	WORD $0x3ca368ce // str q14, [x6, x3]
+	WORD $0x4ea4cc2a // fmls v10, v1, v4
+	WORD $0x4e24cc0b // fmla v11, v0, v4
+	VMOV V9.B16, V0.B16
+	WORD $0x4e2bcd60 // fmla v0, v11, v11
+	WORD $0x4e2acd40 // fmla v0, v10, v10
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4ea2ce1b // fmls v27, v16, v2
+	WORD $0x4ea2ce5d // fmls v29, v18, v2
+	WORD $0x4ebcccc3 // fmls v3, v6, v28
+	WORD $0x4ebccd05 // fmls v5, v8, v28
+	VMOV V3.B16, V0.B16
+	WORD $0x4ea4cfa0 // fmls v0, v29, v4
+	VMOV V5.B16, V1.B16
+	WORD $0x4e24cf61 // fmla v1, v27, v4
+	VMOV V9.B16, V6.B16
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x4e20cc06 // fmla v6, v0, v0
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	ADD R3<<3, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	WORD $0x4e24cfa3 // fmla v3, v29, v4
+	WORD $0x4ea4cf65 // fmls v5, v27, v4
+	VMOV V9.B16, V0.B16
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	WORD $0x4e23cc60 // fmla v0, v3, v3
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	SUB R3<<2, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e27d5e0 // fadd v0, v15, v7
+	FMOVQ 256(R14), F1
+	FMOVQ 272(R14), F3
+	WORD $0x4e21d465 // fadd v5, v3, v1
+	WORD $0x4ea7d5e7 // fsub v7, v15, v7
+	WORD $0x4ea1d461 // fsub v1, v3, v1
+	FMOVQ 224(R14), F3
+	FMOVQ 240(R14), F6
+	WORD $0x4e23d4c8 // fadd v8, v6, v3
+	FMOVQ 160(R14), F10
+	FMOVQ 208(R14), F11
+	WORD $0x4e2ad56c // fadd v12, v11, v10
+	WORD $0x4ea3d4c3 // fsub v3, v6, v3
+	WORD $0x4eaad56a // fsub v10, v11, v10
+	WORD $0x4e28d406 // fadd v6, v0, v8
+	WORD $0x4e2cd4ab // fadd v11, v5, v12
+	FMOVQ 144(R14), F13
+	WORD $0x4e26d5ae // fadd v14, v13, v6
+	FMOVQ 128(R14), F15
+	WORD $0x4e2bd5f0 // fadd v16, v15, v11
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2ecdd1 // fmla v17, v14, v14
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eb9cccd // fmls v13, v6, v25
+	WORD $0x4eb9cd6f // fmls v15, v11, v25
+	WORD $0x4ea8d408 // fsub v8, v0, v8
+	WORD $0x4eacd4ac // fsub v12, v5, v12
+	VMOV V7.B16, V0.B16
+	WORD $0x4e22cc60 // fmla v0, v3, v2
+	VMOV V1.B16, V5.B16
+	WORD $0x4e22cd45 // fmla v5, v10, v2
+	VMOV V13.B16, V6.B16
+	WORD $0x4e3ccd06 // fmla v6, v8, v28
+	VMOV V15.B16, V11.B16
+	WORD $0x4e3ccd8b // fmla v11, v12, v28
+	VMOV V6.B16, V14.B16
+	WORD $0x4e24ccae // fmla v14, v5, v4
+	VMOV V11.B16, V16.B16
+	WORD $0x4ea4cc10 // fmls v16, v0, v4
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2ecdd1 // fmla v17, v14, v14
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	SUB R3<<2, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4ea4cca6 // fmls v6, v5, v4
+	WORD $0x4e24cc0b // fmla v11, v0, v4
+	VMOV V9.B16, V0.B16
+	WORD $0x4e2bcd60 // fmla v0, v11, v11
+	WORD $0x4e26ccc0 // fmla v0, v6, v6
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<3, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4ea2cce3 // fmls v3, v7, v2
+	WORD $0x4ea2cc2a // fmls v10, v1, v2
+	WORD $0x4ebccd0d // fmls v13, v8, v28
+	WORD $0x4ebccd8f // fmls v15, v12, v28
+	VMOV V13.B16, V0.B16
+	WORD $0x4ea4cd40 // fmls v0, v10, v4
+	VMOV V15.B16, V1.B16
+	WORD $0x4e24cc61 // fmla v1, v3, v4
+	VMOV V9.B16, V5.B16
+	WORD $0x4e21cc25 // fmla v5, v1, v1
+	WORD $0x4e20cc05 // fmla v5, v0, v0
+	WORD $0x6ea1f8a5 // fsqrt v5, v5
+	LSL $1, R3, R12
+	WORD $0x3cac68c5 // str q5, [x6, x12]
+	WORD $0x4e24cd4d // fmla v13, v10, v4
+	WORD $0x4ea4cc6f // fmls v15, v3, v4
+	VMOV V9.B16, V0.B16
+	WORD $0x4e2fcde0 // fmla v0, v15, v15
+	WORD $0x4e2dcda0 // fmla v0, v13, v13
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	FMOVQ 192(R14), F0
+	FMOVQ 112(R14), F1
+	WORD $0x4e20d423 // fadd v3, v1, v0
+	FMOVQ 176(R14), F5
+	FMOVQ 96(R14), F6
+	WORD $0x4e25d4c7 // fadd v7, v6, v5
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea5d4c5 // fsub v5, v6, v5
+	FMOVQ 64(R14), F1
+	FMOVQ 80(R14), F6
+	WORD $0x4e21d4c8 // fadd v8, v6, v1
+	FMOVQ 48(R14), F10
+	FMOVQ 32(R14), F11
+	WORD $0x4e2ad56c // fadd v12, v11, v10
+	WORD $0x4ea1d4c1 // fsub v1, v6, v1
+	WORD $0x4eaad56a // fsub v10, v11, v10
+	WORD $0x4e28d466 // fadd v6, v3, v8
+	WORD $0x4e2cd4eb // fadd v11, v7, v12
+	FMOVQ 16(R14), F13
+	WORD $0x4e26d5ae // fadd v14, v13, v6
+	FMOVQ 0(R14), F15
+	WORD $0x4e2bd5f0 // fadd v16, v15, v11
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2ecdd1 // fmla v17, v14, v14
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4eb9cccd // fmls v13, v6, v25
+	WORD $0x4eb9cd6f // fmls v15, v11, v25
+	WORD $0x4ea8d468 // fsub v8, v3, v8
+	WORD $0x4eacd4ec // fsub v12, v7, v12
+	VMOV V0.B16, V3.B16
+	WORD $0x4e22cc23 // fmla v3, v1, v2
+	VMOV V5.B16, V6.B16
+	WORD $0x4e22cd46 // fmla v6, v10, v2
+	VMOV V13.B16, V7.B16
+	WORD $0x4e3ccd07 // fmla v7, v8, v28
+	VMOV V15.B16, V11.B16
+	WORD $0x4e3ccd8b // fmla v11, v12, v28
+	VMOV V7.B16, V14.B16
+	WORD $0x4e24ccce // fmla v14, v6, v4
+	VMOV V11.B16, V16.B16
+	WORD $0x4ea4cc70 // fmls v16, v3, v4
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce11 // fmla v17, v16, v16
+	WORD $0x4e2ecdd1 // fmla v17, v14, v14
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	SUB R3<<2, R12
+	WORD $0x3cac68d1 // str q17, [x6, x12]
+	WORD $0x4ea4ccc7 // fmls v7, v6, v4
+	WORD $0x4e24cc6b // fmla v11, v3, v4
+	VMOV V9.B16, V3.B16
+	WORD $0x4e2bcd63 // fmla v3, v11, v11
+	WORD $0x4e27cce3 // fmla v3, v7, v7
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	ADD R3<<3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4ea2cc01 // fmls v1, v0, v2
+	WORD $0x4ea2ccaa // fmls v10, v5, v2
+	WORD $0x4ebccd0d // fmls v13, v8, v28
+	WORD $0x4ebccd8f // fmls v15, v12, v28
+	VMOV V13.B16, V0.B16
+	WORD $0x4ea4cd40 // fmls v0, v10, v4
+	VMOV V15.B16, V2.B16
+	WORD $0x4e24cc22 // fmla v2, v1, v4
+	VMOV V9.B16, V3.B16
+	WORD $0x4e22cc43 // fmla v3, v2, v2
+	WORD $0x4e20cc03 // fmla v3, v0, v0
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68c3 // str q3, [x6, x12]
+	WORD $0x4e24cd4d // fmla v13, v10, v4
+	WORD $0x4ea4cc2f // fmls v15, v1, v4
+	WORD $0x4e2fcde9 // fmla v9, v15, v15
+	WORD $0x4e2dcda9 // fmla v9, v13, v13
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	SUB R3<<2, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	ADD $160, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·magnitudeDFT32NEON(SB), 0, $592-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	LSL $4, R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	FMOVQ 0(R6), F1
+	WORD $0x4e20d422 // fadd v2, v1, v0
+	WORD $0x3cec68e3 // ldr q3, [x7, x12]
+	FMOVQ 0(R7), F4
+	WORD $0x4e23d485 // fadd v5, v4, v3
+	WORD $0x4ea0d420 // fsub v0, v1, v0
+	WORD $0x4ea3d483 // fsub v3, v4, v3
+	ADD R3<<3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x4e21d486 // fadd v6, v4, v1
+	ADD R3<<4, R12
+	WORD $0x3cec68e7 // ldr q7, [x7, x12]
+	LSL $3, R3, R12
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4e27d509 // fadd v9, v8, v7
+	WORD $0x4ea1d481 // fsub v1, v4, v1
+	WORD $0x4ea7d507 // fsub v7, v8, v7
+	WORD $0x4e26d444 // fadd v4, v2, v6
+	WORD $0x4e29d4a8 // fadd v8, v5, v9
+	WORD $0x4ea6d446 // fsub v6, v2, v6
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e27d402 // fadd v2, v0, v7
+	WORD $0x4ea1d465 // fsub v5, v3, v1
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	WORD $0x3ce368c3 // ldr q3, [x6, x3]
+	WORD $0x4e20d46a // fadd v10, v3, v0
+	WORD $0x3cec68eb // ldr q11, [x7, x12]
+	WORD $0x3ce368ec // ldr q12, [x7, x3]
+	WORD $0x4e2bd58d // fadd v13, v12, v11
+	WORD $0x4ea0d460 // fsub v0, v3, v0
+	WORD $0x4eabd58b // fsub v11, v12, v11
+	ADD R3<<3, R12
+	WORD $0x3cec68c3 // ldr q3, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x4e23d58e // fadd v14, v12, v3
+	ADD R3<<4, R12
+	WORD $0x3cec68ef // ldr q15, [x7, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4e2fd611 // fadd v17, v16, v15
+	WORD $0x4ea3d583 // fsub v3, v12, v3
+	WORD $0x4eafd60f // fsub v15, v16, v15
+	WORD $0x4e2ed54c // fadd v12, v10, v14
+	WORD $0x4e31d5b0 // fadd v16, v13, v17
+	WORD $0x4eaed54e // fsub v14, v10, v14
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2fd40a // fadd v10, v0, v15
+	WORD $0x4ea3d56d // fsub v13, v11, v3
+	WORD $0x4eafd40f // fsub v15, v0, v15
+	WORD $0x4e23d563 // fadd v3, v11, v3
+	MOVD $18, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x4e20d572 // fadd v18, v11, v0
+	ADD R3<<4, R12
+	WORD $0x3cec68f3 // ldr q19, [x7, x12]
+	LSL $1, R3, R12
+	WORD $0x3cec68f4 // ldr q20, [x7, x12]
+	WORD $0x4e33d695 // fadd v21, v20, v19
+	WORD $0x4ea0d560 // fsub v0, v11, v0
+	WORD $0x4eb3d693 // fsub v19, v20, v19
+	MOVD $26, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x4e2bd696 // fadd v22, v20, v11
+	ADD R3<<4, R12
+	WORD $0x3cec68f7 // ldr q23, [x7, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68f8 // ldr q24, [x7, x12]
+	WORD $0x4e37d719 // fadd v25, v24, v23
+	WORD $0x4eabd68b // fsub v11, v20, v11
+	WORD $0x4eb7d717 // fsub v23, v24, v23
+	WORD $0x4e36d654 // fadd v20, v18, v22
+	WORD $0x4e39d6b8 // fadd v24, v21, v25
+	WORD $0x4eb6d656 // fsub v22, v18, v22
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e37d412 // fadd v18, v0, v23
+	WORD $0x4eabd675 // fsub v21, v19, v11
+	WORD $0x4eb7d417 // fsub v23, v0, v23
+	WORD $0x4e2bd66b // fadd v11, v19, v11
+	MOVD $19, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x4e20d67a // fadd v26, v19, v0
+	ADD R3<<4, R12
+	WORD $0x3cec68fb // ldr q27, [x7, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68fc // ldr q28, [x7, x12]
+	WORD $0x4e3bd79d // fadd v29, v28, v27
+	WORD $0x4ea0d660 // fsub v0, v19, v0
+	WORD $0x4ebbd79b // fsub v27, v28, v27
+	MOVD $27, R12
+	MUL R3, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x4e33d79e // fadd v30, v28, v19
+	ADD R3<<4, R12
+	WORD $0x3cec68ff // ldr q31, [x7, x12]
+	FMOVQ F3, 0(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec68e3 // ldr q3, [x7, x12]
+	FMOVQ F15, 16(R14)
+	WORD $0x4e3fd46f // fadd v15, v3, v31
+	WORD $0x4eb3d793 // fsub v19, v28, v19
+	WORD $0x4ebfd47f // fsub v31, v3, v31
+	WORD $0x4e3ed743 // fadd v3, v26, v30
+	WORD $0x4e2fd7bc // fadd v28, v29, v15
+	WORD $0x4ebed75e // fsub v30, v26, v30
+	WORD $0x4eafd7af // fsub v15, v29, v15
+	WORD $0x4e3fd41a // fadd v26, v0, v31
+	WORD $0x4eb3d77d // fsub v29, v27, v19
+	WORD $0x4ebfd41f // fsub v31, v0, v31
+	WORD $0x4e33d773 // fadd v19, v27, v19
+	MOVD $20, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	LSL $2, R3, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	FMOVQ F19, 32(R14)
+	WORD $0x4e20d773 // fadd v19, v27, v0
+	FMOVQ F31, 48(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec68ff // ldr q31, [x7, x12]
+	FMOVQ F11, 64(R14)
+	LSL $2, R3, R12
+	WORD $0x3cec68eb // ldr q11, [x7, x12]
+	FMOVQ F23, 80(R14)
+	WORD $0x4e3fd577 // fadd v23, v11, v31
+	WORD $0x4ea0d760 // fsub v0, v27, v0
+	WORD $0x4ebfd57f // fsub v31, v11, v31
+	MOVD $28, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	FMOVQ F1, 96(R14)
+	WORD $0x4e2bd761 // fadd v1, v27, v11
+	FMOVQ F7, 112(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec68e7 // ldr q7, [x7, x12]
+	FMOVQ F15, 128(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec68ef // ldr q15, [x7, x12]
+	FMOVQ F30, 144(R14)
+	WORD $0x4e27d5fe // fadd v30, v15, v7
+	WORD $0x4eabd76b // fsub v11, v27, v11
+	WORD $0x4ea7d5e7 // fsub v7, v15, v7
+	WORD $0x4e21d66f // fadd v15, v19, v1
+	WORD $0x4e3ed6fb // fadd v27, v23, v30
+	WORD $0x4ea1d661 // fsub v1, v19, v1
+	WORD $0x4ebed6fe // fsub v30, v23, v30
+	WORD $0x4e27d413 // fadd v19, v0, v7
+	WORD $0x4eabd7f7 // fsub v23, v31, v11
+	WORD $0x4ea7d407 // fsub v7, v0, v7
+	WORD $0x4e2bd7eb // fadd v11, v31, v11
+	MOVD $21, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68df // ldr q31, [x6, x12]
+	FMOVQ F7, 160(R14)
+	WORD $0x4e20d7e7 // fadd v7, v31, v0
+	FMOVQ F11, 176(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec68eb // ldr q11, [x7, x12]
+	FMOVQ F14, 192(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec68ee // ldr q14, [x7, x12]
+	FMOVQ F17, 208(R14)
+	WORD $0x4e2bd5d1 // fadd v17, v14, v11
+	WORD $0x4ea0d7e0 // fsub v0, v31, v0
+	WORD $0x4eabd5cb // fsub v11, v14, v11
+	MOVD $29, R12
+	MUL R3, R12
+	WORD $0x3cec68ce // ldr q14, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68df // ldr q31, [x6, x12]
+	FMOVQ F22, 224(R14)
+	WORD $0x4e2ed7f6 // fadd v22, v31, v14
+	FMOVQ F25, 240(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec68f9 // ldr q25, [x7, x12]
+	FMOVQ F1, 256(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec68e1 // ldr q1, [x7, x12]
+	FMOVQ F9, 272(R14)
+	WORD $0x4e39d429 // fadd v9, v1, v25
+	WORD $0x4eaed7ee // fsub v14, v31, v14
+	WORD $0x4eb9d439 // fsub v25, v1, v25
+	WORD $0x4e36d4e1 // fadd v1, v7, v22
+	WORD $0x4e29d63f // fadd v31, v17, v9
+	WORD $0x4eb6d4f6 // fsub v22, v7, v22
+	WORD $0x4ea9d629 // fsub v9, v17, v9
+	WORD $0x4e39d407 // fadd v7, v0, v25
+	WORD $0x4eaed571 // fsub v17, v11, v14
+	WORD $0x4eb9d419 // fsub v25, v0, v25
+	WORD $0x4e2ed56e // fadd v14, v11, v14
+	MOVD $22, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	FMOVQ F14, 288(R14)
+	WORD $0x4e20d56e // fadd v14, v11, v0
+	FMOVQ F25, 304(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec68f9 // ldr q25, [x7, x12]
+	FMOVQ F9, 320(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec68e9 // ldr q9, [x7, x12]
+	FMOVQ F22, 336(R14)
+	WORD $0x4e39d536 // fadd v22, v9, v25
+	WORD $0x4ea0d560 // fsub v0, v11, v0
+	WORD $0x4eb9d539 // fsub v25, v9, v25
+	MOVD $30, R12
+	MUL R3, R12
+	WORD $0x3cec68c9 // ldr q9, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	FMOVQ F6, 352(R14)
+	WORD $0x4e29d566 // fadd v6, v11, v9
+	FMOVQ F30, 368(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec68fe // ldr q30, [x7, x12]
+	FMOVQ F26, 384(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec68fa // ldr q26, [x7, x12]
+	FMOVQ F29, 400(R14)
+	WORD $0x4e3ed75d // fadd v29, v26, v30
+	WORD $0x4ea9d569 // fsub v9, v11, v9
+	WORD $0x4ebed75e // fsub v30, v26, v30
+	WORD $0x4e26d5cb // fadd v11, v14, v6
+	WORD $0x4e3dd6da // fadd v26, v22, v29
+	WORD $0x4ea6d5c6 // fsub v6, v14, v6
+	WORD $0x4ebdd6dd // fsub v29, v22, v29
+	WORD $0x4e3ed40e // fadd v14, v0, v30
+	WORD $0x4ea9d736 // fsub v22, v25, v9
+	WORD $0x4ebed41e // fsub v30, v0, v30
+	WORD $0x4e29d729 // fadd v9, v25, v9
+	MOVD $23, R12
+	MUL R3, R12
+	WORD $0x3cec68c0 // ldr q0, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	FMOVQ F9, 416(R14)
+	WORD $0x4e20d729 // fadd v9, v25, v0
+	FMOVQ F30, 432(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec68fe // ldr q30, [x7, x12]
+	FMOVQ F6, 448(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec68e6 // ldr q6, [x7, x12]
+	FMOVQ F29, 464(R14)
+	WORD $0x4e3ed4dd // fadd v29, v6, v30
+	WORD $0x4ea0d720 // fsub v0, v25, v0
+	WORD $0x4ebed4de // fsub v30, v6, v30
+	MOVD $31, R12
+	MUL R3, R12
+	WORD $0x3cec68c6 // ldr q6, [x6, x12]
+	SUB R3<<4, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	FMOVQ F7, 480(R14)
+	WORD $0x4e26d727 // fadd v7, v25, v6
+	FMOVQ F17, 496(R14)
+	ADD R3<<4, R12
+	WORD $0x3cec68f1 // ldr q17, [x7, x12]
+	FMOVQ F10, 512(R14)
+	SUB R3<<4, R12
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	FMOVQ F13, 528(R14)
+	WORD $0x4e31d54d // fadd v13, v10, v17
+	WORD $0x4ea6d726 // fsub v6, v25, v6
+	WORD $0x4eb1d551 // fsub v17, v10, v17
+	WORD $0x4e27d52a // fadd v10, v9, v7
+	WORD $0x4e2dd7b9 // fadd v25, v29, v13
+	WORD $0x4ea7d527 // fsub v7, v9, v7
+	WORD $0x4eadd7ad // fsub v13, v29, v13
+	WORD $0x4e31d409 // fadd v9, v0, v17
+	WORD $0x4ea6d7dd // fsub v29, v30, v6
+	WORD $0x4eb1d411 // fsub v17, v0, v17
+	WORD $0x4e26d7c6 // fadd v6, v30, v6
+	WORD $0x4e2fd480 // fadd v0, v4, v15
+	WORD $0x4e3bd51e // fadd v30, v8, v27
+	WORD $0x4eafd48f // fsub v15, v4, v15
+	WORD $0x4ebbd51b // fsub v27, v8, v27
+	WORD $0x4e2bd684 // fadd v4, v20, v11
+	WORD $0x4e3ad708 // fadd v8, v24, v26
+	WORD $0x4eabd68b // fsub v11, v20, v11
+	WORD $0x4ebad71a // fsub v26, v24, v26
+	WORD $0x4e24d414 // fadd v20, v0, v4
+	WORD $0x4e28d7d8 // fadd v24, v30, v8
+	WORD $0x4ea4d404 // fsub v4, v0, v4
+	WORD $0x4ea8d7c8 // fsub v8, v30, v8
+	WORD $0x4e3ad5e0 // fadd v0, v15, v26
+	WORD $0x4eabd77e // fsub v30, v27, v11
+	WORD $0x4ebad5fa // fsub v26, v15, v26
+	WORD $0x4e2bd76b // fadd v11, v27, v11
+	WORD $0x4e21d58f // fadd v15, v12, v1
+	WORD $0x4e3fd61b // fadd v27, v16, v31
+	WORD $0x4ea1d581 // fsub v1, v12, v1
+	WORD $0x4ebfd61f // fsub v31, v16, v31
+	WORD $0x4e2ad46c // fadd v12, v3, v10
+	WORD $0x4e39d790 // fadd v16, v28, v25
+	WORD $0x4eaad46a // fsub v10, v3, v10
+	WORD $0x4eb9d799 // fsub v25, v28, v25
+	WORD $0x4e2cd5e3 // fadd v3, v15, v12
+	WORD $0x4e30d77c // fadd v28, v27, v16
+	WORD $0x4eacd5ec // fsub v12, v15, v12
+	WORD $0x4eb0d770 // fsub v16, v27, v16
+	WORD $0x4e39d42f // fadd v15, v1, v25
+	WORD $0x4eaad7fb // fsub v27, v31, v10
+	WORD $0x4eb9d439 // fsub v25, v1, v25
+	WORD $0x4e2ad7ea // fadd v10, v31, v10
+	WORD $0x4e23d681 // fadd v1, v20, v3
+	WORD $0x4e3cd71f // fadd v31, v24, v28
+	FMOVQ F6, 544(R14)
+	MOVD $4(R1), R13
+	VLD1R (R13), [V6.S4]
+	FMOVQ F17, 560(R14)
+	VMOV V6.B16, V17.B16
+	WORD $0x4e3fcff1 // fmla v17, v31, v31
+	WORD $0x4e21cc31 // fmla v17, v1, v1
+	WORD $0x6ea1fa31 // fsqrt v17, v17
+	FMOVQ F17, 0(R6)
+	WORD $0x4ea3d683 // fsub v3, v20, v3
+	WORD $0x4ebcd71c // fsub v28, v24, v28
+	VMOV V6.B16, V1.B16
+	WORD $0x4e3ccf81 // fmla v1, v28, v28
+	WORD $0x4e23cc61 // fmla v1, v3, v3
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	LSL $4, R3, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4e3bd5e1 // fadd v1, v15, v27
+	WORD $0x4eafd76f // fsub v15, v27, v15
+	FMOVQ 256(R15), F3
+	VMOV V0.B16, V17.B16
+	WORD $0x4e23cc31 // fmla v17, v1, v3
+	VMOV V30.B16, V20.B16
+	WORD $0x4e23cdf4 // fmla v20, v15, v3
+	VMOV V6.B16, V24.B16
+	WORD $0x4e34ce98 // fmla v24, v20, v20
+	WORD $0x4e31ce38 // fmla v24, v17, v17
+	WORD $0x6ea1fb18 // fsqrt v24, v24
+	LSL $2, R3, R12
+	WORD $0x3cac68d8 // str q24, [x6, x12]
+	WORD $0x4ea3cc20 // fmls v0, v1, v3
+	WORD $0x4ea3cdfe // fmls v30, v15, v3
+	VMOV V6.B16, V1.B16
+	WORD $0x4e3ecfc1 // fmla v1, v30, v30
+	WORD $0x4e20cc01 // fmla v1, v0, v0
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	WORD $0x4e30d480 // fadd v0, v4, v16
+	WORD $0x4eacd501 // fsub v1, v8, v12
+	VMOV V6.B16, V15.B16
+	WORD $0x4e21cc2f // fmla v15, v1, v1
+	WORD $0x4e20cc0f // fmla v15, v0, v0
+	WORD $0x6ea1f9ef // fsqrt v15, v15
+	LSL $3, R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	WORD $0x4eb0d490 // fsub v16, v4, v16
+	WORD $0x4e2cd50c // fadd v12, v8, v12
+	VMOV V6.B16, V0.B16
+	WORD $0x4e2ccd80 // fmla v0, v12, v12
+	WORD $0x4e30ce00 // fmla v0, v16, v16
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4eb9d540 // fsub v0, v10, v25
+	WORD $0x4e2ad72a // fadd v10, v25, v10
+	VMOV V26.B16, V1.B16
+	WORD $0x4e23cc01 // fmla v1, v0, v3
+	VMOV V11.B16, V4.B16
+	WORD $0x4ea3cd44 // fmls v4, v10, v3
+	VMOV V6.B16, V8.B16
+	WORD $0x4e24cc88 // fmla v8, v4, v4
+	WORD $0x4e21cc28 // fmla v8, v1, v1
+	WORD $0x6ea1f908 // fsqrt v8, v8
+	MOVD $12, R12
+	MUL R3, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x4ea3cc1a // fmls v26, v0, v3
+	WORD $0x4e23cd4b // fmla v11, v10, v3
+	VMOV V6.B16, V0.B16
+	WORD $0x4e2bcd60 // fmla v0, v11, v11
+	WORD $0x4e3acf40 // fmla v0, v26, v26
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4e37d660 // fadd v0, v19, v23
+	WORD $0x4eb3d6f3 // fsub v19, v23, v19
+	VMOV V2.B16, V1.B16
+	WORD $0x4e23cc01 // fmla v1, v0, v3
+	VMOV V5.B16, V4.B16
+	WORD $0x4e23ce64 // fmla v4, v19, v3
+	WORD $0x4ea3cc02 // fmls v2, v0, v3
+	WORD $0x4ea3ce65 // fmls v5, v19, v3
+	FMOVQ 1088(R15), F0
+	VMOV V18.B16, V8.B16
+	WORD $0x4e20cea8 // fmla v8, v21, v0
+	WORD $0x4ea0ce55 // fmls v21, v18, v0
+	VMOV V22.B16, V10.B16
+	WORD $0x4e20cdca // fmla v10, v14, v0
+	WORD $0x4ea0cece // fmls v14, v22, v0
+	WORD $0x4e2ad50b // fadd v11, v8, v10
+	WORD $0x4eaed6ac // fsub v12, v21, v14
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4e2ed6ae // fadd v14, v21, v14
+	FMOVQ 1104(R15), F8
+	VMOV V1.B16, V15.B16
+	WORD $0x4e28cd6f // fmla v15, v11, v8
+	VMOV V4.B16, V16.B16
+	WORD $0x4e28cd90 // fmla v16, v12, v8
+	WORD $0x4ea8cd61 // fmls v1, v11, v8
+	WORD $0x4ea8cd84 // fmls v4, v12, v8
+	VMOV V2.B16, V11.B16
+	WORD $0x4e28cdcb // fmla v11, v14, v8
+	VMOV V5.B16, V12.B16
+	WORD $0x4ea8cd4c // fmls v12, v10, v8
+	WORD $0x4ea8cdc2 // fmls v2, v14, v8
+	WORD $0x4e28cd45 // fmla v5, v10, v8
+	FMOVQ 512(R14), F10
+	FMOVQ 6288(R15), F14
+	FMOVQ 528(R14), F17
+	VMOV V10.B16, V18.B16
+	WORD $0x4e2ece32 // fmla v18, v17, v14
+	WORD $0x4eaecd51 // fmls v17, v10, v14
+	FMOVQ 496(R14), F10
+	FMOVQ 6304(R15), F19
+	FMOVQ 480(R14), F20
+	VMOV V10.B16, V21.B16
+	WORD $0x4e33ce95 // fmla v21, v20, v19
+	WORD $0x4eb3cd54 // fmls v20, v10, v19
+	FMOVQ 6320(R15), F10
+	VMOV V18.B16, V22.B16
+	WORD $0x4e2aceb6 // fmla v22, v21, v10
+	VMOV V17.B16, V23.B16
+	WORD $0x4eaace97 // fmls v23, v20, v10
+	WORD $0x4eaaceb2 // fmls v18, v21, v10
+	WORD $0x4e2ace91 // fmla v17, v20, v10
+	FMOVQ 384(R14), F20
+	FMOVQ 400(R14), F21
+	VMOV V20.B16, V24.B16
+	WORD $0x4e33ceb8 // fmla v24, v21, v19
+	WORD $0x4eb3ce95 // fmls v21, v20, v19
+	VMOV V29.B16, V20.B16
+	WORD $0x4e2ecd34 // fmla v20, v9, v14
+	WORD $0x4eaecfa9 // fmls v9, v29, v14
+	VMOV V20.B16, V25.B16
+	WORD $0x4e2acf19 // fmla v25, v24, v10
+	VMOV V9.B16, V26.B16
+	WORD $0x4eaaceba // fmls v26, v21, v10
+	WORD $0x4eaacf14 // fmls v20, v24, v10
+	WORD $0x4e2acea9 // fmla v9, v21, v10
+	WORD $0x4e39d6d5 // fadd v21, v22, v25
+	WORD $0x4ebad6f8 // fsub v24, v23, v26
+	WORD $0x4eb9d6d9 // fsub v25, v22, v25
+	WORD $0x4e3ad6fa // fadd v26, v23, v26
+	WORD $0x4e29d656 // fadd v22, v18, v9
+	WORD $0x4e34d637 // fadd v23, v17, v20
+	WORD $0x4ea9d649 // fsub v9, v18, v9
+	WORD $0x4eb4d634 // fsub v20, v17, v20
+	FMOVQ 6336(R15), F17
+	VMOV V15.B16, V18.B16
+	WORD $0x4e31ceb2 // fmla v18, v21, v17
+	VMOV V16.B16, V27.B16
+	WORD $0x4e31cf1b // fmla v27, v24, v17
+	VMOV V6.B16, V28.B16
+	WORD $0x4e3bcf7c // fmla v28, v27, v27
+	WORD $0x4e32ce5c // fmla v28, v18, v18
+	WORD $0x6ea1fb9c // fsqrt v28, v28
+	WORD $0x3ca368dc // str q28, [x6, x3]
+	WORD $0x4eb1ceaf // fmls v15, v21, v17
+	WORD $0x4eb1cf10 // fmls v16, v24, v17
+	VMOV V6.B16, V18.B16
+	WORD $0x4e30ce12 // fmla v18, v16, v16
+	WORD $0x4e2fcdf2 // fmla v18, v15, v15
+	WORD $0x6ea1fa52 // fsqrt v18, v18
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cac68d2 // str q18, [x6, x12]
+	WORD $0x4e37d6cf // fadd v15, v22, v23
+	WORD $0x4eb6d6f6 // fsub v22, v23, v22
+	FMOVQ 6352(R15), F16
+	VMOV V11.B16, V18.B16
+	WORD $0x4e30cdf2 // fmla v18, v15, v16
+	VMOV V12.B16, V21.B16
+	WORD $0x4e30ced5 // fmla v21, v22, v16
+	VMOV V6.B16, V23.B16
+	WORD $0x4e35ceb7 // fmla v23, v21, v21
+	WORD $0x4e32ce57 // fmla v23, v18, v18
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x4eb0cdeb // fmls v11, v15, v16
+	WORD $0x4eb0cecc // fmls v12, v22, v16
+	VMOV V6.B16, V15.B16
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	WORD $0x4e2bcd6f // fmla v15, v11, v11
+	WORD $0x6ea1f9ef // fsqrt v15, v15
+	ADD R3<<4, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	VMOV V1.B16, V11.B16
+	WORD $0x4e31cf4b // fmla v11, v26, v17
+	VMOV V4.B16, V12.B16
+	WORD $0x4eb1cf2c // fmls v12, v25, v17
+	VMOV V6.B16, V15.B16
+	WORD $0x4e2ccd8f // fmla v15, v12, v12
+	WORD $0x4e2bcd6f // fmla v15, v11, v11
+	WORD $0x6ea1f9ef // fsqrt v15, v15
+	MOVD $9, R12
+	MUL R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	WORD $0x4eb1cf41 // fmls v1, v26, v17
+	WORD $0x4e31cf24 // fmla v4, v25, v17
+	VMOV V6.B16, V11.B16
+	WORD $0x4e24cc8b // fmla v11, v4, v4
+	WORD $0x4e21cc2b // fmla v11, v1, v1
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	ADD R3<<4, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4ea9d681 // fsub v1, v20, v9
+	WORD $0x4e34d534 // fadd v20, v9, v20
+	VMOV V2.B16, V4.B16
+	WORD $0x4e30cc24 // fmla v4, v1, v16
+	VMOV V5.B16, V9.B16
+	WORD $0x4eb0ce89 // fmls v9, v20, v16
+	VMOV V6.B16, V11.B16
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e24cc8b // fmla v11, v4, v4
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	MOVD $13, R12
+	MUL R3, R12
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4eb0cc22 // fmls v2, v1, v16
+	WORD $0x4e30ce85 // fmla v5, v20, v16
+	VMOV V6.B16, V1.B16
+	WORD $0x4e25cca1 // fmla v1, v5, v5
+	WORD $0x4e22cc41 // fmla v1, v2, v2
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	ADD R3<<4, R12
+	WORD $0x3cac68c1 // str q1, [x6, x12]
+	FMOVQ 368(R14), F1
+	FMOVQ 352(R14), F2
+	WORD $0x4e21d444 // fadd v4, v2, v1
+	FMOVQ 256(R14), F5
+	FMOVQ 272(R14), F9
+	WORD $0x4ea5d52b // fsub v11, v9, v5
+	WORD $0x4ea1d441 // fsub v1, v2, v1
+	WORD $0x4e25d525 // fadd v5, v9, v5
+	FMOVQ 240(R14), F2
+	FMOVQ 224(R14), F9
+	WORD $0x4e22d52c // fadd v12, v9, v2
+	WORD $0x4ea9d449 // fsub v9, v2, v9
+	FMOVQ 448(R14), F2
+	FMOVQ 464(R14), F15
+	WORD $0x4ea2d5f2 // fsub v18, v15, v2
+	WORD $0x4e2fd44f // fadd v15, v2, v15
+	WORD $0x4e32d582 // fadd v2, v12, v18
+	WORD $0x4eafd534 // fsub v20, v9, v15
+	WORD $0x4eb2d592 // fsub v18, v12, v18
+	WORD $0x4e2fd52f // fadd v15, v9, v15
+	VMOV V4.B16, V9.B16
+	WORD $0x4e23cc49 // fmla v9, v2, v3
+	VMOV V11.B16, V12.B16
+	WORD $0x4e23ce8c // fmla v12, v20, v3
+	WORD $0x4ea3cc44 // fmls v4, v2, v3
+	WORD $0x4ea3ce8b // fmls v11, v20, v3
+	VMOV V1.B16, V2.B16
+	WORD $0x4e23cde2 // fmla v2, v15, v3
+	VMOV V5.B16, V20.B16
+	WORD $0x4ea3ce54 // fmls v20, v18, v3
+	WORD $0x4ea3cde1 // fmls v1, v15, v3
+	WORD $0x4e23ce45 // fmla v5, v18, v3
+	FMOVQ 192(R14), F15
+	FMOVQ 208(R14), F18
+	VMOV V15.B16, V21.B16
+	WORD $0x4e20ce55 // fmla v21, v18, v0
+	WORD $0x4ea0cdf2 // fmls v18, v15, v0
+	FMOVQ 320(R14), F15
+	FMOVQ 336(R14), F22
+	VMOV V15.B16, V23.B16
+	WORD $0x4ea0ced7 // fmls v23, v22, v0
+	WORD $0x4e20cdf6 // fmla v22, v15, v0
+	WORD $0x4e37d6af // fadd v15, v21, v23
+	WORD $0x4eb6d658 // fsub v24, v18, v22
+	WORD $0x4eb7d6b7 // fsub v23, v21, v23
+	WORD $0x4e36d656 // fadd v22, v18, v22
+	FMOVQ 128(R14), F18
+	FMOVQ 144(R14), F21
+	VMOV V18.B16, V25.B16
+	WORD $0x4e20ceb9 // fmla v25, v21, v0
+	WORD $0x4ea0ce55 // fmls v21, v18, v0
+	VMOV V7.B16, V18.B16
+	WORD $0x4ea0cdb2 // fmls v18, v13, v0
+	WORD $0x4e20cced // fmla v13, v7, v0
+	WORD $0x4eb2d727 // fsub v7, v25, v18
+	WORD $0x4e2dd6ba // fadd v26, v21, v13
+	WORD $0x4e32d732 // fadd v18, v25, v18
+	WORD $0x4eadd6ad // fsub v13, v21, v13
+	WORD $0x4e27d5f5 // fadd v21, v15, v7
+	WORD $0x4ebad719 // fsub v25, v24, v26
+	WORD $0x4ea7d5e7 // fsub v7, v15, v7
+	WORD $0x4e3ad71a // fadd v26, v24, v26
+	WORD $0x4eadd6ef // fsub v15, v23, v13
+	WORD $0x4eb2d6d8 // fsub v24, v22, v18
+	WORD $0x4e2dd6ed // fadd v13, v23, v13
+	WORD $0x4e32d6d2 // fadd v18, v22, v18
+	VMOV V9.B16, V22.B16
+	WORD $0x4e28ceb6 // fmla v22, v21, v8
+	VMOV V12.B16, V23.B16
+	WORD $0x4e28cf37 // fmla v23, v25, v8
+	VMOV V6.B16, V27.B16
+	WORD $0x4e37cefb // fmla v27, v23, v23
+	WORD $0x4e36cedb // fmla v27, v22, v22
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	LSL $1, R3, R12
+	WORD $0x3cac68db // str q27, [x6, x12]
+	WORD $0x4ea8cea9 // fmls v9, v21, v8
+	WORD $0x4ea8cf2c // fmls v12, v25, v8
+	VMOV V6.B16, V21.B16
+	WORD $0x4e2ccd95 // fmla v21, v12, v12
+	WORD $0x4e29cd35 // fmla v21, v9, v9
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	ADD R3<<4, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	WORD $0x4e38d5e9 // fadd v9, v15, v24
+	WORD $0x4eafd70f // fsub v15, v24, v15
+	FMOVQ 6368(R15), F12
+	VMOV V2.B16, V21.B16
+	WORD $0x4e2ccd35 // fmla v21, v9, v12
+	VMOV V20.B16, V22.B16
+	WORD $0x4e2ccdf6 // fmla v22, v15, v12
+	VMOV V6.B16, V23.B16
+	WORD $0x4e36ced7 // fmla v23, v22, v22
+	WORD $0x4e35ceb7 // fmla v23, v21, v21
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cac68d7 // str q23, [x6, x12]
+	WORD $0x4eaccd22 // fmls v2, v9, v12
+	WORD $0x4eaccdf4 // fmls v20, v15, v12
+	VMOV V6.B16, V9.B16
+	WORD $0x4e34ce89 // fmla v9, v20, v20
+	WORD $0x4e22cc49 // fmla v9, v2, v2
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	ADD R3<<4, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	VMOV V4.B16, V2.B16
+	WORD $0x4e28cf42 // fmla v2, v26, v8
+	VMOV V11.B16, V9.B16
+	WORD $0x4ea8cce9 // fmls v9, v7, v8
+	VMOV V6.B16, V15.B16
+	WORD $0x4e29cd2f // fmla v15, v9, v9
+	WORD $0x4e22cc4f // fmla v15, v2, v2
+	WORD $0x6ea1f9ef // fsqrt v15, v15
+	MOVD $10, R12
+	MUL R3, R12
+	WORD $0x3cac68cf // str q15, [x6, x12]
+	WORD $0x4ea8cf44 // fmls v4, v26, v8
+	WORD $0x4e28cceb // fmla v11, v7, v8
+	VMOV V6.B16, V2.B16
+	WORD $0x4e2bcd62 // fmla v2, v11, v11
+	WORD $0x4e24cc82 // fmla v2, v4, v4
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	WORD $0x4eadd642 // fsub v2, v18, v13
+	WORD $0x4e32d5b2 // fadd v18, v13, v18
+	VMOV V1.B16, V4.B16
+	WORD $0x4e2ccc44 // fmla v4, v2, v12
+	VMOV V5.B16, V7.B16
+	WORD $0x4eacce47 // fmls v7, v18, v12
+	VMOV V6.B16, V9.B16
+	WORD $0x4e27cce9 // fmla v9, v7, v7
+	WORD $0x4e24cc89 // fmla v9, v4, v4
+	WORD $0x6ea1f929 // fsqrt v9, v9
+	MOVD $14, R12
+	MUL R3, R12
+	WORD $0x3cac68c9 // str q9, [x6, x12]
+	WORD $0x4eaccc41 // fmls v1, v2, v12
+	WORD $0x4e2cce45 // fmla v5, v18, v12
+	VMOV V6.B16, V2.B16
+	WORD $0x4e25cca2 // fmla v2, v5, v5
+	WORD $0x4e21cc22 // fmla v2, v1, v1
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	ADD R3<<4, R12
+	WORD $0x3cac68c2 // str q2, [x6, x12]
+	FMOVQ 160(R14), F1
+	FMOVQ 176(R14), F2
+	WORD $0x4ea1d444 // fsub v4, v2, v1
+	WORD $0x4e22d422 // fadd v2, v1, v2
+	FMOVQ 112(R14), F1
+	VMOV V1.B16, V5.B16
+	WORD $0x4e23cc85 // fmla v5, v4, v3
+	FMOVQ 96(R14), F7
+	VMOV V7.B16, V9.B16
+	WORD $0x4ea3cc49 // fmls v9, v2, v3
+	WORD $0x4ea3cc81 // fmls v1, v4, v3
+	WORD $0x4e23cc47 // fmla v7, v2, v3
+	FMOVQ 64(R14), F2
+	FMOVQ 80(R14), F3
+	VMOV V2.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4, v3, v0
+	WORD $0x4ea0cc43 // fmls v3, v2, v0
+	FMOVQ 432(R14), F2
+	FMOVQ 416(R14), F11
+	VMOV V2.B16, V12.B16
+	WORD $0x4e20cd6c // fmla v12, v11, v0
+	WORD $0x4ea0cc4b // fmls v11, v2, v0
+	WORD $0x4ea4d580 // fsub v0, v12, v4
+	WORD $0x4e23d562 // fadd v2, v11, v3
+	WORD $0x4e24d584 // fadd v4, v12, v4
+	WORD $0x4ea3d563 // fsub v3, v11, v3
+	VMOV V5.B16, V11.B16
+	WORD $0x4ea8cc0b // fmls v11, v0, v8
+	VMOV V9.B16, V12.B16
+	WORD $0x4ea8cc4c // fmls v12, v2, v8
+	WORD $0x4e28cc05 // fmla v5, v0, v8
+	WORD $0x4e28cc49 // fmla v9, v2, v8
+	VMOV V1.B16, V0.B16
+	WORD $0x4e28cc60 // fmla v0, v3, v8
+	VMOV V7.B16, V2.B16
+	WORD $0x4ea8cc82 // fmls v2, v4, v8
+	WORD $0x4ea8cc61 // fmls v1, v3, v8
+	WORD $0x4e28cc87 // fmla v7, v4, v8
+	FMOVQ 16(R14), F3
+	FMOVQ 0(R14), F4
+	VMOV V3.B16, V8.B16
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4eb3cc64 // fmls v4, v3, v19
+	FMOVQ 304(R14), F3
+	FMOVQ 288(R14), F13
+	VMOV V3.B16, V15.B16
+	WORD $0x4eaecdaf // fmls v15, v13, v14
+	WORD $0x4e2ecc6d // fmla v13, v3, v14
+	VMOV V15.B16, V3.B16
+	WORD $0x4eaacd03 // fmls v3, v8, v10
+	VMOV V13.B16, V18.B16
+	WORD $0x4eaacc92 // fmls v18, v4, v10
+	WORD $0x4e2acd0f // fmla v15, v8, v10
+	WORD $0x4e2acc8d // fmla v13, v4, v10
+	FMOVQ 32(R14), F4
+	FMOVQ 48(R14), F8
+	VMOV V4.B16, V20.B16
+	WORD $0x4eaecd14 // fmls v20, v8, v14
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ 544(R14), F4
+	FMOVQ 560(R14), F14
+	VMOV V4.B16, V21.B16
+	WORD $0x4e33cdd5 // fmla v21, v14, v19
+	WORD $0x4eb3cc8e // fmls v14, v4, v19
+	VMOV V20.B16, V4.B16
+	WORD $0x4eaacea4 // fmls v4, v21, v10
+	VMOV V8.B16, V19.B16
+	WORD $0x4eaacdd3 // fmls v19, v14, v10
+	WORD $0x4e2aceb4 // fmla v20, v21, v10
+	WORD $0x4e2acdc8 // fmla v8, v14, v10
+	WORD $0x4ea3d48a // fsub v10, v4, v3
+	WORD $0x4e32d66e // fadd v14, v19, v18
+	WORD $0x4e23d483 // fadd v3, v4, v3
+	WORD $0x4eb2d672 // fsub v18, v19, v18
+	WORD $0x4eafd504 // fsub v4, v8, v15
+	WORD $0x4eadd693 // fsub v19, v20, v13
+	WORD $0x4e2fd50f // fadd v15, v8, v15
+	WORD $0x4e2dd68d // fadd v13, v20, v13
+	VMOV V11.B16, V8.B16
+	WORD $0x4e31cd48 // fmla v8, v10, v17
+	VMOV V12.B16, V20.B16
+	WORD $0x4eb1cdd4 // fmls v20, v14, v17
+	VMOV V6.B16, V21.B16
+	WORD $0x4e34ce95 // fmla v21, v20, v20
+	WORD $0x4e28cd15 // fmla v21, v8, v8
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cac68d5 // str q21, [x6, x12]
+	WORD $0x4eb1cd4b // fmls v11, v10, v17
+	WORD $0x4e31cdcc // fmla v12, v14, v17
+	VMOV V6.B16, V8.B16
+	WORD $0x4e2ccd88 // fmla v8, v12, v12
+	WORD $0x4e2bcd68 // fmla v8, v11, v11
+	WORD $0x6ea1f908 // fsqrt v8, v8
+	ADD R3<<4, R12
+	WORD $0x3cac68c8 // str q8, [x6, x12]
+	WORD $0x4e33d488 // fadd v8, v4, v19
+	WORD $0x4ea4d664 // fsub v4, v19, v4
+	VMOV V0.B16, V10.B16
+	WORD $0x4eb0cd0a // fmls v10, v8, v16
+	VMOV V2.B16, V11.B16
+	WORD $0x4eb0cc8b // fmls v11, v4, v16
+	VMOV V6.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e2acd4c // fmla v12, v10, v10
+	WORD $0x6ea1f98c // fsqrt v12, v12
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4e30cd00 // fmla v0, v8, v16
+	WORD $0x4e30cc82 // fmla v2, v4, v16
+	VMOV V6.B16, V4.B16
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e20cc04 // fmla v4, v0, v0
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	ADD R3<<4, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	VMOV V5.B16, V0.B16
+	WORD $0x4e31ce40 // fmla v0, v18, v17
+	VMOV V9.B16, V2.B16
+	WORD $0x4e31cc62 // fmla v2, v3, v17
+	VMOV V6.B16, V4.B16
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x4e20cc04 // fmla v4, v0, v0
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	MOVD $11, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eb1ce45 // fmls v5, v18, v17
+	WORD $0x4eb1cc69 // fmls v9, v3, v17
+	VMOV V6.B16, V0.B16
+	WORD $0x4e29cd20 // fmla v0, v9, v9
+	WORD $0x4e25cca0 // fmla v0, v5, v5
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	ADD R3<<4, R12
+	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x4eafd5a0 // fsub v0, v13, v15
+	WORD $0x4e2dd5ed // fadd v13, v15, v13
+	VMOV V1.B16, V2.B16
+	WORD $0x4e30cc02 // fmla v2, v0, v16
+	VMOV V7.B16, V3.B16
+	WORD $0x4eb0cda3 // fmls v3, v13, v16
+	VMOV V6.B16, V4.B16
+	WORD $0x4e23cc64 // fmla v4, v3, v3
+	WORD $0x4e22cc44 // fmla v4, v2, v2
+	WORD $0x6ea1f884 // fsqrt v4, v4
+	MOVD $15, R12
+	MUL R3, R12
+	WORD $0x3cac68c4 // str q4, [x6, x12]
+	WORD $0x4eb0cc01 // fmls v1, v0, v16
+	WORD $0x4e30cda7 // fmla v7, v13, v16
+	WORD $0x4e27cce6 // fmla v6, v7, v7
+	WORD $0x4e21cc26 // fmla v6, v1, v1
+	WORD $0x6ea1f8c6 // fsqrt v6, v6
+	ADD R3<<4, R12
+	WORD $0x3cac68c6 // str q6, [x6, x12]
+	ADD $8, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
+TEXT ·twiddledMagnitudeDFT32NEON(SB), 0, $592-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $fftNEON<>(SB), R15
+	ADD $16, RSP, R14
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD R6, R7
+	ADD R4, R7
+	MOVD $128(R1), R13
+	VLD1R (R13), [V0.S4]
+	LSL $4, R3, R12
+	WORD $0x3cec68c1 // ldr q1, [x6, x12]
+	WORD $0x6e20dc22 // fmul v2, v1, v0
+	MOVD $132(R1), R13
+	VLD1R (R13), [V3.S4]
+	WORD $0x3cec68e4 // ldr q4, [x7, x12]
+	WORD $0x4ea3cc82 // fmls v2, v4, v3
+	WORD $0x6e20dc80 // fmul v0, v4, v0
+	WORD $0x4e23cc20 // fmla v0, v1, v3
+	FMOVQ 0(R6), F1
+	WORD $0x4e22d423 // fadd v3, v1, v2
+	FMOVQ 0(R7), F4
+	WORD $0x4e20d485 // fadd v5, v4, v0
+	WORD $0x4ea2d422 // fsub v2, v1, v2
+	WORD $0x4ea0d480 // fsub v0, v4, v0
+	MOVD $64(R1), R13
+	VLD1R (R13), [V1.S4]
+	LSL $3, R3, R12
+	WORD $0x3cec68c4 // ldr q4, [x6, x12]
+	WORD $0x6e21dc86 // fmul v6, v4, v1
+	MOVD $68(R1), R13
+	VLD1R (R13), [V7.S4]
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4ea7cd06 // fmls v6, v8, v7
+	WORD $0x6e21dd01 // fmul v1, v8, v1
+	WORD $0x4e27cc81 // fmla v1, v4, v7
+	MOVD $192(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68c7 // ldr q7, [x6, x12]
+	WORD $0x6e24dce8 // fmul v8, v7, v4
+	MOVD $196(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ea9cd48 // fmls v8, v10, v9
+	WORD $0x6e24dd44 // fmul v4, v10, v4
+	WORD $0x4e29cce4 // fmla v4, v7, v9
+	WORD $0x4e28d4c7 // fadd v7, v6, v8
+	WORD $0x4e24d429 // fadd v9, v1, v4
+	WORD $0x4ea8d4c8 // fsub v8, v6, v8
+	WORD $0x4ea4d424 // fsub v4, v1, v4
+	WORD $0x4e27d461 // fadd v1, v3, v7
+	WORD $0x4e29d4a6 // fadd v6, v5, v9
+	WORD $0x4ea7d467 // fsub v7, v3, v7
+	WORD $0x4ea9d4a9 // fsub v9, v5, v9
+	WORD $0x4e24d443 // fadd v3, v2, v4
+	WORD $0x4ea8d405 // fsub v5, v0, v8
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	MOVD $8(R1), R13
+	VLD1R (R13), [V0.S4]
+	WORD $0x3ce368c2 // ldr q2, [x6, x3]
+	WORD $0x6e20dc4a // fmul v10, v2, v0
+	MOVD $12(R1), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x3ce368ec // ldr q12, [x7, x3]
+	WORD $0x4eabcd8a // fmls v10, v12, v11
+	WORD $0x6e20dd80 // fmul v0, v12, v0
+	WORD $0x4e2bcc40 // fmla v0, v2, v11
+	MOVD $136(R1), R13
+	VLD1R (R13), [V2.S4]
+	MOVD $17, R12
+	MUL R3, R12
+	WORD $0x3cec68cb // ldr q11, [x6, x12]
+	WORD $0x6e22dd6c // fmul v12, v11, v2
+	MOVD $140(R1), R13
+	VLD1R (R13), [V13.S4]
+	WORD $0x3cec68ee // ldr q14, [x7, x12]
+	WORD $0x4eadcdcc // fmls v12, v14, v13
+	WORD $0x6e22ddc2 // fmul v2, v14, v2
+	WORD $0x4e2dcd62 // fmla v2, v11, v13
+	WORD $0x4e2cd54b // fadd v11, v10, v12
+	WORD $0x4e22d40d // fadd v13, v0, v2
+	WORD $0x4eacd54c // fsub v12, v10, v12
+	WORD $0x4ea2d402 // fsub v2, v0, v2
+	MOVD $72(R1), R13
+	VLD1R (R13), [V0.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68ca // ldr q10, [x6, x12]
+	WORD $0x6e20dd4e // fmul v14, v10, v0
+	MOVD $76(R1), R13
+	VLD1R (R13), [V15.S4]
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4eafce0e // fmls v14, v16, v15
+	WORD $0x6e20de00 // fmul v0, v16, v0
+	WORD $0x4e2fcd40 // fmla v0, v10, v15
+	MOVD $200(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68cf // ldr q15, [x6, x12]
+	WORD $0x6e2addf0 // fmul v16, v15, v10
+	MOVD $204(R1), R13
+	VLD1R (R13), [V17.S4]
+	WORD $0x3cec68f2 // ldr q18, [x7, x12]
+	WORD $0x4eb1ce50 // fmls v16, v18, v17
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e31cdea // fmla v10, v15, v17
+	WORD $0x4e30d5cf // fadd v15, v14, v16
+	WORD $0x4e2ad411 // fadd v17, v0, v10
+	WORD $0x4eb0d5d0 // fsub v16, v14, v16
+	WORD $0x4eaad40a // fsub v10, v0, v10
+	WORD $0x4e2fd560 // fadd v0, v11, v15
+	WORD $0x4e31d5ae // fadd v14, v13, v17
+	WORD $0x4eafd56f // fsub v15, v11, v15
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	WORD $0x4e2ad58b // fadd v11, v12, v10
+	WORD $0x4eb0d44d // fsub v13, v2, v16
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e30d450 // fadd v16, v2, v16
+	MOVD $16(R1), R13
+	VLD1R (R13), [V2.S4]
+	LSL $1, R3, R12
+	WORD $0x3cec68cc // ldr q12, [x6, x12]
+	WORD $0x6e22dd92 // fmul v18, v12, v2
+	MOVD $20(R1), R13
+	VLD1R (R13), [V19.S4]
+	WORD $0x3cec68f4 // ldr q20, [x7, x12]
+	WORD $0x4eb3ce92 // fmls v18, v20, v19
+	WORD $0x6e22de82 // fmul v2, v20, v2
+	WORD $0x4e33cd82 // fmla v2, v12, v19
+	MOVD $144(R1), R13
+	VLD1R (R13), [V12.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d3 // ldr q19, [x6, x12]
+	WORD $0x6e2cde74 // fmul v20, v19, v12
+	MOVD $148(R1), R13
+	VLD1R (R13), [V21.S4]
+	WORD $0x3cec68f6 // ldr q22, [x7, x12]
+	WORD $0x4eb5ced4 // fmls v20, v22, v21
+	WORD $0x6e2cdecc // fmul v12, v22, v12
+	WORD $0x4e35ce6c // fmla v12, v19, v21
+	WORD $0x4e34d653 // fadd v19, v18, v20
+	WORD $0x4e2cd455 // fadd v21, v2, v12
+	WORD $0x4eb4d654 // fsub v20, v18, v20
+	WORD $0x4eacd44c // fsub v12, v2, v12
+	MOVD $80(R1), R13
+	VLD1R (R13), [V2.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68d2 // ldr q18, [x6, x12]
+	WORD $0x6e22de56 // fmul v22, v18, v2
+	MOVD $84(R1), R13
+	VLD1R (R13), [V23.S4]
+	WORD $0x3cec68f8 // ldr q24, [x7, x12]
+	WORD $0x4eb7cf16 // fmls v22, v24, v23
+	WORD $0x6e22df02 // fmul v2, v24, v2
+	WORD $0x4e37ce42 // fmla v2, v18, v23
+	MOVD $208(R1), R13
+	VLD1R (R13), [V18.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e32def8 // fmul v24, v23, v18
+	MOVD $212(R1), R13
+	VLD1R (R13), [V25.S4]
+	WORD $0x3cec68fa // ldr q26, [x7, x12]
+	WORD $0x4eb9cf58 // fmls v24, v26, v25
+	WORD $0x6e32df52 // fmul v18, v26, v18
+	WORD $0x4e39cef2 // fmla v18, v23, v25
+	WORD $0x4e38d6d7 // fadd v23, v22, v24
+	WORD $0x4e32d459 // fadd v25, v2, v18
+	WORD $0x4eb8d6d8 // fsub v24, v22, v24
+	WORD $0x4eb2d452 // fsub v18, v2, v18
+	WORD $0x4e37d662 // fadd v2, v19, v23
+	WORD $0x4e39d6b6 // fadd v22, v21, v25
+	WORD $0x4eb7d677 // fsub v23, v19, v23
+	WORD $0x4eb9d6b9 // fsub v25, v21, v25
+	WORD $0x4e32d693 // fadd v19, v20, v18
+	WORD $0x4eb8d595 // fsub v21, v12, v24
+	WORD $0x4eb2d692 // fsub v18, v20, v18
+	WORD $0x4e38d598 // fadd v24, v12, v24
+	MOVD $24(R1), R13
+	VLD1R (R13), [V12.S4]
+	MOVD $3, R12
+	MUL R3, R12
+	WORD $0x3cec68d4 // ldr q20, [x6, x12]
+	WORD $0x6e2cde9a // fmul v26, v20, v12
+	MOVD $28(R1), R13
+	VLD1R (R13), [V27.S4]
+	WORD $0x3cec68fc // ldr q28, [x7, x12]
+	WORD $0x4ebbcf9a // fmls v26, v28, v27
+	WORD $0x6e2cdf8c // fmul v12, v28, v12
+	WORD $0x4e3bce8c // fmla v12, v20, v27
+	MOVD $152(R1), R13
+	VLD1R (R13), [V20.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e34df7c // fmul v28, v27, v20
+	MOVD $156(R1), R13
+	VLD1R (R13), [V29.S4]
+	WORD $0x3cec68fe // ldr q30, [x7, x12]
+	WORD $0x4ebdcfdc // fmls v28, v30, v29
+	WORD $0x6e34dfd4 // fmul v20, v30, v20
+	WORD $0x4e3dcf74 // fmla v20, v27, v29
+	WORD $0x4e3cd75b // fadd v27, v26, v28
+	WORD $0x4e34d59d // fadd v29, v12, v20
+	WORD $0x4ebcd75c // fsub v28, v26, v28
+	WORD $0x4eb4d594 // fsub v20, v12, v20
+	MOVD $88(R1), R13
+	VLD1R (R13), [V12.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e2cdf5e // fmul v30, v26, v12
+	MOVD $92(R1), R13
+	VLD1R (R13), [V31.S4]
+	FMOVQ F10, 0(R14)
+	WORD $0x3cec68ea // ldr q10, [x7, x12]
+	WORD $0x4ebfcd5e // fmls v30, v10, v31
+	WORD $0x6e2cdd4c // fmul v12, v10, v12
+	WORD $0x4e3fcf4c // fmla v12, v26, v31
+	MOVD $216(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68da // ldr q26, [x6, x12]
+	WORD $0x6e2adf5f // fmul v31, v26, v10
+	FMOVQ F16, 16(R14)
+	MOVD $220(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F18, 32(R14)
+	WORD $0x3cec68f2 // ldr q18, [x7, x12]
+	WORD $0x4eb0ce5f // fmls v31, v18, v16
+	WORD $0x6e2ade4a // fmul v10, v18, v10
+	WORD $0x4e30cf4a // fmla v10, v26, v16
+	WORD $0x4e3fd7d0 // fadd v16, v30, v31
+	WORD $0x4e2ad592 // fadd v18, v12, v10
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eaad58a // fsub v10, v12, v10
+	WORD $0x4e30d76c // fadd v12, v27, v16
+	WORD $0x4e32d7ba // fadd v26, v29, v18
+	WORD $0x4eb0d770 // fsub v16, v27, v16
+	WORD $0x4eb2d7b2 // fsub v18, v29, v18
+	WORD $0x4e2ad79b // fadd v27, v28, v10
+	WORD $0x4ebfd69d // fsub v29, v20, v31
+	WORD $0x4eaad78a // fsub v10, v28, v10
+	WORD $0x4e3fd69f // fadd v31, v20, v31
+	MOVD $32(R1), R13
+	VLD1R (R13), [V20.S4]
+	LSL $2, R3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e34df9e // fmul v30, v28, v20
+	FMOVQ F10, 48(R14)
+	MOVD $36(R1), R13
+	VLD1R (R13), [V10.S4]
+	FMOVQ F31, 64(R14)
+	WORD $0x3cec68ff // ldr q31, [x7, x12]
+	WORD $0x4eaacffe // fmls v30, v31, v10
+	WORD $0x6e34dff4 // fmul v20, v31, v20
+	WORD $0x4e2acf94 // fmla v20, v28, v10
+	MOVD $160(R1), R13
+	VLD1R (R13), [V10.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e2adf9f // fmul v31, v28, v10
+	FMOVQ F24, 80(R14)
+	MOVD $164(R1), R13
+	VLD1R (R13), [V24.S4]
+	FMOVQ F8, 96(R14)
+	WORD $0x3cec68e8 // ldr q8, [x7, x12]
+	WORD $0x4eb8cd1f // fmls v31, v8, v24
+	WORD $0x6e2add0a // fmul v10, v8, v10
+	WORD $0x4e38cf8a // fmla v10, v28, v24
+	WORD $0x4e3fd7c8 // fadd v8, v30, v31
+	WORD $0x4e2ad698 // fadd v24, v20, v10
+	WORD $0x4ebfd7df // fsub v31, v30, v31
+	WORD $0x4eaad68a // fsub v10, v20, v10
+	MOVD $96(R1), R13
+	VLD1R (R13), [V20.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e34df9e // fmul v30, v28, v20
+	FMOVQ F4, 112(R14)
+	MOVD $100(R1), R13
+	VLD1R (R13), [V4.S4]
+	FMOVQ F16, 128(R14)
+	WORD $0x3cec68f0 // ldr q16, [x7, x12]
+	WORD $0x4ea4ce1e // fmls v30, v16, v4
+	WORD $0x6e34de14 // fmul v20, v16, v20
+	WORD $0x4e24cf94 // fmla v20, v28, v4
+	MOVD $224(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d0 // ldr q16, [x6, x12]
+	WORD $0x6e24de1c // fmul v28, v16, v4
+	FMOVQ F18, 144(R14)
+	MOVD $228(R1), R13
+	VLD1R (R13), [V18.S4]
+	FMOVQ F15, 160(R14)
+	WORD $0x3cec68ef // ldr q15, [x7, x12]
+	WORD $0x4eb2cdfc // fmls v28, v15, v18
+	WORD $0x6e24dde4 // fmul v4, v15, v4
+	WORD $0x4e32ce04 // fmla v4, v16, v18
+	WORD $0x4e3cd7cf // fadd v15, v30, v28
+	WORD $0x4e24d690 // fadd v16, v20, v4
+	WORD $0x4ebcd7dc // fsub v28, v30, v28
+	WORD $0x4ea4d684 // fsub v4, v20, v4
+	WORD $0x4e2fd512 // fadd v18, v8, v15
+	WORD $0x4e30d714 // fadd v20, v24, v16
+	WORD $0x4eafd50f // fsub v15, v8, v15
+	WORD $0x4eb0d710 // fsub v16, v24, v16
+	WORD $0x4e24d7e8 // fadd v8, v31, v4
+	WORD $0x4ebcd558 // fsub v24, v10, v28
+	WORD $0x4ea4d7e4 // fsub v4, v31, v4
+	WORD $0x4e3cd55c // fadd v28, v10, v28
+	MOVD $40(R1), R13
+	VLD1R (R13), [V10.S4]
+	MOVD $5, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
+	WORD $0x6e2adfdf // fmul v31, v30, v10
+	FMOVQ F4, 176(R14)
+	MOVD $44(R1), R13
+	VLD1R (R13), [V4.S4]
+	FMOVQ F28, 192(R14)
+	WORD $0x3cec68fc // ldr q28, [x7, x12]
+	WORD $0x4ea4cf9f // fmls v31, v28, v4
+	WORD $0x6e2adf8a // fmul v10, v28, v10
+	WORD $0x4e24cfca // fmla v10, v30, v4
+	MOVD $168(R1), R13
+	VLD1R (R13), [V4.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e24df9e // fmul v30, v28, v4
+	FMOVQ F17, 208(R14)
+	MOVD $172(R1), R13
+	VLD1R (R13), [V17.S4]
+	FMOVQ F23, 224(R14)
+	WORD $0x3cec68f7 // ldr q23, [x7, x12]
+	WORD $0x4eb1cefe // fmls v30, v23, v17
+	WORD $0x6e24dee4 // fmul v4, v23, v4
+	WORD $0x4e31cf84 // fmla v4, v28, v17
+	WORD $0x4e3ed7f1 // fadd v17, v31, v30
+	WORD $0x4e24d557 // fadd v23, v10, v4
+	WORD $0x4ebed7fe // fsub v30, v31, v30
+	WORD $0x4ea4d544 // fsub v4, v10, v4
+	MOVD $104(R1), R13
+	VLD1R (R13), [V10.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e2adf9f // fmul v31, v28, v10
+	FMOVQ F25, 240(R14)
+	MOVD $108(R1), R13
+	VLD1R (R13), [V25.S4]
+	FMOVQ F9, 256(R14)
+	WORD $0x3cec68e9 // ldr q9, [x7, x12]
+	WORD $0x4eb9cd3f // fmls v31, v9, v25
+	WORD $0x6e2add2a // fmul v10, v9, v10
+	WORD $0x4e39cf8a // fmla v10, v28, v25
+	MOVD $232(R1), R13
+	VLD1R (R13), [V9.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d9 // ldr q25, [x6, x12]
+	WORD $0x6e29df3c // fmul v28, v25, v9
+	FMOVQ F15, 272(R14)
+	MOVD $236(R1), R13
+	VLD1R (R13), [V15.S4]
+	FMOVQ F7, 288(R14)
+	WORD $0x3cec68e7 // ldr q7, [x7, x12]
+	WORD $0x4eafccfc // fmls v28, v7, v15
+	WORD $0x6e29dce9 // fmul v9, v7, v9
+	WORD $0x4e2fcf29 // fmla v9, v25, v15
+	WORD $0x4e3cd7e7 // fadd v7, v31, v28
+	WORD $0x4e29d54f // fadd v15, v10, v9
+	WORD $0x4ebcd7fc // fsub v28, v31, v28
+	WORD $0x4ea9d549 // fsub v9, v10, v9
+	WORD $0x4e27d62a // fadd v10, v17, v7
+	WORD $0x4e2fd6f9 // fadd v25, v23, v15
+	WORD $0x4ea7d627 // fsub v7, v17, v7
+	WORD $0x4eafd6ef // fsub v15, v23, v15
+	WORD $0x4e29d7d1 // fadd v17, v30, v9
+	WORD $0x4ebcd497 // fsub v23, v4, v28
+	WORD $0x4ea9d7c9 // fsub v9, v30, v9
+	WORD $0x4e3cd49c // fadd v28, v4, v28
+	MOVD $48(R1), R13
+	VLD1R (R13), [V4.S4]
+	MOVD $6, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
+	WORD $0x6e24dfdf // fmul v31, v30, v4
+	FMOVQ F9, 304(R14)
+	MOVD $52(R1), R13
+	VLD1R (R13), [V9.S4]
+	FMOVQ F28, 320(R14)
+	WORD $0x3cec68fc // ldr q28, [x7, x12]
+	WORD $0x4ea9cf9f // fmls v31, v28, v9
+	WORD $0x6e24df84 // fmul v4, v28, v4
+	WORD $0x4e29cfc4 // fmla v4, v30, v9
+	MOVD $176(R1), R13
+	VLD1R (R13), [V9.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e29df9e // fmul v30, v28, v9
+	FMOVQ F7, 336(R14)
+	MOVD $180(R1), R13
+	VLD1R (R13), [V7.S4]
+	FMOVQ F15, 352(R14)
+	WORD $0x3cec68ef // ldr q15, [x7, x12]
+	WORD $0x4ea7cdfe // fmls v30, v15, v7
+	WORD $0x6e29dde9 // fmul v9, v15, v9
+	WORD $0x4e27cf89 // fmla v9, v28, v7
+	WORD $0x4e3ed7e7 // fadd v7, v31, v30
+	WORD $0x4e29d48f // fadd v15, v4, v9
+	WORD $0x4ebed7fe // fsub v30, v31, v30
+	WORD $0x4ea9d489 // fsub v9, v4, v9
+	MOVD $112(R1), R13
+	VLD1R (R13), [V4.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e24df9f // fmul v31, v28, v4
+	FMOVQ F16, 368(R14)
+	MOVD $116(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F27, 384(R14)
+	WORD $0x3cec68fb // ldr q27, [x7, x12]
+	WORD $0x4eb0cf7f // fmls v31, v27, v16
+	WORD $0x6e24df64 // fmul v4, v27, v4
+	WORD $0x4e30cf84 // fmla v4, v28, v16
+	MOVD $240(R1), R13
+	VLD1R (R13), [V16.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68db // ldr q27, [x6, x12]
+	WORD $0x6e30df7c // fmul v28, v27, v16
+	FMOVQ F29, 400(R14)
+	MOVD $244(R1), R13
+	VLD1R (R13), [V29.S4]
+	FMOVQ F17, 416(R14)
+	WORD $0x3cec68f1 // ldr q17, [x7, x12]
+	WORD $0x4ebdce3c // fmls v28, v17, v29
+	WORD $0x6e30de30 // fmul v16, v17, v16
+	WORD $0x4e3dcf70 // fmla v16, v27, v29
+	WORD $0x4e3cd7f1 // fadd v17, v31, v28
+	WORD $0x4e30d49b // fadd v27, v4, v16
+	WORD $0x4ebcd7fc // fsub v28, v31, v28
+	WORD $0x4eb0d490 // fsub v16, v4, v16
+	WORD $0x4e31d4e4 // fadd v4, v7, v17
+	WORD $0x4e3bd5fd // fadd v29, v15, v27
+	WORD $0x4eb1d4f1 // fsub v17, v7, v17
+	WORD $0x4ebbd5fb // fsub v27, v15, v27
+	WORD $0x4e30d7c7 // fadd v7, v30, v16
+	WORD $0x4ebcd52f // fsub v15, v9, v28
+	WORD $0x4eb0d7d0 // fsub v16, v30, v16
+	WORD $0x4e3cd53c // fadd v28, v9, v28
+	MOVD $56(R1), R13
+	VLD1R (R13), [V9.S4]
+	MOVD $7, R12
+	MUL R3, R12
+	WORD $0x3cec68de // ldr q30, [x6, x12]
+	WORD $0x6e29dfdf // fmul v31, v30, v9
+	FMOVQ F16, 432(R14)
+	MOVD $60(R1), R13
+	VLD1R (R13), [V16.S4]
+	FMOVQ F28, 448(R14)
+	WORD $0x3cec68fc // ldr q28, [x7, x12]
+	WORD $0x4eb0cf9f // fmls v31, v28, v16
+	WORD $0x6e29df89 // fmul v9, v28, v9
+	WORD $0x4e30cfc9 // fmla v9, v30, v16
+	MOVD $184(R1), R13
+	VLD1R (R13), [V16.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e30df9e // fmul v30, v28, v16
+	FMOVQ F17, 464(R14)
+	MOVD $188(R1), R13
+	VLD1R (R13), [V17.S4]
+	FMOVQ F27, 480(R14)
+	WORD $0x3cec68fb // ldr q27, [x7, x12]
+	WORD $0x4eb1cf7e // fmls v30, v27, v17
+	WORD $0x6e30df70 // fmul v16, v27, v16
+	WORD $0x4e31cf90 // fmla v16, v28, v17
+	WORD $0x4e3ed7f1 // fadd v17, v31, v30
+	WORD $0x4e30d53b // fadd v27, v9, v16
+	WORD $0x4ebed7fe // fsub v30, v31, v30
+	WORD $0x4eb0d530 // fsub v16, v9, v16
+	MOVD $120(R1), R13
+	VLD1R (R13), [V9.S4]
+	SUB R3<<3, R12
+	WORD $0x3cec68dc // ldr q28, [x6, x12]
+	WORD $0x6e29df9f // fmul v31, v28, v9
+	FMOVQ F23, 496(R14)
+	MOVD $124(R1), R13
+	VLD1R (R13), [V23.S4]
+	FMOVQ F11, 512(R14)
+	WORD $0x3cec68eb // ldr q11, [x7, x12]
+	WORD $0x4eb7cd7f // fmls v31, v11, v23
+	WORD $0x6e29dd69 // fmul v9, v11, v9
+	WORD $0x4e37cf89 // fmla v9, v28, v23
+	MOVD $248(R1), R13
+	VLD1R (R13), [V11.S4]
+	ADD R3<<4, R12
+	WORD $0x3cec68d7 // ldr q23, [x6, x12]
+	WORD $0x6e2bdefc // fmul v28, v23, v11
+	FMOVQ F13, 528(R14)
+	MOVD $252(R1), R13
+	VLD1R (R13), [V13.S4]
+	FMOVQ F7, 544(R14)
+	WORD $0x3cec68e7 // ldr q7, [x7, x12]
+	WORD $0x4eadccfc // fmls v28, v7, v13
+	WORD $0x6e2bdceb // fmul v11, v7, v11
+	WORD $0x4e2dceeb // fmla v11, v23, v13
+	WORD $0x4e3cd7e7 // fadd v7, v31, v28
+	WORD $0x4e2bd52d // fadd v13, v9, v11
+	WORD $0x4ebcd7fc // fsub v28, v31, v28
+	WORD $0x4eabd52b // fsub v11, v9, v11
+	WORD $0x4e27d629 // fadd v9, v17, v7
+	WORD $0x4e2dd777 // fadd v23, v27, v13
+	WORD $0x4ea7d627 // fsub v7, v17, v7
+	WORD $0x4eadd76d // fsub v13, v27, v13
+	WORD $0x4e2bd7d1 // fadd v17, v30, v11
+	WORD $0x4ebcd61b // fsub v27, v16, v28
+	WORD $0x4eabd7cb // fsub v11, v30, v11
+	WORD $0x4e3cd61c // fadd v28, v16, v28
+	WORD $0x4e32d430 // fadd v16, v1, v18
+	WORD $0x4e34d4de // fadd v30, v6, v20
+	WORD $0x4eb2d432 // fsub v18, v1, v18
+	WORD $0x4eb4d4d4 // fsub v20, v6, v20
+	WORD $0x4e24d441 // fadd v1, v2, v4
+	WORD $0x4e3dd6c6 // fadd v6, v22, v29
+	WORD $0x4ea4d444 // fsub v4, v2, v4
+	WORD $0x4ebdd6dd // fsub v29, v22, v29
+	WORD $0x4e21d602 // fadd v2, v16, v1
+	WORD $0x4e26d7d6 // fadd v22, v30, v6
+	WORD $0x4ea1d601 // fsub v1, v16, v1
+	WORD $0x4ea6d7c6 // fsub v6, v30, v6
+	WORD $0x4e3dd650 // fadd v16, v18, v29
+	WORD $0x4ea4d69e // fsub v30, v20, v4
+	WORD $0x4ebdd65d // fsub v29, v18, v29
+	WORD $0x4e24d684 // fadd v4, v20, v4
+	WORD $0x4e2ad412 // fadd v18, v0, v10
+	WORD $0x4e39d5d4 // fadd v20, v14, v25
+	WORD $0x4eaad40a // fsub v10, v0, v10
+	WORD $0x4eb9d5d9 // fsub v25, v14, v25
+	WORD $0x4e29d580 // fadd v0, v12, v9
+	WORD $0x4e37d74e // fadd v14, v26, v23
+	WORD $0x4ea9d589 // fsub v9, v12, v9
+	WORD $0x4eb7d757 // fsub v23, v26, v23
+	WORD $0x4e20d64c // fadd v12, v18, v0
+	WORD $0x4e2ed69a // fadd v26, v20, v14
+	WORD $0x4ea0d640 // fsub v0, v18, v0
+	WORD $0x4eaed68e // fsub v14, v20, v14
+	WORD $0x4e37d552 // fadd v18, v10, v23
+	WORD $0x4ea9d734 // fsub v20, v25, v9
+	WORD $0x4eb7d557 // fsub v23, v10, v23
+	WORD $0x4e29d729 // fadd v9, v25, v9
+	WORD $0x4e2cd44a // fadd v10, v2, v12
+	WORD $0x4e3ad6d9 // fadd v25, v22, v26
+	MOVD $4(R1), R13
+	VLD1R (R13), [V31.S4]
+	FMOVQ F11, 560(R14)
+	VMOV V31.B16, V11.B16
+	WORD $0x4e39cf2b // fmla v11, v25, v25
+	WORD $0x4e2acd4b // fmla v11, v10, v10
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	FMOVQ F11, 0(R6)
+	WORD $0x4eacd44c // fsub v12, v2, v12
+	WORD $0x4ebad6da // fsub v26, v22, v26
+	VMOV V31.B16, V2.B16
 	WORD $0x4e3acf42 // fmla v2, v26, v26
 	WORD $0x4e2ccd82 // fmla v2, v12, v12
 	WORD $0x6ea1f842 // fsqrt v2, v2
@@ -27813,39 +27909,35 @@ loop1:
 	WORD $0x4e34d642 // fadd v2, v18, v20
 	WORD $0x4eb2d692 // fsub v18, v20, v18
 	FMOVQ 256(R15), F10
-	VMOV V16.B16, V12.B16
-	WORD $0x4e2acc4c // fmla v12, v2, v10
-	VMOV V30.B16, V20.B16
-	WORD $0x4e2ace54 // fmla v20, v18, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V22.S4]
-	WORD $0x4e34ce96 // fmla v22, v20, v20
-	WORD $0x4e2ccd96 // fmla v22, v12, v12
-	WORD $0x6ea1fad6 // fsqrt v22, v22
+	VMOV V16.B16, V11.B16
+	WORD $0x4e2acc4b // fmla v11, v2, v10
+	VMOV V30.B16, V12.B16
+	WORD $0x4e2ace4c // fmla v12, v18, v10
+	VMOV V31.B16, V20.B16
+	WORD $0x4e2ccd94 // fmla v20, v12, v12
+	WORD $0x4e2bcd74 // fmla v20, v11, v11
+	WORD $0x6ea1fa94 // fsqrt v20, v20
 	LSL $2, R3, R12
-	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x3cac68d4 // str q20, [x6, x12]
 	WORD $0x4eaacc50 // fmls v16, v2, v10
 	WORD $0x4eaace5e // fmls v30, v18, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
+	VMOV V31.B16, V2.B16
 	WORD $0x4e3ecfc2 // fmla v2, v30, v30
 	WORD $0x4e30ce02 // fmla v2, v16, v16
 	WORD $0x6ea1f842 // fsqrt v2, v2
 	ADD R3<<4, R12
 	WORD $0x3cac68c2 // str q2, [x6, x12]
 	WORD $0x4e2ed422 // fadd v2, v1, v14
-	WORD $0x4ea0d4cc // fsub v12, v6, v0
-	MOVD $4(R1), R13
-	VLD1R (R13), [V16.S4]
-	WORD $0x4e2ccd90 // fmla v16, v12, v12
-	WORD $0x4e22cc50 // fmla v16, v2, v2
-	WORD $0x6ea1fa10 // fsqrt v16, v16
+	WORD $0x4ea0d4cb // fsub v11, v6, v0
+	VMOV V31.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e22cc4c // fmla v12, v2, v2
+	WORD $0x6ea1f98c // fsqrt v12, v12
 	LSL $3, R3, R12
-	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	WORD $0x4eaed42e // fsub v14, v1, v14
 	WORD $0x4e20d4c0 // fadd v0, v6, v0
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	VMOV V31.B16, V1.B16
 	WORD $0x4e20cc01 // fmla v1, v0, v0
 	WORD $0x4e2ecdc1 // fmla v1, v14, v14
 	WORD $0x6ea1f821 // fsqrt v1, v1
@@ -27857,8 +27949,7 @@ loop1:
 	WORD $0x4e2acc01 // fmla v1, v0, v10
 	VMOV V4.B16, V2.B16
 	WORD $0x4eaacd22 // fmls v2, v9, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V6.S4]
+	VMOV V31.B16, V6.B16
 	WORD $0x4e22cc46 // fmla v6, v2, v2
 	WORD $0x4e21cc26 // fmla v6, v1, v1
 	WORD $0x6ea1f8c6 // fsqrt v6, v6
@@ -27867,8 +27958,7 @@ loop1:
 	WORD $0x3cac68c6 // str q6, [x6, x12]
 	WORD $0x4eaacc1d // fmls v29, v0, v10
 	WORD $0x4e2acd24 // fmla v4, v9, v10
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	VMOV V31.B16, V0.B16
 	WORD $0x4e24cc80 // fmla v0, v4, v4
 	WORD $0x4e3dcfa0 // fmla v0, v29, v29
 	WORD $0x6ea1f800 // fsqrt v0, v0
@@ -27891,147 +27981,139 @@ loop1:
 	WORD $0x4e20ccc8 // fmla v8, v6, v0
 	WORD $0x4ea0cde6 // fmls v6, v15, v0
 	WORD $0x4e28d489 // fadd v9, v4, v8
-	WORD $0x4ea6d6ac // fsub v12, v21, v6
+	WORD $0x4ea6d6ab // fsub v11, v21, v6
 	WORD $0x4ea8d488 // fsub v8, v4, v8
 	WORD $0x4e26d6a6 // fadd v6, v21, v6
 	FMOVQ 1104(R15), F4
-	VMOV V1.B16, V14.B16
-	WORD $0x4e24cd2e // fmla v14, v9, v4
-	VMOV V2.B16, V15.B16
-	WORD $0x4e24cd8f // fmla v15, v12, v4
+	VMOV V1.B16, V12.B16
+	WORD $0x4e24cd2c // fmla v12, v9, v4
+	VMOV V2.B16, V14.B16
+	WORD $0x4e24cd6e // fmla v14, v11, v4
 	WORD $0x4ea4cd21 // fmls v1, v9, v4
-	WORD $0x4ea4cd82 // fmls v2, v12, v4
+	WORD $0x4ea4cd62 // fmls v2, v11, v4
 	VMOV V3.B16, V9.B16
 	WORD $0x4e24ccc9 // fmla v9, v6, v4
-	VMOV V5.B16, V12.B16
-	WORD $0x4ea4cd0c // fmls v12, v8, v4
+	VMOV V5.B16, V11.B16
+	WORD $0x4ea4cd0b // fmls v11, v8, v4
 	WORD $0x4ea4ccc3 // fmls v3, v6, v4
 	WORD $0x4e24cd05 // fmla v5, v8, v4
 	FMOVQ 512(R14), F6
 	FMOVQ 6288(R15), F8
-	FMOVQ 528(R14), F16
-	VMOV V6.B16, V18.B16
-	WORD $0x4e28ce12 // fmla v18, v16, v8
-	WORD $0x4ea8ccd0 // fmls v16, v6, v8
+	FMOVQ 528(R14), F15
+	VMOV V6.B16, V16.B16
+	WORD $0x4e28cdf0 // fmla v16, v15, v8
+	WORD $0x4ea8cccf // fmls v15, v6, v8
 	FMOVQ 496(R14), F6
-	FMOVQ 6304(R15), F19
-	FMOVQ 416(R14), F20
-	VMOV V6.B16, V21.B16
-	WORD $0x4e33ce95 // fmla v21, v20, v19
-	WORD $0x4eb3ccd4 // fmls v20, v6, v19
+	FMOVQ 6304(R15), F18
+	FMOVQ 416(R14), F19
+	VMOV V6.B16, V20.B16
+	WORD $0x4e32ce74 // fmla v20, v19, v18
+	WORD $0x4eb2ccd3 // fmls v19, v6, v18
 	FMOVQ 6320(R15), F6
-	VMOV V18.B16, V22.B16
-	WORD $0x4e26ceb6 // fmla v22, v21, v6
-	VMOV V16.B16, V23.B16
-	WORD $0x4ea6ce97 // fmls v23, v20, v6
-	WORD $0x4ea6ceb2 // fmls v18, v21, v6
-	WORD $0x4e26ce90 // fmla v16, v20, v6
-	FMOVQ 384(R14), F20
-	FMOVQ 400(R14), F21
-	VMOV V20.B16, V24.B16
-	WORD $0x4e33ceb8 // fmla v24, v21, v19
-	WORD $0x4eb3ce95 // fmls v21, v20, v19
-	VMOV V27.B16, V20.B16
-	WORD $0x4e28ce34 // fmla v20, v17, v8
+	VMOV V16.B16, V21.B16
+	WORD $0x4e26ce95 // fmla v21, v20, v6
+	VMOV V15.B16, V22.B16
+	WORD $0x4ea6ce76 // fmls v22, v19, v6
+	WORD $0x4ea6ce90 // fmls v16, v20, v6
+	WORD $0x4e26ce6f // fmla v15, v19, v6
+	FMOVQ 384(R14), F19
+	FMOVQ 400(R14), F20
+	VMOV V19.B16, V23.B16
+	WORD $0x4e32ce97 // fmla v23, v20, v18
+	WORD $0x4eb2ce74 // fmls v20, v19, v18
+	VMOV V27.B16, V19.B16
+	WORD $0x4e28ce33 // fmla v19, v17, v8
 	WORD $0x4ea8cf71 // fmls v17, v27, v8
-	VMOV V20.B16, V25.B16
-	WORD $0x4e26cf19 // fmla v25, v24, v6
-	VMOV V17.B16, V26.B16
-	WORD $0x4ea6ceba // fmls v26, v21, v6
-	WORD $0x4ea6cf14 // fmls v20, v24, v6
-	WORD $0x4e26ceb1 // fmla v17, v21, v6
-	WORD $0x4e39d6d5 // fadd v21, v22, v25
-	WORD $0x4ebad6f8 // fsub v24, v23, v26
-	WORD $0x4eb9d6d9 // fsub v25, v22, v25
-	WORD $0x4e3ad6fa // fadd v26, v23, v26
-	WORD $0x4e31d656 // fadd v22, v18, v17
-	WORD $0x4e34d617 // fadd v23, v16, v20
-	WORD $0x4eb1d651 // fsub v17, v18, v17
-	WORD $0x4eb4d614 // fsub v20, v16, v20
-	FMOVQ 6336(R15), F16
-	VMOV V14.B16, V18.B16
-	WORD $0x4e30ceb2 // fmla v18, v21, v16
-	VMOV V15.B16, V27.B16
-	WORD $0x4e30cf1b // fmla v27, v24, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V29.S4]
-	WORD $0x4e3bcf7d // fmla v29, v27, v27
-	WORD $0x4e32ce5d // fmla v29, v18, v18
-	WORD $0x6ea1fbbd // fsqrt v29, v29
-	WORD $0x3ca368dd // str q29, [x6, x3]
-	WORD $0x4eb0ceae // fmls v14, v21, v16
-	WORD $0x4eb0cf0f // fmls v15, v24, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V18.S4]
-	WORD $0x4e2fcdf2 // fmla v18, v15, v15
-	WORD $0x4e2ecdd2 // fmla v18, v14, v14
-	WORD $0x6ea1fa52 // fsqrt v18, v18
+	VMOV V19.B16, V24.B16
+	WORD $0x4e26cef8 // fmla v24, v23, v6
+	VMOV V17.B16, V25.B16
+	WORD $0x4ea6ce99 // fmls v25, v20, v6
+	WORD $0x4ea6cef3 // fmls v19, v23, v6
+	WORD $0x4e26ce91 // fmla v17, v20, v6
+	WORD $0x4e38d6b4 // fadd v20, v21, v24
+	WORD $0x4eb9d6d7 // fsub v23, v22, v25
+	WORD $0x4eb8d6b8 // fsub v24, v21, v24
+	WORD $0x4e39d6d9 // fadd v25, v22, v25
+	WORD $0x4e31d615 // fadd v21, v16, v17
+	WORD $0x4e33d5f6 // fadd v22, v15, v19
+	WORD $0x4eb1d611 // fsub v17, v16, v17
+	WORD $0x4eb3d5f3 // fsub v19, v15, v19
+	FMOVQ 6336(R15), F15
+	VMOV V12.B16, V16.B16
+	WORD $0x4e2fce90 // fmla v16, v20, v15
+	VMOV V14.B16, V26.B16
+	WORD $0x4e2fcefa // fmla v26, v23, v15
+	VMOV V31.B16, V27.B16
+	WORD $0x4e3acf5b // fmla v27, v26, v26
+	WORD $0x4e30ce1b // fmla v27, v16, v16
+	WORD $0x6ea1fb7b // fsqrt v27, v27
+	WORD $0x3ca368db // str q27, [x6, x3]
+	WORD $0x4eafce8c // fmls v12, v20, v15
+	WORD $0x4eafceee // fmls v14, v23, v15
+	VMOV V31.B16, V16.B16
+	WORD $0x4e2ecdd0 // fmla v16, v14, v14
+	WORD $0x4e2ccd90 // fmla v16, v12, v12
+	WORD $0x6ea1fa10 // fsqrt v16, v16
 	MOVD $17, R12
 	MUL R3, R12
-	WORD $0x3cac68d2 // str q18, [x6, x12]
-	WORD $0x4e37d6ce // fadd v14, v22, v23
-	WORD $0x4eb6d6f6 // fsub v22, v23, v22
-	FMOVQ 6352(R15), F15
-	VMOV V9.B16, V18.B16
-	WORD $0x4e2fcdd2 // fmla v18, v14, v15
-	VMOV V12.B16, V21.B16
-	WORD $0x4e2fced5 // fmla v21, v22, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V23.S4]
-	WORD $0x4e35ceb7 // fmla v23, v21, v21
-	WORD $0x4e32ce57 // fmla v23, v18, v18
-	WORD $0x6ea1faf7 // fsqrt v23, v23
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4e36d6ac // fadd v12, v21, v22
+	WORD $0x4eb5d6d5 // fsub v21, v22, v21
+	FMOVQ 6352(R15), F14
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2ecd90 // fmla v16, v12, v14
+	VMOV V11.B16, V20.B16
+	WORD $0x4e2eceb4 // fmla v20, v21, v14
+	VMOV V31.B16, V22.B16
+	WORD $0x4e34ce96 // fmla v22, v20, v20
+	WORD $0x4e30ce16 // fmla v22, v16, v16
+	WORD $0x6ea1fad6 // fsqrt v22, v22
 	MOVD $5, R12
 	MUL R3, R12
-	WORD $0x3cac68d7 // str q23, [x6, x12]
-	WORD $0x4eafcdc9 // fmls v9, v14, v15
-	WORD $0x4eafcecc // fmls v12, v22, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V14.S4]
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	WORD $0x4e29cd2e // fmla v14, v9, v9
-	WORD $0x6ea1f9ce // fsqrt v14, v14
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x4eaecd89 // fmls v9, v12, v14
+	WORD $0x4eaeceab // fmls v11, v21, v14
+	VMOV V31.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	WORD $0x6ea1f98c // fsqrt v12, v12
 	ADD R3<<4, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
+	WORD $0x3cac68cc // str q12, [x6, x12]
 	VMOV V1.B16, V9.B16
-	WORD $0x4e30cf49 // fmla v9, v26, v16
-	VMOV V2.B16, V12.B16
-	WORD $0x4eb0cf2c // fmls v12, v25, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V14.S4]
-	WORD $0x4e2ccd8e // fmla v14, v12, v12
-	WORD $0x4e29cd2e // fmla v14, v9, v9
-	WORD $0x6ea1f9ce // fsqrt v14, v14
+	WORD $0x4e2fcf29 // fmla v9, v25, v15
+	VMOV V2.B16, V11.B16
+	WORD $0x4eafcf0b // fmls v11, v24, v15
+	VMOV V31.B16, V12.B16
+	WORD $0x4e2bcd6c // fmla v12, v11, v11
+	WORD $0x4e29cd2c // fmla v12, v9, v9
+	WORD $0x6ea1f98c // fsqrt v12, v12
 	MOVD $9, R12
 	MUL R3, R12
-	WORD $0x3cac68ce // str q14, [x6, x12]
-	WORD $0x4eb0cf41 // fmls v1, v26, v16
-	WORD $0x4e30cf22 // fmla v2, v25, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V9.S4]
+	WORD $0x3cac68cc // str q12, [x6, x12]
+	WORD $0x4eafcf21 // fmls v1, v25, v15
+	WORD $0x4e2fcf02 // fmla v2, v24, v15
+	VMOV V31.B16, V9.B16
 	WORD $0x4e22cc49 // fmla v9, v2, v2
 	WORD $0x4e21cc29 // fmla v9, v1, v1
 	WORD $0x6ea1f929 // fsqrt v9, v9
 	ADD R3<<4, R12
 	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4eb1d681 // fsub v1, v20, v17
-	WORD $0x4e34d634 // fadd v20, v17, v20
+	WORD $0x4eb1d661 // fsub v1, v19, v17
+	WORD $0x4e33d633 // fadd v19, v17, v19
 	VMOV V3.B16, V2.B16
-	WORD $0x4e2fcc22 // fmla v2, v1, v15
+	WORD $0x4e2ecc22 // fmla v2, v1, v14
 	VMOV V5.B16, V9.B16
-	WORD $0x4eafce89 // fmls v9, v20, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V12.S4]
-	WORD $0x4e29cd2c // fmla v12, v9, v9
-	WORD $0x4e22cc4c // fmla v12, v2, v2
-	WORD $0x6ea1f98c // fsqrt v12, v12
+	WORD $0x4eaece69 // fmls v9, v19, v14
+	VMOV V31.B16, V11.B16
+	WORD $0x4e29cd2b // fmla v11, v9, v9
+	WORD $0x4e22cc4b // fmla v11, v2, v2
+	WORD $0x6ea1f96b // fsqrt v11, v11
 	MOVD $13, R12
 	MUL R3, R12
-	WORD $0x3cac68cc // str q12, [x6, x12]
-	WORD $0x4eafcc23 // fmls v3, v1, v15
-	WORD $0x4e2fce85 // fmla v5, v20, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V1.S4]
+	WORD $0x3cac68cb // str q11, [x6, x12]
+	WORD $0x4eaecc23 // fmls v3, v1, v14
+	WORD $0x4e2ece65 // fmla v5, v19, v14
+	VMOV V31.B16, V1.B16
 	WORD $0x4e25cca1 // fmla v1, v5, v5
 	WORD $0x4e23cc61 // fmla v1, v3, v3
 	WORD $0x6ea1f821 // fsqrt v1, v1
@@ -28042,150 +28124,142 @@ loop1:
 	WORD $0x4e21d443 // fadd v3, v2, v1
 	FMOVQ 272(R14), F5
 	FMOVQ 256(R14), F9
-	WORD $0x4ea5d52c // fsub v12, v9, v5
+	WORD $0x4ea5d52b // fsub v11, v9, v5
 	WORD $0x4ea1d441 // fsub v1, v2, v1
 	WORD $0x4e25d525 // fadd v5, v9, v5
 	FMOVQ 240(R14), F2
 	FMOVQ 224(R14), F9
-	WORD $0x4e22d52e // fadd v14, v9, v2
+	WORD $0x4e22d52c // fadd v12, v9, v2
 	WORD $0x4ea9d449 // fsub v9, v2, v9
 	FMOVQ 464(R14), F2
-	FMOVQ 480(R14), F17
-	WORD $0x4ea2d632 // fsub v18, v17, v2
-	WORD $0x4e31d451 // fadd v17, v2, v17
-	WORD $0x4e32d5c2 // fadd v2, v14, v18
-	WORD $0x4eb1d534 // fsub v20, v9, v17
-	WORD $0x4eb2d5d2 // fsub v18, v14, v18
-	WORD $0x4e31d531 // fadd v17, v9, v17
+	FMOVQ 480(R14), F16
+	WORD $0x4ea2d611 // fsub v17, v16, v2
+	WORD $0x4e30d450 // fadd v16, v2, v16
+	WORD $0x4e31d582 // fadd v2, v12, v17
+	WORD $0x4eb0d533 // fsub v19, v9, v16
+	WORD $0x4eb1d591 // fsub v17, v12, v17
+	WORD $0x4e30d530 // fadd v16, v9, v16
 	VMOV V3.B16, V9.B16
 	WORD $0x4e2acc49 // fmla v9, v2, v10
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2ace8e // fmla v14, v20, v10
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2ace6c // fmla v12, v19, v10
 	WORD $0x4eaacc43 // fmls v3, v2, v10
-	WORD $0x4eaace8c // fmls v12, v20, v10
+	WORD $0x4eaace6b // fmls v11, v19, v10
 	VMOV V1.B16, V2.B16
-	WORD $0x4e2ace22 // fmla v2, v17, v10
-	VMOV V5.B16, V20.B16
-	WORD $0x4eaace54 // fmls v20, v18, v10
-	WORD $0x4eaace21 // fmls v1, v17, v10
-	WORD $0x4e2ace45 // fmla v5, v18, v10
-	FMOVQ 160(R14), F17
-	FMOVQ 208(R14), F18
-	VMOV V17.B16, V21.B16
-	WORD $0x4e20ce55 // fmla v21, v18, v0
-	WORD $0x4ea0ce32 // fmls v18, v17, v0
-	FMOVQ 352(R14), F17
-	FMOVQ 336(R14), F22
-	VMOV V17.B16, V23.B16
-	WORD $0x4ea0ced7 // fmls v23, v22, v0
-	WORD $0x4e20ce36 // fmla v22, v17, v0
-	WORD $0x4e37d6b1 // fadd v17, v21, v23
-	WORD $0x4eb6d658 // fsub v24, v18, v22
-	WORD $0x4eb7d6b7 // fsub v23, v21, v23
-	WORD $0x4e36d656 // fadd v22, v18, v22
-	FMOVQ 144(R14), F18
-	FMOVQ 128(R14), F21
-	VMOV V18.B16, V25.B16
-	WORD $0x4e20ceb9 // fmla v25, v21, v0
-	WORD $0x4ea0ce55 // fmls v21, v18, v0
-	VMOV V7.B16, V18.B16
-	WORD $0x4ea0cdb2 // fmls v18, v13, v0
+	WORD $0x4e2ace02 // fmla v2, v16, v10
+	VMOV V5.B16, V19.B16
+	WORD $0x4eaace33 // fmls v19, v17, v10
+	WORD $0x4eaace01 // fmls v1, v16, v10
+	WORD $0x4e2ace25 // fmla v5, v17, v10
+	FMOVQ 160(R14), F16
+	FMOVQ 208(R14), F17
+	VMOV V16.B16, V20.B16
+	WORD $0x4e20ce34 // fmla v20, v17, v0
+	WORD $0x4ea0ce11 // fmls v17, v16, v0
+	FMOVQ 352(R14), F16
+	FMOVQ 336(R14), F21
+	VMOV V16.B16, V22.B16
+	WORD $0x4ea0ceb6 // fmls v22, v21, v0
+	WORD $0x4e20ce15 // fmla v21, v16, v0
+	WORD $0x4e36d690 // fadd v16, v20, v22
+	WORD $0x4eb5d637 // fsub v23, v17, v21
+	WORD $0x4eb6d696 // fsub v22, v20, v22
+	WORD $0x4e35d635 // fadd v21, v17, v21
+	FMOVQ 144(R14), F17
+	FMOVQ 128(R14), F20
+	VMOV V17.B16, V24.B16
+	WORD $0x4e20ce98 // fmla v24, v20, v0
+	WORD $0x4ea0ce34 // fmls v20, v17, v0
+	VMOV V7.B16, V17.B16
+	WORD $0x4ea0cdb1 // fmls v17, v13, v0
 	WORD $0x4e20cced // fmla v13, v7, v0
-	WORD $0x4eb2d727 // fsub v7, v25, v18
-	WORD $0x4e2dd6ba // fadd v26, v21, v13
-	WORD $0x4e32d732 // fadd v18, v25, v18
-	WORD $0x4eadd6ad // fsub v13, v21, v13
-	WORD $0x4e27d635 // fadd v21, v17, v7
-	WORD $0x4ebad719 // fsub v25, v24, v26
-	WORD $0x4ea7d627 // fsub v7, v17, v7
-	WORD $0x4e3ad71a // fadd v26, v24, v26
-	WORD $0x4eadd6f1 // fsub v17, v23, v13
-	WORD $0x4eb2d6d8 // fsub v24, v22, v18
-	WORD $0x4e2dd6ed // fadd v13, v23, v13
-	WORD $0x4e32d6d2 // fadd v18, v22, v18
-	VMOV V9.B16, V22.B16
-	WORD $0x4e24ceb6 // fmla v22, v21, v4
-	VMOV V14.B16, V23.B16
-	WORD $0x4e24cf37 // fmla v23, v25, v4
-	MOVD $4(R1), R13
-	VLD1R (R13), [V27.S4]
-	WORD $0x4e37cefb // fmla v27, v23, v23
-	WORD $0x4e36cedb // fmla v27, v22, v22
-	WORD $0x6ea1fb7b // fsqrt v27, v27
+	WORD $0x4eb1d707 // fsub v7, v24, v17
+	WORD $0x4e2dd699 // fadd v25, v20, v13
+	WORD $0x4e31d711 // fadd v17, v24, v17
+	WORD $0x4eadd68d // fsub v13, v20, v13
+	WORD $0x4e27d614 // fadd v20, v16, v7
+	WORD $0x4eb9d6f8 // fsub v24, v23, v25
+	WORD $0x4ea7d607 // fsub v7, v16, v7
+	WORD $0x4e39d6f9 // fadd v25, v23, v25
+	WORD $0x4eadd6d0 // fsub v16, v22, v13
+	WORD $0x4eb1d6b7 // fsub v23, v21, v17
+	WORD $0x4e2dd6cd // fadd v13, v22, v13
+	WORD $0x4e31d6b1 // fadd v17, v21, v17
+	VMOV V9.B16, V21.B16
+	WORD $0x4e24ce95 // fmla v21, v20, v4
+	VMOV V12.B16, V22.B16
+	WORD $0x4e24cf16 // fmla v22, v24, v4
+	VMOV V31.B16, V26.B16
+	WORD $0x4e36ceda // fmla v26, v22, v22
+	WORD $0x4e35ceba // fmla v26, v21, v21
+	WORD $0x6ea1fb5a // fsqrt v26, v26
 	LSL $1, R3, R12
-	WORD $0x3cac68db // str q27, [x6, x12]
-	WORD $0x4ea4cea9 // fmls v9, v21, v4
-	WORD $0x4ea4cf2e // fmls v14, v25, v4
-	MOVD $4(R1), R13
-	VLD1R (R13), [V21.S4]
-	WORD $0x4e2ecdd5 // fmla v21, v14, v14
-	WORD $0x4e29cd35 // fmla v21, v9, v9
-	WORD $0x6ea1fab5 // fsqrt v21, v21
+	WORD $0x3cac68da // str q26, [x6, x12]
+	WORD $0x4ea4ce89 // fmls v9, v20, v4
+	WORD $0x4ea4cf0c // fmls v12, v24, v4
+	VMOV V31.B16, V20.B16
+	WORD $0x4e2ccd94 // fmla v20, v12, v12
+	WORD $0x4e29cd34 // fmla v20, v9, v9
+	WORD $0x6ea1fa94 // fsqrt v20, v20
 	ADD R3<<4, R12
-	WORD $0x3cac68d5 // str q21, [x6, x12]
-	WORD $0x4e38d629 // fadd v9, v17, v24
-	WORD $0x4eb1d711 // fsub v17, v24, v17
-	FMOVQ 6368(R15), F14
-	VMOV V2.B16, V21.B16
-	WORD $0x4e2ecd35 // fmla v21, v9, v14
-	VMOV V20.B16, V22.B16
-	WORD $0x4e2ece36 // fmla v22, v17, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V23.S4]
-	WORD $0x4e36ced7 // fmla v23, v22, v22
-	WORD $0x4e35ceb7 // fmla v23, v21, v21
-	WORD $0x6ea1faf7 // fsqrt v23, v23
+	WORD $0x3cac68d4 // str q20, [x6, x12]
+	WORD $0x4e37d609 // fadd v9, v16, v23
+	WORD $0x4eb0d6f0 // fsub v16, v23, v16
+	FMOVQ 6368(R15), F12
+	VMOV V2.B16, V20.B16
+	WORD $0x4e2ccd34 // fmla v20, v9, v12
+	VMOV V19.B16, V21.B16
+	WORD $0x4e2cce15 // fmla v21, v16, v12
+	VMOV V31.B16, V22.B16
+	WORD $0x4e35ceb6 // fmla v22, v21, v21
+	WORD $0x4e34ce96 // fmla v22, v20, v20
+	WORD $0x6ea1fad6 // fsqrt v22, v22
 	MOVD $6, R12
 	MUL R3, R12
-	WORD $0x3cac68d7 // str q23, [x6, x12]
-	WORD $0x4eaecd22 // fmls v2, v9, v14
-	WORD $0x4eaece34 // fmls v20, v17, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V9.S4]
-	WORD $0x4e34ce89 // fmla v9, v20, v20
+	WORD $0x3cac68d6 // str q22, [x6, x12]
+	WORD $0x4eaccd22 // fmls v2, v9, v12
+	WORD $0x4eacce13 // fmls v19, v16, v12
+	VMOV V31.B16, V9.B16
+	WORD $0x4e33ce69 // fmla v9, v19, v19
 	WORD $0x4e22cc49 // fmla v9, v2, v2
 	WORD $0x6ea1f929 // fsqrt v9, v9
 	ADD R3<<4, R12
 	WORD $0x3cac68c9 // str q9, [x6, x12]
 	VMOV V3.B16, V2.B16
-	WORD $0x4e24cf42 // fmla v2, v26, v4
-	VMOV V12.B16, V9.B16
+	WORD $0x4e24cf22 // fmla v2, v25, v4
+	VMOV V11.B16, V9.B16
 	WORD $0x4ea4cce9 // fmls v9, v7, v4
-	MOVD $4(R1), R13
-	VLD1R (R13), [V17.S4]
-	WORD $0x4e29cd31 // fmla v17, v9, v9
-	WORD $0x4e22cc51 // fmla v17, v2, v2
-	WORD $0x6ea1fa31 // fsqrt v17, v17
+	VMOV V31.B16, V16.B16
+	WORD $0x4e29cd30 // fmla v16, v9, v9
+	WORD $0x4e22cc50 // fmla v16, v2, v2
+	WORD $0x6ea1fa10 // fsqrt v16, v16
 	MOVD $10, R12
 	MUL R3, R12
-	WORD $0x3cac68d1 // str q17, [x6, x12]
-	WORD $0x4ea4cf43 // fmls v3, v26, v4
-	WORD $0x4e24ccec // fmla v12, v7, v4
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
-	WORD $0x4e2ccd82 // fmla v2, v12, v12
+	WORD $0x3cac68d0 // str q16, [x6, x12]
+	WORD $0x4ea4cf23 // fmls v3, v25, v4
+	WORD $0x4e24cceb // fmla v11, v7, v4
+	VMOV V31.B16, V2.B16
+	WORD $0x4e2bcd62 // fmla v2, v11, v11
 	WORD $0x4e23cc62 // fmla v2, v3, v3
 	WORD $0x6ea1f842 // fsqrt v2, v2
 	ADD R3<<4, R12
 	WORD $0x3cac68c2 // str q2, [x6, x12]
-	WORD $0x4eadd642 // fsub v2, v18, v13
-	WORD $0x4e32d5b2 // fadd v18, v13, v18
+	WORD $0x4eadd622 // fsub v2, v17, v13
+	WORD $0x4e31d5b1 // fadd v17, v13, v17
 	VMOV V1.B16, V3.B16
-	WORD $0x4e2ecc43 // fmla v3, v2, v14
+	WORD $0x4e2ccc43 // fmla v3, v2, v12
 	VMOV V5.B16, V7.B16
-	WORD $0x4eaece47 // fmls v7, v18, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V9.S4]
+	WORD $0x4eacce27 // fmls v7, v17, v12
+	VMOV V31.B16, V9.B16
 	WORD $0x4e27cce9 // fmla v9, v7, v7
 	WORD $0x4e23cc69 // fmla v9, v3, v3
 	WORD $0x6ea1f929 // fsqrt v9, v9
 	MOVD $14, R12
 	MUL R3, R12
 	WORD $0x3cac68c9 // str q9, [x6, x12]
-	WORD $0x4eaecc41 // fmls v1, v2, v14
-	WORD $0x4e2ece45 // fmla v5, v18, v14
-	MOVD $4(R1), R13
-	VLD1R (R13), [V2.S4]
+	WORD $0x4eaccc41 // fmls v1, v2, v12
+	WORD $0x4e2cce25 // fmla v5, v17, v12
+	VMOV V31.B16, V2.B16
 	WORD $0x4e25cca2 // fmla v2, v5, v5
 	WORD $0x4e21cc22 // fmla v2, v1, v1
 	WORD $0x6ea1f842 // fsqrt v2, v2
@@ -28209,18 +28283,18 @@ loop1:
 	WORD $0x4e20cc6a // fmla v10, v3, v0
 	WORD $0x4ea0cc43 // fmls v3, v2, v0
 	FMOVQ 432(R14), F2
-	FMOVQ 448(R14), F12
-	VMOV V2.B16, V13.B16
-	WORD $0x4e20cd8d // fmla v13, v12, v0
-	WORD $0x4ea0cc4c // fmls v12, v2, v0
-	WORD $0x4eaad5a0 // fsub v0, v13, v10
-	WORD $0x4e23d582 // fadd v2, v12, v3
-	WORD $0x4e2ad5aa // fadd v10, v13, v10
-	WORD $0x4ea3d583 // fsub v3, v12, v3
-	VMOV V5.B16, V12.B16
-	WORD $0x4ea4cc0c // fmls v12, v0, v4
-	VMOV V9.B16, V13.B16
-	WORD $0x4ea4cc4d // fmls v13, v2, v4
+	FMOVQ 448(R14), F11
+	VMOV V2.B16, V12.B16
+	WORD $0x4e20cd6c // fmla v12, v11, v0
+	WORD $0x4ea0cc4b // fmls v11, v2, v0
+	WORD $0x4eaad580 // fsub v0, v12, v10
+	WORD $0x4e23d562 // fadd v2, v11, v3
+	WORD $0x4e2ad58a // fadd v10, v12, v10
+	WORD $0x4ea3d563 // fsub v3, v11, v3
+	VMOV V5.B16, V11.B16
+	WORD $0x4ea4cc0b // fmls v11, v0, v4
+	VMOV V9.B16, V12.B16
+	WORD $0x4ea4cc4c // fmls v12, v2, v4
 	WORD $0x4e24cc05 // fmla v5, v0, v4
 	WORD $0x4e24cc49 // fmla v9, v2, v4
 	VMOV V1.B16, V0.B16
@@ -28232,129 +28306,121 @@ loop1:
 	FMOVQ 0(R14), F3
 	FMOVQ 16(R14), F4
 	VMOV V3.B16, V10.B16
-	WORD $0x4e33cc8a // fmla v10, v4, v19
-	WORD $0x4eb3cc64 // fmls v4, v3, v19
+	WORD $0x4e32cc8a // fmla v10, v4, v18
+	WORD $0x4eb2cc64 // fmls v4, v3, v18
 	FMOVQ 304(R14), F3
-	FMOVQ 320(R14), F14
-	VMOV V3.B16, V17.B16
-	WORD $0x4ea8cdd1 // fmls v17, v14, v8
-	WORD $0x4e28cc6e // fmla v14, v3, v8
-	VMOV V17.B16, V3.B16
+	FMOVQ 320(R14), F13
+	VMOV V3.B16, V16.B16
+	WORD $0x4ea8cdb0 // fmls v16, v13, v8
+	WORD $0x4e28cc6d // fmla v13, v3, v8
+	VMOV V16.B16, V3.B16
 	WORD $0x4ea6cd43 // fmls v3, v10, v6
-	VMOV V14.B16, V18.B16
-	WORD $0x4ea6cc92 // fmls v18, v4, v6
-	WORD $0x4e26cd51 // fmla v17, v10, v6
-	WORD $0x4e26cc8e // fmla v14, v4, v6
+	VMOV V13.B16, V17.B16
+	WORD $0x4ea6cc91 // fmls v17, v4, v6
+	WORD $0x4e26cd50 // fmla v16, v10, v6
+	WORD $0x4e26cc8d // fmla v13, v4, v6
 	FMOVQ 64(R14), F4
 	FMOVQ 48(R14), F10
-	VMOV V4.B16, V20.B16
-	WORD $0x4ea8cd54 // fmls v20, v10, v8
+	VMOV V4.B16, V19.B16
+	WORD $0x4ea8cd53 // fmls v19, v10, v8
 	WORD $0x4e28cc8a // fmla v10, v4, v8
-	VMOV V28.B16, V4.B16
-	WORD $0x4e33cd64 // fmla v4, v11, v19
-	WORD $0x4eb3cf8b // fmls v11, v28, v19
-	VMOV V20.B16, V8.B16
-	WORD $0x4ea6cc88 // fmls v8, v4, v6
-	VMOV V10.B16, V19.B16
-	WORD $0x4ea6cd73 // fmls v19, v11, v6
-	WORD $0x4e26cc94 // fmla v20, v4, v6
-	WORD $0x4e26cd6a // fmla v10, v11, v6
-	WORD $0x4ea3d504 // fsub v4, v8, v3
-	WORD $0x4e32d666 // fadd v6, v19, v18
-	WORD $0x4e23d503 // fadd v3, v8, v3
-	WORD $0x4eb2d672 // fsub v18, v19, v18
-	WORD $0x4eb1d548 // fsub v8, v10, v17
-	WORD $0x4eaed68b // fsub v11, v20, v14
-	WORD $0x4e31d551 // fadd v17, v10, v17
-	WORD $0x4e2ed68e // fadd v14, v20, v14
-	VMOV V12.B16, V10.B16
-	WORD $0x4e30cc8a // fmla v10, v4, v16
-	VMOV V13.B16, V19.B16
-	WORD $0x4eb0ccd3 // fmls v19, v6, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V20.S4]
+	FMOVQ 560(R14), F4
+	VMOV V28.B16, V8.B16
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4eb2cf84 // fmls v4, v28, v18
+	VMOV V19.B16, V18.B16
+	WORD $0x4ea6cd12 // fmls v18, v8, v6
+	VMOV V10.B16, V20.B16
+	WORD $0x4ea6cc94 // fmls v20, v4, v6
+	WORD $0x4e26cd13 // fmla v19, v8, v6
+	WORD $0x4e26cc8a // fmla v10, v4, v6
+	WORD $0x4ea3d644 // fsub v4, v18, v3
+	WORD $0x4e31d686 // fadd v6, v20, v17
+	WORD $0x4e23d643 // fadd v3, v18, v3
+	WORD $0x4eb1d691 // fsub v17, v20, v17
+	WORD $0x4eb0d548 // fsub v8, v10, v16
+	WORD $0x4eadd672 // fsub v18, v19, v13
+	WORD $0x4e30d550 // fadd v16, v10, v16
+	WORD $0x4e2dd66d // fadd v13, v19, v13
+	VMOV V11.B16, V10.B16
+	WORD $0x4e2fcc8a // fmla v10, v4, v15
+	VMOV V12.B16, V19.B16
+	WORD $0x4eafccd3 // fmls v19, v6, v15
+	VMOV V31.B16, V20.B16
 	WORD $0x4e33ce74 // fmla v20, v19, v19
 	WORD $0x4e2acd54 // fmla v20, v10, v10
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	MOVD $3, R12
 	MUL R3, R12
 	WORD $0x3cac68d4 // str q20, [x6, x12]
-	WORD $0x4eb0cc8c // fmls v12, v4, v16
-	WORD $0x4e30cccd // fmla v13, v6, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
-	WORD $0x4e2dcda4 // fmla v4, v13, v13
+	WORD $0x4eafcc8b // fmls v11, v4, v15
+	WORD $0x4e2fcccc // fmla v12, v6, v15
+	VMOV V31.B16, V4.B16
 	WORD $0x4e2ccd84 // fmla v4, v12, v12
+	WORD $0x4e2bcd64 // fmla v4, v11, v11
 	WORD $0x6ea1f884 // fsqrt v4, v4
 	ADD R3<<4, R12
 	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4e2bd504 // fadd v4, v8, v11
-	WORD $0x4ea8d568 // fsub v8, v11, v8
+	WORD $0x4e32d504 // fadd v4, v8, v18
+	WORD $0x4ea8d648 // fsub v8, v18, v8
 	VMOV V0.B16, V6.B16
-	WORD $0x4eafcc86 // fmls v6, v4, v15
+	WORD $0x4eaecc86 // fmls v6, v4, v14
 	VMOV V2.B16, V10.B16
-	WORD $0x4eafcd0a // fmls v10, v8, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V11.S4]
+	WORD $0x4eaecd0a // fmls v10, v8, v14
+	VMOV V31.B16, V11.B16
 	WORD $0x4e2acd4b // fmla v11, v10, v10
 	WORD $0x4e26cccb // fmla v11, v6, v6
 	WORD $0x6ea1f96b // fsqrt v11, v11
 	MOVD $7, R12
 	MUL R3, R12
 	WORD $0x3cac68cb // str q11, [x6, x12]
-	WORD $0x4e2fcc80 // fmla v0, v4, v15
-	WORD $0x4e2fcd02 // fmla v2, v8, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
+	WORD $0x4e2ecc80 // fmla v0, v4, v14
+	WORD $0x4e2ecd02 // fmla v2, v8, v14
+	VMOV V31.B16, V4.B16
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x4e20cc04 // fmla v4, v0, v0
 	WORD $0x6ea1f884 // fsqrt v4, v4
 	ADD R3<<4, R12
 	WORD $0x3cac68c4 // str q4, [x6, x12]
 	VMOV V5.B16, V0.B16
-	WORD $0x4e30ce40 // fmla v0, v18, v16
+	WORD $0x4e2fce20 // fmla v0, v17, v15
 	VMOV V9.B16, V2.B16
-	WORD $0x4e30cc62 // fmla v2, v3, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
+	WORD $0x4e2fcc62 // fmla v2, v3, v15
+	VMOV V31.B16, V4.B16
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x4e20cc04 // fmla v4, v0, v0
 	WORD $0x6ea1f884 // fsqrt v4, v4
 	MOVD $11, R12
 	MUL R3, R12
 	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4eb0ce45 // fmls v5, v18, v16
-	WORD $0x4eb0cc69 // fmls v9, v3, v16
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
+	WORD $0x4eafce25 // fmls v5, v17, v15
+	WORD $0x4eafcc69 // fmls v9, v3, v15
+	VMOV V31.B16, V0.B16
 	WORD $0x4e29cd20 // fmla v0, v9, v9
 	WORD $0x4e25cca0 // fmla v0, v5, v5
 	WORD $0x6ea1f800 // fsqrt v0, v0
 	ADD R3<<4, R12
 	WORD $0x3cac68c0 // str q0, [x6, x12]
-	WORD $0x4eb1d5c0 // fsub v0, v14, v17
-	WORD $0x4e2ed62e // fadd v14, v17, v14
+	WORD $0x4eb0d5a0 // fsub v0, v13, v16
+	WORD $0x4e2dd60d // fadd v13, v16, v13
 	VMOV V1.B16, V2.B16
-	WORD $0x4e2fcc02 // fmla v2, v0, v15
+	WORD $0x4e2ecc02 // fmla v2, v0, v14
 	VMOV V7.B16, V3.B16
-	WORD $0x4eafcdc3 // fmls v3, v14, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V4.S4]
+	WORD $0x4eaecda3 // fmls v3, v13, v14
+	VMOV V31.B16, V4.B16
 	WORD $0x4e23cc64 // fmla v4, v3, v3
 	WORD $0x4e22cc44 // fmla v4, v2, v2
 	WORD $0x6ea1f884 // fsqrt v4, v4
 	MOVD $15, R12
 	MUL R3, R12
 	WORD $0x3cac68c4 // str q4, [x6, x12]
-	WORD $0x4eafcc01 // fmls v1, v0, v15
-	WORD $0x4e2fcdc7 // fmla v7, v14, v15
-	MOVD $4(R1), R13
-	VLD1R (R13), [V0.S4]
-	WORD $0x4e27cce0 // fmla v0, v7, v7
-	WORD $0x4e21cc20 // fmla v0, v1, v1
-	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x4eaecc01 // fmls v1, v0, v14
+	WORD $0x4e2ecda7 // fmla v7, v13, v14
+	WORD $0x4e27ccff // fmla v31, v7, v7
+	WORD $0x4e21cc3f // fmla v31, v1, v1
+	WORD $0x6ea1fbff // fsqrt v31, v31
 	ADD R3<<4, R12
-	WORD $0x3cac68c0 // str q0, [x6, x12]
+	WORD $0x3cac68df // str q31, [x6, x12]
 	ADD $256, R1
 	SUBS $1, R2
 	BGT loop1

@@ -5,7 +5,13 @@ package kernel
 
 // SumSquares returns the sum of x² over src, in float32.
 func (s Set) SumSquares(src []float32) float32 {
-	return flatKernels[s].sumSquares(first(src), len(src))
+	return flatKernels[s].sumSquares(first(src), len(src), 0)
+}
+
+// SquaresBound returns SumSquares plus a trifle, which keeps faint input from
+// making subnormal numbers. Those are slow on most CPUs.
+func (s Set) SquaresBound(src []float32) float32 {
+	return flatKernels[s].sumSquares(first(src), len(src), 0x1p-100)
 }
 
 // Largest returns the largest element of src, or -Inf if there is none.

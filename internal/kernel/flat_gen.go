@@ -5,7 +5,7 @@ package kernel
 import "unsafe"
 
 type flatFuncs struct {
-	sumSquares  func(src unsafe.Pointer, n int) float32
+	sumSquares  func(src unsafe.Pointer, n int, start float32) float32
 	largest     func(src unsafe.Pointer, n int) float32
 	fromInt16   func(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32)
 	fromInt32   func(dst unsafe.Pointer, src unsafe.Pointer, n int, scale float32)
@@ -44,16 +44,16 @@ func init() {
 }
 
 //go:nocheckptr
-func sumSquaresGo(src unsafe.Pointer, n int) float32 {
+func sumSquaresGo(src unsafe.Pointer, n int, start float32) float32 {
 	var srcAt int
-	v2 := float32(0)
-	v3 := float32(0)
-	v4 := float32(0)
-	v5 := float32(0)
-	v6 := float32(0)
-	v7 := float32(0)
-	v8 := float32(0)
-	v9 := float32(0)
+	v2 := start
+	v3 := start
+	v4 := start
+	v5 := start
+	v6 := start
+	v7 := start
+	v8 := start
+	v9 := start
 	for ; n >= 8; n -= 8 {
 		v10 := *(*float32)(unsafe.Add(src, srcAt))
 		v2 = v10*v10 + v2

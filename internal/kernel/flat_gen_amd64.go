@@ -6,7 +6,7 @@ package kernel
 
 import "unsafe"
 
-func sumSquaresAVX2(src unsafe.Pointer, n int) float32
+func sumSquaresAVX2(src unsafe.Pointer, n int, start float32) float32
 
 func largestAVX2(src unsafe.Pointer, n int) float32
 
@@ -55,7 +55,7 @@ func init() {
 	k.dots = dotsAVX2
 }
 
-func sumSquaresAVX512(src unsafe.Pointer, n int) float32
+func sumSquaresAVX512(src unsafe.Pointer, n int, start float32) float32
 
 func largestAVX512(src unsafe.Pointer, n int) float32
 

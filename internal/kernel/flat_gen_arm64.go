@@ -6,7 +6,7 @@ package kernel
 
 import "unsafe"
 
-func sumSquaresNEON(src unsafe.Pointer, n int) float32
+func sumSquaresNEON(src unsafe.Pointer, n int, start float32) float32
 
 func largestNEON(src unsafe.Pointer, n int) float32
 

@@ -4,11 +4,11 @@
 
 #include "textflag.h"
 
-TEXT ·sumSquaresNEON(SB), NOSPLIT, $0-20
+TEXT ·sumSquaresNEON(SB), NOSPLIT, $0-28
 	MOVD src+0(FP), R0
 	MOVD n+8(FP), R1
-	MOVD $flatNEON<>(SB), R15
-	FMOVQ 0(R15), F0
+	FMOVS start+16(FP), F0
+	VDUP V0.S[0], V0.S4
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -72,14 +72,14 @@ done3:
 	WORD $0x4e8a1948 // uzp1 v8, v10, v10
 	WORD $0x4e8a594a // uzp2 v10, v10, v10
 	WORD $0x4e2ad50a // fadd v10, v8, v10
-	FMOVS F10, ret+16(FP)
+	FMOVS F10, ret+24(FP)
 	RET
 
 TEXT ·largestNEON(SB), NOSPLIT, $0-20
 	MOVD src+0(FP), R0
 	MOVD n+8(FP), R1
 	MOVD $flatNEON<>(SB), R15
-	FMOVQ 16(R15), F0
+	FMOVQ 0(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -389,27 +389,27 @@ loop1:
 	WORD $0x6e24dca6 // fmul v6, v5, v4
 	WORD $0x4e26f4a6 // fmax v6, v5, v6
 	WORD $0x4e20d4c6 // fadd v6, v6, v0
-	FMOVQ 32(R15), F5
+	FMOVQ 16(R15), F5
 	WORD $0x4e25f4c5 // fmax v5, v6, v5
 	WORD $0x6f2904a6 // ushr #23 v6, v5
 	WORD $0x4e21d8c6 // scvtf v6, v6
-	FMOVQ 48(R15), F7
+	FMOVQ 32(R15), F7
 	WORD $0x4ea7d4c7 // fsub v7, v6, v7
-	FMOVQ 64(R15), F6
+	FMOVQ 48(R15), F6
 	WORD $0x4e261ca6 // and v6, v5, v6
-	FMOVQ 80(R15), F5
+	FMOVQ 64(R15), F5
 	WORD $0x4ea51cc6 // orr v6, v6, v5
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
-	FMOVQ 96(R15), F6
+	FMOVQ 80(R15), F6
+	FMOVQ 96(R15), F8
+	WORD $0x4e25cd06 // fmla v6, v8, v5
 	FMOVQ 112(R15), F8
-	WORD $0x4e25cd06 // fmla v6, v8, v5
-	FMOVQ 128(R15), F8
 	WORD $0x4e25ccc8 // fmla v8, v6, v5
-	FMOVQ 144(R15), F6
+	FMOVQ 128(R15), F6
 	WORD $0x4e25cd06 // fmla v6, v8, v5
-	FMOVQ 160(R15), F8
+	FMOVQ 144(R15), F8
 	WORD $0x4e25ccc8 // fmla v8, v6, v5
-	FMOVQ 176(R15), F6
+	FMOVQ 160(R15), F6
 	WORD $0x4e25cd06 // fmla v6, v8, v5
 	WORD $0x4e26cca7 // fmla v7, v5, v6
 	VMOV V2.B16, V5.B16
@@ -429,27 +429,27 @@ loop2:
 	WORD $0x6e24dca6 // fmul v6, v5, v4
 	WORD $0x4e26f4a6 // fmax v6, v5, v6
 	WORD $0x4e20d4c6 // fadd v6, v6, v0
-	FMOVQ 32(R15), F5
+	FMOVQ 16(R15), F5
 	WORD $0x4e25f4c5 // fmax v5, v6, v5
 	WORD $0x6f2904a6 // ushr #23 v6, v5
 	WORD $0x4e21d8c6 // scvtf v6, v6
-	FMOVQ 48(R15), F7
+	FMOVQ 32(R15), F7
 	WORD $0x4ea7d4c7 // fsub v7, v6, v7
-	FMOVQ 64(R15), F6
+	FMOVQ 48(R15), F6
 	WORD $0x4e261ca6 // and v6, v5, v6
-	FMOVQ 80(R15), F5
+	FMOVQ 64(R15), F5
 	WORD $0x4ea51cc6 // orr v6, v6, v5
 	WORD $0x4ea5d4c5 // fsub v5, v6, v5
-	FMOVQ 96(R15), F6
+	FMOVQ 80(R15), F6
+	FMOVQ 96(R15), F8
+	WORD $0x4e25cd06 // fmla v6, v8, v5
 	FMOVQ 112(R15), F8
-	WORD $0x4e25cd06 // fmla v6, v8, v5
-	FMOVQ 128(R15), F8
 	WORD $0x4e25ccc8 // fmla v8, v6, v5
-	FMOVQ 144(R15), F6
+	FMOVQ 128(R15), F6
 	WORD $0x4e25cd06 // fmla v6, v8, v5
-	FMOVQ 160(R15), F8
+	FMOVQ 144(R15), F8
 	WORD $0x4e25ccc8 // fmla v8, v6, v5
-	FMOVQ 176(R15), F6
+	FMOVQ 160(R15), F6
 	WORD $0x4e25cd06 // fmla v6, v8, v5
 	WORD $0x4e26cca7 // fmla v7, v5, v6
 	VMOV V2.B16, V5.B16
@@ -479,35 +479,35 @@ TEXT ·powersNEON(SB), NOSPLIT, $0-36
 loop1:
 	FMOVQ 0(R1), F3
 	WORD $0x4e20d463 // fadd v3, v3, v0
-	FMOVQ 32(R15), F4
+	FMOVQ 16(R15), F4
 	WORD $0x4e24f465 // fmax v5, v3, v4
 	WORD $0x6f2904a6 // ushr #23 v6, v5
 	WORD $0x4e21d8c6 // scvtf v6, v6
-	FMOVQ 48(R15), F7
+	FMOVQ 32(R15), F7
 	WORD $0x4ea7d4c6 // fsub v6, v6, v7
-	FMOVQ 64(R15), F8
+	FMOVQ 48(R15), F8
 	WORD $0x4e281ca8 // and v8, v5, v8
-	FMOVQ 80(R15), F5
+	FMOVQ 64(R15), F5
 	WORD $0x4ea51d08 // orr v8, v8, v5
 	WORD $0x4ea5d508 // fsub v8, v8, v5
-	FMOVQ 192(R15), F9
+	FMOVQ 176(R15), F9
+	FMOVQ 192(R15), F10
+	WORD $0x4e28cd49 // fmla v9, v10, v8
 	FMOVQ 208(R15), F10
-	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 224(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 240(R15), F9
+	FMOVQ 224(R15), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 256(R15), F10
+	FMOVQ 240(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 272(R15), F9
+	FMOVQ 256(R15), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 288(R15), F10
+	FMOVQ 272(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 304(R15), F9
+	FMOVQ 288(R15), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 320(R15), F10
+	FMOVQ 304(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 336(R15), F9
+	FMOVQ 320(R15), F9
 	WORD $0x4e291c29 // and v9, v1, v9
 	WORD $0x4ea9d42b // fsub v11, v1, v9
 	WORD $0x6e2add0a // fmul v10, v8, v10
@@ -515,34 +515,34 @@ loop1:
 	WORD $0x4e2bccca // fmla v10, v6, v11
 	VMOV V10.B16, V8.B16
 	WORD $0x4e29ccc8 // fmla v8, v6, v9
-	FMOVQ 352(R15), F11
+	FMOVQ 336(R15), F11
 	WORD $0x4e2bf50b // fmax v11, v8, v11
 	WORD $0x4ea7f567 // fmin v7, v11, v7
-	FMOVQ 368(R15), F8
+	FMOVQ 352(R15), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
 	WORD $0x4ea7d508 // fsub v8, v8, v7
 	WORD $0x4e29ccc8 // fmla v8, v6, v9
 	WORD $0x4e2ad50a // fadd v10, v8, v10
-	FMOVQ 384(R15), F6
+	FMOVQ 368(R15), F6
 	WORD $0x4e26f546 // fmax v6, v10, v6
-	FMOVQ 400(R15), F8
+	FMOVQ 384(R15), F8
 	WORD $0x4ea8f4c8 // fmin v8, v6, v8
-	FMOVQ 416(R15), F6
+	FMOVQ 400(R15), F6
+	FMOVQ 416(R15), F9
+	WORD $0x4e28cd26 // fmla v6, v9, v8
 	FMOVQ 432(R15), F9
-	WORD $0x4e28cd26 // fmla v6, v9, v8
-	FMOVQ 448(R15), F9
 	WORD $0x4e28ccc9 // fmla v9, v6, v8
-	FMOVQ 464(R15), F6
+	FMOVQ 448(R15), F6
 	WORD $0x4e28cd26 // fmla v6, v9, v8
-	FMOVQ 480(R15), F9
+	FMOVQ 464(R15), F9
 	WORD $0x4e28ccc9 // fmla v9, v6, v8
-	FMOVQ 496(R15), F6
+	FMOVQ 480(R15), F6
 	WORD $0x4e28cd26 // fmla v6, v9, v8
 	WORD $0x4e28ccc5 // fmla v5, v6, v8
 	WORD $0x4f3754e7 // shl #23 v7, v7
 	WORD $0x4ea784a7 // add v7, v5, v7
 	WORD $0x4ea4f464 // fmin v4, v3, v4
-	FMOVQ 512(R15), F3
+	FMOVQ 496(R15), F3
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x6e23dce3 // fmul v3, v7, v3
 	WORD $0x4e22d463 // fadd v3, v3, v2
@@ -558,35 +558,35 @@ done1:
 loop2:
 	FMOVS 0(R1), F3
 	WORD $0x4e20d463 // fadd v3, v3, v0
-	FMOVQ 32(R15), F4
+	FMOVQ 16(R15), F4
 	WORD $0x4e24f465 // fmax v5, v3, v4
 	WORD $0x6f2904a6 // ushr #23 v6, v5
 	WORD $0x4e21d8c6 // scvtf v6, v6
-	FMOVQ 48(R15), F7
+	FMOVQ 32(R15), F7
 	WORD $0x4ea7d4c6 // fsub v6, v6, v7
-	FMOVQ 64(R15), F8
+	FMOVQ 48(R15), F8
 	WORD $0x4e281ca8 // and v8, v5, v8
-	FMOVQ 80(R15), F5
+	FMOVQ 64(R15), F5
 	WORD $0x4ea51d08 // orr v8, v8, v5
 	WORD $0x4ea5d508 // fsub v8, v8, v5
-	FMOVQ 192(R15), F9
+	FMOVQ 176(R15), F9
+	FMOVQ 192(R15), F10
+	WORD $0x4e28cd49 // fmla v9, v10, v8
 	FMOVQ 208(R15), F10
-	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 224(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 240(R15), F9
+	FMOVQ 224(R15), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 256(R15), F10
+	FMOVQ 240(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 272(R15), F9
+	FMOVQ 256(R15), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 288(R15), F10
+	FMOVQ 272(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 304(R15), F9
+	FMOVQ 288(R15), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 320(R15), F10
+	FMOVQ 304(R15), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 336(R15), F9
+	FMOVQ 320(R15), F9
 	WORD $0x4e291c29 // and v9, v1, v9
 	WORD $0x4ea9d42b // fsub v11, v1, v9
 	WORD $0x6e2add0a // fmul v10, v8, v10
@@ -594,34 +594,34 @@ loop2:
 	WORD $0x4e2bccca // fmla v10, v6, v11
 	VMOV V10.B16, V8.B16
 	WORD $0x4e29ccc8 // fmla v8, v6, v9
-	FMOVQ 352(R15), F11
+	FMOVQ 336(R15), F11
 	WORD $0x4e2bf50b // fmax v11, v8, v11
 	WORD $0x4ea7f567 // fmin v7, v11, v7
-	FMOVQ 368(R15), F8
+	FMOVQ 352(R15), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
 	WORD $0x4ea7d508 // fsub v8, v8, v7
 	WORD $0x4e29ccc8 // fmla v8, v6, v9
 	WORD $0x4e2ad50a // fadd v10, v8, v10
-	FMOVQ 384(R15), F6
+	FMOVQ 368(R15), F6
 	WORD $0x4e26f546 // fmax v6, v10, v6
-	FMOVQ 400(R15), F8
+	FMOVQ 384(R15), F8
 	WORD $0x4ea8f4c8 // fmin v8, v6, v8
-	FMOVQ 416(R15), F6
+	FMOVQ 400(R15), F6
+	FMOVQ 416(R15), F9
+	WORD $0x4e28cd26 // fmla v6, v9, v8
 	FMOVQ 432(R15), F9
-	WORD $0x4e28cd26 // fmla v6, v9, v8
-	FMOVQ 448(R15), F9
 	WORD $0x4e28ccc9 // fmla v9, v6, v8
-	FMOVQ 464(R15), F6
+	FMOVQ 448(R15), F6
 	WORD $0x4e28cd26 // fmla v6, v9, v8
-	FMOVQ 480(R15), F9
+	FMOVQ 464(R15), F9
 	WORD $0x4e28ccc9 // fmla v9, v6, v8
-	FMOVQ 496(R15), F6
+	FMOVQ 480(R15), F6
 	WORD $0x4e28cd26 // fmla v6, v9, v8
 	WORD $0x4e28ccc5 // fmla v5, v6, v8
 	WORD $0x4f3754e7 // shl #23 v7, v7
 	WORD $0x4ea784a7 // add v7, v5, v7
 	WORD $0x4ea4f464 // fmin v4, v3, v4
-	FMOVQ 512(R15), F3
+	FMOVQ 496(R15), F3
 	WORD $0x6e23dc83 // fmul v3, v4, v3
 	WORD $0x6e23dce3 // fmul v3, v7, v3
 	WORD $0x4e22d463 // fadd v3, v3, v2
@@ -655,35 +655,35 @@ loop1:
 	WORD $0x4e23cc05 // fmla v5, v0, v3
 	FMOVQ F5, 0(R3)
 	WORD $0x4e21d4a5 // fadd v5, v5, v1
-	FMOVQ 32(R15), F4
+	FMOVQ 16(R15), F4
 	WORD $0x4e24f4a6 // fmax v6, v5, v4
 	WORD $0x6f2904c7 // ushr #23 v7, v6
 	WORD $0x4e21d8e7 // scvtf v7, v7
-	FMOVQ 48(R15), F8
+	FMOVQ 32(R15), F8
 	WORD $0x4ea8d4e7 // fsub v7, v7, v8
-	FMOVQ 64(R15), F9
+	FMOVQ 48(R15), F9
 	WORD $0x4e291cc9 // and v9, v6, v9
-	FMOVQ 80(R15), F6
+	FMOVQ 64(R15), F6
 	WORD $0x4ea61d29 // orr v9, v9, v6
 	WORD $0x4ea6d529 // fsub v9, v9, v6
-	FMOVQ 192(R15), F10
+	FMOVQ 176(R15), F10
+	FMOVQ 192(R15), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 208(R15), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 224(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 240(R15), F10
+	FMOVQ 224(R15), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 256(R15), F11
+	FMOVQ 240(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 272(R15), F10
+	FMOVQ 256(R15), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 288(R15), F11
+	FMOVQ 272(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 304(R15), F10
+	FMOVQ 288(R15), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 320(R15), F11
+	FMOVQ 304(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 336(R15), F10
+	FMOVQ 320(R15), F10
 	WORD $0x4e2a1c4a // and v10, v2, v10
 	WORD $0x4eaad44c // fsub v12, v2, v10
 	WORD $0x6e2bdd2b // fmul v11, v9, v11
@@ -691,34 +691,34 @@ loop1:
 	WORD $0x4e2ccceb // fmla v11, v7, v12
 	VMOV V11.B16, V9.B16
 	WORD $0x4e2acce9 // fmla v9, v7, v10
-	FMOVQ 352(R15), F12
+	FMOVQ 336(R15), F12
 	WORD $0x4e2cf52c // fmax v12, v9, v12
 	WORD $0x4ea8f588 // fmin v8, v12, v8
-	FMOVQ 368(R15), F9
+	FMOVQ 352(R15), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	WORD $0x4ea8d529 // fsub v9, v9, v8
 	WORD $0x4e2acce9 // fmla v9, v7, v10
 	WORD $0x4e2bd52b // fadd v11, v9, v11
-	FMOVQ 384(R15), F7
+	FMOVQ 368(R15), F7
 	WORD $0x4e27f567 // fmax v7, v11, v7
-	FMOVQ 400(R15), F9
+	FMOVQ 384(R15), F9
 	WORD $0x4ea9f4e9 // fmin v9, v7, v9
-	FMOVQ 416(R15), F7
+	FMOVQ 400(R15), F7
+	FMOVQ 416(R15), F10
+	WORD $0x4e29cd47 // fmla v7, v10, v9
 	FMOVQ 432(R15), F10
-	WORD $0x4e29cd47 // fmla v7, v10, v9
-	FMOVQ 448(R15), F10
 	WORD $0x4e29ccea // fmla v10, v7, v9
-	FMOVQ 464(R15), F7
+	FMOVQ 448(R15), F7
 	WORD $0x4e29cd47 // fmla v7, v10, v9
-	FMOVQ 480(R15), F10
+	FMOVQ 464(R15), F10
 	WORD $0x4e29ccea // fmla v10, v7, v9
-	FMOVQ 496(R15), F7
+	FMOVQ 480(R15), F7
 	WORD $0x4e29cd47 // fmla v7, v10, v9
 	WORD $0x4e29cce6 // fmla v6, v7, v9
 	WORD $0x4f375508 // shl #23 v8, v8
 	WORD $0x4ea884c8 // add v8, v6, v8
 	WORD $0x4ea4f4a4 // fmin v4, v5, v4
-	FMOVQ 512(R15), F5
+	FMOVQ 496(R15), F5
 	WORD $0x6e25dc85 // fmul v5, v4, v5
 	WORD $0x6e25dd05 // fmul v5, v8, v5
 	WORD $0x6e25dc65 // fmul v5, v3, v5
@@ -740,35 +740,35 @@ loop2:
 	WORD $0x4e23cc05 // fmla v5, v0, v3
 	FMOVS F5, 0(R3)
 	WORD $0x4e21d4a5 // fadd v5, v5, v1
-	FMOVQ 32(R15), F4
+	FMOVQ 16(R15), F4
 	WORD $0x4e24f4a6 // fmax v6, v5, v4
 	WORD $0x6f2904c7 // ushr #23 v7, v6
 	WORD $0x4e21d8e7 // scvtf v7, v7
-	FMOVQ 48(R15), F8
+	FMOVQ 32(R15), F8
 	WORD $0x4ea8d4e7 // fsub v7, v7, v8
-	FMOVQ 64(R15), F9
+	FMOVQ 48(R15), F9
 	WORD $0x4e291cc9 // and v9, v6, v9
-	FMOVQ 80(R15), F6
+	FMOVQ 64(R15), F6
 	WORD $0x4ea61d29 // orr v9, v9, v6
 	WORD $0x4ea6d529 // fsub v9, v9, v6
-	FMOVQ 192(R15), F10
+	FMOVQ 176(R15), F10
+	FMOVQ 192(R15), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 208(R15), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 224(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 240(R15), F10
+	FMOVQ 224(R15), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 256(R15), F11
+	FMOVQ 240(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 272(R15), F10
+	FMOVQ 256(R15), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 288(R15), F11
+	FMOVQ 272(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 304(R15), F10
+	FMOVQ 288(R15), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 320(R15), F11
+	FMOVQ 304(R15), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 336(R15), F10
+	FMOVQ 320(R15), F10
 	WORD $0x4e2a1c4a // and v10, v2, v10
 	WORD $0x4eaad44c // fsub v12, v2, v10
 	WORD $0x6e2bdd2b // fmul v11, v9, v11
@@ -776,34 +776,34 @@ loop2:
 	WORD $0x4e2ccceb // fmla v11, v7, v12
 	VMOV V11.B16, V9.B16
 	WORD $0x4e2acce9 // fmla v9, v7, v10
-	FMOVQ 352(R15), F12
+	FMOVQ 336(R15), F12
 	WORD $0x4e2cf52c // fmax v12, v9, v12
 	WORD $0x4ea8f588 // fmin v8, v12, v8
-	FMOVQ 368(R15), F9
+	FMOVQ 352(R15), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	WORD $0x4ea8d529 // fsub v9, v9, v8
 	WORD $0x4e2acce9 // fmla v9, v7, v10
 	WORD $0x4e2bd52b // fadd v11, v9, v11
-	FMOVQ 384(R15), F7
+	FMOVQ 368(R15), F7
 	WORD $0x4e27f567 // fmax v7, v11, v7
-	FMOVQ 400(R15), F9
+	FMOVQ 384(R15), F9
 	WORD $0x4ea9f4e9 // fmin v9, v7, v9
-	FMOVQ 416(R15), F7
+	FMOVQ 400(R15), F7
+	FMOVQ 416(R15), F10
+	WORD $0x4e29cd47 // fmla v7, v10, v9
 	FMOVQ 432(R15), F10
-	WORD $0x4e29cd47 // fmla v7, v10, v9
-	FMOVQ 448(R15), F10
 	WORD $0x4e29ccea // fmla v10, v7, v9
-	FMOVQ 464(R15), F7
+	FMOVQ 448(R15), F7
 	WORD $0x4e29cd47 // fmla v7, v10, v9
-	FMOVQ 480(R15), F10
+	FMOVQ 464(R15), F10
 	WORD $0x4e29ccea // fmla v10, v7, v9
-	FMOVQ 496(R15), F7
+	FMOVQ 480(R15), F7
 	WORD $0x4e29cd47 // fmla v7, v10, v9
 	WORD $0x4e29cce6 // fmla v6, v7, v9
 	WORD $0x4f375508 // shl #23 v8, v8
 	WORD $0x4ea884c8 // add v8, v6, v8
 	WORD $0x4ea4f4a4 // fmin v4, v5, v4
-	FMOVQ 512(R15), F5
+	FMOVQ 496(R15), F5
 	WORD $0x6e25dc85 // fmul v5, v4, v5
 	WORD $0x6e25dd05 // fmul v5, v8, v5
 	WORD $0x6e25dc65 // fmul v5, v3, v5
@@ -824,7 +824,7 @@ TEXT ·momentsNEON(SB), NOSPLIT, $0-48
 	MOVD frames+32(FP), R4
 	MOVD stride+40(FP), R5
 	MOVD $flatNEON<>(SB), R15
-	FMOVQ 0(R15), F0
+	FMOVQ 512(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -840,7 +840,7 @@ TEXT ·momentsNEON(SB), NOSPLIT, $0-48
 loop1:
 	FMOVQ 0(R1), F9
 	VMOV V9.B16, V0.B16
-	FMOVQ 0(R15), F9
+	FMOVQ 512(R15), F9
 	VMOV V9.B16, V1.B16
 	VMOV V9.B16, V5.B16
 	VMOV V9.B16, V2.B16
@@ -909,7 +909,7 @@ done1:
 loop4:
 	FMOVS 0(R1), F9
 	VMOV V9.B16, V0.B16
-	FMOVQ 0(R15), F9
+	FMOVQ 512(R15), F9
 	VMOV V9.B16, V1.B16
 	VMOV V9.B16, V5.B16
 	VMOV V9.B16, V2.B16
@@ -1078,7 +1078,7 @@ loop1:
 	MOVWU 4(R4), R7
 	ADD R3, R7
 	MOVD R5, R8
-	FMOVQ 0(R15), F0
+	FMOVQ 512(R15), F0
 	VMOV V0.B16, V1.B16
 	CMP $8, R8
 	BLT done2
@@ -1116,70 +1116,70 @@ done3:
 done1:
 	RET
 
-DATA flatNEON<>+0(SB)/8, $0x0000000000000000
-DATA flatNEON<>+8(SB)/8, $0x0000000000000000
-DATA flatNEON<>+16(SB)/8, $0xff800000ff800000
-DATA flatNEON<>+24(SB)/8, $0xff800000ff800000
-DATA flatNEON<>+32(SB)/8, $0x0080000000800000
-DATA flatNEON<>+40(SB)/8, $0x0080000000800000
-DATA flatNEON<>+48(SB)/8, $0x42fe000042fe0000
-DATA flatNEON<>+56(SB)/8, $0x42fe000042fe0000
-DATA flatNEON<>+64(SB)/8, $0x007fffff007fffff
-DATA flatNEON<>+72(SB)/8, $0x007fffff007fffff
-DATA flatNEON<>+80(SB)/8, $0x3f8000003f800000
-DATA flatNEON<>+88(SB)/8, $0x3f8000003f800000
-DATA flatNEON<>+96(SB)/8, $0x3e13f03b3e13f03b
-DATA flatNEON<>+104(SB)/8, $0x3e13f03b3e13f03b
-DATA flatNEON<>+112(SB)/8, $0xbd0a88fcbd0a88fc
-DATA flatNEON<>+120(SB)/8, $0xbd0a88fcbd0a88fc
-DATA flatNEON<>+128(SB)/8, $0xbe9a704cbe9a704c
-DATA flatNEON<>+136(SB)/8, $0xbe9a704cbe9a704c
-DATA flatNEON<>+144(SB)/8, $0x3eeff40e3eeff40e
-DATA flatNEON<>+152(SB)/8, $0x3eeff40e3eeff40e
-DATA flatNEON<>+160(SB)/8, $0xbf38696fbf38696f
-DATA flatNEON<>+168(SB)/8, $0xbf38696fbf38696f
-DATA flatNEON<>+176(SB)/8, $0x3fb8a9c93fb8a9c9
-DATA flatNEON<>+184(SB)/8, $0x3fb8a9c93fb8a9c9
-DATA flatNEON<>+192(SB)/8, $0xbd2bce88bd2bce88
-DATA flatNEON<>+200(SB)/8, $0xbd2bce88bd2bce88
-DATA flatNEON<>+208(SB)/8, $0x3bf255213bf25521
-DATA flatNEON<>+216(SB)/8, $0x3bf255213bf25521
-DATA flatNEON<>+224(SB)/8, $0x3de508373de50837
-DATA flatNEON<>+232(SB)/8, $0x3de508373de50837
-DATA flatNEON<>+240(SB)/8, $0xbe48f2ddbe48f2dd
-DATA flatNEON<>+248(SB)/8, $0xbe48f2ddbe48f2dd
-DATA flatNEON<>+256(SB)/8, $0x3e8ce9cb3e8ce9cb
-DATA flatNEON<>+264(SB)/8, $0x3e8ce9cb3e8ce9cb
-DATA flatNEON<>+272(SB)/8, $0xbeb772fabeb772fa
-DATA flatNEON<>+280(SB)/8, $0xbeb772fabeb772fa
-DATA flatNEON<>+288(SB)/8, $0x3ef61b8b3ef61b8b
-DATA flatNEON<>+296(SB)/8, $0x3ef61b8b3ef61b8b
-DATA flatNEON<>+304(SB)/8, $0xbf38a9b5bf38a9b5
-DATA flatNEON<>+312(SB)/8, $0xbf38a9b5bf38a9b5
-DATA flatNEON<>+320(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA flatNEON<>+328(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA flatNEON<>+336(SB)/8, $0xfffff000fffff000
-DATA flatNEON<>+344(SB)/8, $0xfffff000fffff000
-DATA flatNEON<>+352(SB)/8, $0xc2fa0000c2fa0000
-DATA flatNEON<>+360(SB)/8, $0xc2fa0000c2fa0000
-DATA flatNEON<>+368(SB)/8, $0x4b4000004b400000
-DATA flatNEON<>+376(SB)/8, $0x4b4000004b400000
-DATA flatNEON<>+384(SB)/8, $0xbf028f5cbf028f5c
-DATA flatNEON<>+392(SB)/8, $0xbf028f5cbf028f5c
-DATA flatNEON<>+400(SB)/8, $0x3f028f5c3f028f5c
-DATA flatNEON<>+408(SB)/8, $0x3f028f5c3f028f5c
-DATA flatNEON<>+416(SB)/8, $0x3aaf8c113aaf8c11
-DATA flatNEON<>+424(SB)/8, $0x3aaf8c113aaf8c11
-DATA flatNEON<>+432(SB)/8, $0x39220f2939220f29
-DATA flatNEON<>+440(SB)/8, $0x39220f2939220f29
-DATA flatNEON<>+448(SB)/8, $0x3c1d95253c1d9525
-DATA flatNEON<>+456(SB)/8, $0x3c1d95253c1d9525
-DATA flatNEON<>+464(SB)/8, $0x3d6357ab3d6357ab
-DATA flatNEON<>+472(SB)/8, $0x3d6357ab3d6357ab
-DATA flatNEON<>+480(SB)/8, $0x3e75fdf03e75fdf0
-DATA flatNEON<>+488(SB)/8, $0x3e75fdf03e75fdf0
-DATA flatNEON<>+496(SB)/8, $0x3f3172183f317218
-DATA flatNEON<>+504(SB)/8, $0x3f3172183f317218
-DATA flatNEON<>+512(SB)/8, $0x7e8000007e800000
-DATA flatNEON<>+520(SB)/8, $0x7e8000007e800000
+DATA flatNEON<>+0(SB)/8, $0xff800000ff800000
+DATA flatNEON<>+8(SB)/8, $0xff800000ff800000
+DATA flatNEON<>+16(SB)/8, $0x0080000000800000
+DATA flatNEON<>+24(SB)/8, $0x0080000000800000
+DATA flatNEON<>+32(SB)/8, $0x42fe000042fe0000
+DATA flatNEON<>+40(SB)/8, $0x42fe000042fe0000
+DATA flatNEON<>+48(SB)/8, $0x007fffff007fffff
+DATA flatNEON<>+56(SB)/8, $0x007fffff007fffff
+DATA flatNEON<>+64(SB)/8, $0x3f8000003f800000
+DATA flatNEON<>+72(SB)/8, $0x3f8000003f800000
+DATA flatNEON<>+80(SB)/8, $0x3e13f03b3e13f03b
+DATA flatNEON<>+88(SB)/8, $0x3e13f03b3e13f03b
+DATA flatNEON<>+96(SB)/8, $0xbd0a88fcbd0a88fc
+DATA flatNEON<>+104(SB)/8, $0xbd0a88fcbd0a88fc
+DATA flatNEON<>+112(SB)/8, $0xbe9a704cbe9a704c
+DATA flatNEON<>+120(SB)/8, $0xbe9a704cbe9a704c
+DATA flatNEON<>+128(SB)/8, $0x3eeff40e3eeff40e
+DATA flatNEON<>+136(SB)/8, $0x3eeff40e3eeff40e
+DATA flatNEON<>+144(SB)/8, $0xbf38696fbf38696f
+DATA flatNEON<>+152(SB)/8, $0xbf38696fbf38696f
+DATA flatNEON<>+160(SB)/8, $0x3fb8a9c93fb8a9c9
+DATA flatNEON<>+168(SB)/8, $0x3fb8a9c93fb8a9c9
+DATA flatNEON<>+176(SB)/8, $0xbd2bce88bd2bce88
+DATA flatNEON<>+184(SB)/8, $0xbd2bce88bd2bce88
+DATA flatNEON<>+192(SB)/8, $0x3bf255213bf25521
+DATA flatNEON<>+200(SB)/8, $0x3bf255213bf25521
+DATA flatNEON<>+208(SB)/8, $0x3de508373de50837
+DATA flatNEON<>+216(SB)/8, $0x3de508373de50837
+DATA flatNEON<>+224(SB)/8, $0xbe48f2ddbe48f2dd
+DATA flatNEON<>+232(SB)/8, $0xbe48f2ddbe48f2dd
+DATA flatNEON<>+240(SB)/8, $0x3e8ce9cb3e8ce9cb
+DATA flatNEON<>+248(SB)/8, $0x3e8ce9cb3e8ce9cb
+DATA flatNEON<>+256(SB)/8, $0xbeb772fabeb772fa
+DATA flatNEON<>+264(SB)/8, $0xbeb772fabeb772fa
+DATA flatNEON<>+272(SB)/8, $0x3ef61b8b3ef61b8b
+DATA flatNEON<>+280(SB)/8, $0x3ef61b8b3ef61b8b
+DATA flatNEON<>+288(SB)/8, $0xbf38a9b5bf38a9b5
+DATA flatNEON<>+296(SB)/8, $0xbf38a9b5bf38a9b5
+DATA flatNEON<>+304(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA flatNEON<>+312(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA flatNEON<>+320(SB)/8, $0xfffff000fffff000
+DATA flatNEON<>+328(SB)/8, $0xfffff000fffff000
+DATA flatNEON<>+336(SB)/8, $0xc2fa0000c2fa0000
+DATA flatNEON<>+344(SB)/8, $0xc2fa0000c2fa0000
+DATA flatNEON<>+352(SB)/8, $0x4b4000004b400000
+DATA flatNEON<>+360(SB)/8, $0x4b4000004b400000
+DATA flatNEON<>+368(SB)/8, $0xbf028f5cbf028f5c
+DATA flatNEON<>+376(SB)/8, $0xbf028f5cbf028f5c
+DATA flatNEON<>+384(SB)/8, $0x3f028f5c3f028f5c
+DATA flatNEON<>+392(SB)/8, $0x3f028f5c3f028f5c
+DATA flatNEON<>+400(SB)/8, $0x3aaf8c113aaf8c11
+DATA flatNEON<>+408(SB)/8, $0x3aaf8c113aaf8c11
+DATA flatNEON<>+416(SB)/8, $0x39220f2939220f29
+DATA flatNEON<>+424(SB)/8, $0x39220f2939220f29
+DATA flatNEON<>+432(SB)/8, $0x3c1d95253c1d9525
+DATA flatNEON<>+440(SB)/8, $0x3c1d95253c1d9525
+DATA flatNEON<>+448(SB)/8, $0x3d6357ab3d6357ab
+DATA flatNEON<>+456(SB)/8, $0x3d6357ab3d6357ab
+DATA flatNEON<>+464(SB)/8, $0x3e75fdf03e75fdf0
+DATA flatNEON<>+472(SB)/8, $0x3e75fdf03e75fdf0
+DATA flatNEON<>+480(SB)/8, $0x3f3172183f317218
+DATA flatNEON<>+488(SB)/8, $0x3f3172183f317218
+DATA flatNEON<>+496(SB)/8, $0x7e8000007e800000
+DATA flatNEON<>+504(SB)/8, $0x7e8000007e800000
+DATA flatNEON<>+512(SB)/8, $0x0000000000000000
+DATA flatNEON<>+520(SB)/8, $0x0000000000000000
 GLOBL flatNEON<>(SB), RODATA|NOPTR, $528

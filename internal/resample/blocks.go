@@ -3,6 +3,7 @@ package resample
 import (
 	"math"
 	"math/cmplx"
+	"sync"
 
 	"gonum.org/v1/gonum/dsp/fourier"
 
@@ -11,52 +12,54 @@ import (
 )
 
 // A layout cuts the signal into blocks of whole periods of the ratio, so that
-// one program fits them all. A block also reads reach inputs on each side. The
-// zero layout means that the period is too long.
+// one program fits them all. A block also reads reach inputs on each side.
 type layout struct {
 	inputs, outputs int
-	periods         int // in a transform, margins included
+	program         func() *kernel.Program
 }
 
-func (r *Resampler) newLayout(hop, periods int) layout {
-	return layout{hop * int(r.from), hop * int(r.to), periods}
+func (r *Resampler) newLayout(periods int, build func(inputs, outputs int) *kernel.Program) layout {
+	l := layout{inputs: periods * int(r.from), outputs: periods * int(r.to)}
+	l.program = sync.OnceValue(func() *kernel.Program { return build(l.inputs, l.outputs) })
+	return l
 }
 
-func (r *Resampler) fillBlocks(s *Scratch, dst []float32, first int64, src Source) {
-	program, size := r.blocks(), r.layout.outputs
+func (r *Resampler) fillBlocks(l layout, s *Scratch, dst []float32, first int64, src Source) {
+	program, size := l.program(), l.outputs
 	for len(dst) > 0 {
 		block, skip := first/int64(size), int(first%int64(size))
 		count := min(r.set.Lanes(), (skip+len(dst)+size-1)/size)
-		lo := block*int64(r.layout.inputs) - int64(r.reach)
-		in := src.View(&s.in, lo, lo+int64((count-1)*r.layout.inputs+program.Inputs()))
+		lo := block*int64(l.inputs) - int64(r.reach)
+		in := src.View(&s.in, lo, lo+int64((count-1)*l.inputs+program.Inputs()))
 		done := count * size
 		if skip == 0 && done <= len(dst) {
-			program.Run(&s.Scratch, dst[:done], in, r.layout.inputs)
+			program.Run(&s.Scratch, dst[:done], in, l.inputs)
 		} else {
 			out := kernel.Grow(&s.out, done)
-			program.Run(&s.Scratch, out, in, r.layout.inputs)
+			program.Run(&s.Scratch, out, in, l.inputs)
 			done = copy(dst, out[skip:])
 		}
 		dst, first = dst[done:], first+int64(done)
 	}
 }
 
-// polyphaseLayout makes blocks long enough for the margins to be a small part.
-func (r *Resampler) polyphaseLayout() layout {
+// polyphaseLayouts makes blocks long enough for the margins to be a small part.
+// There are none if the period is too long.
+func (r *Resampler) polyphaseLayouts() []layout {
 	const shortest, mostWeights = 96, 1 << 17
 	lower := int(min(r.from, r.to))
-	l := r.newLayout((shortest+lower-1)/lower, 0)
+	l := r.newLayout((shortest+lower-1)/lower, r.polyphaseProgram)
 	if int64(l.outputs)*2*int64(r.reach) > mostWeights {
-		return layout{}
+		return nil
 	}
-	return l
+	return []layout{l}
 }
 
 // polyphaseProgram gives each output of a block its own short filter.
-func (r *Resampler) polyphaseProgram() *kernel.Program {
+func (r *Resampler) polyphaseProgram(inputs, outputs int) *kernel.Program {
 	b := kernel.NewBuilder(r.set)
-	rows := b.Load(b.NewRows(r.layout.inputs+2*r.reach), r.layout.inputs)
-	filters := make([][]kernel.Term, r.layout.outputs)
+	rows := b.Load(b.NewRows(inputs+2*r.reach), inputs)
+	filters := make([][]kernel.Term, outputs)
 	for i := range filters {
 		centre := float64(r.reach) + float64(int64(i)*r.from)/float64(r.to)
 		for j := int(centre) + 1 - r.reach; j <= int(centre)+r.reach; j++ {
@@ -68,39 +71,47 @@ func (r *Resampler) polyphaseProgram() *kernel.Program {
 	return b.Store(b.Filter(filters))
 }
 
-// spectralLayout picks the pair of transform sizes with the least work for
-// each output, among those small enough for the cache and for short clips.
-func (r *Resampler) spectralLayout() layout {
-	const preferred, largest = 4096, 1 << 15
+// spectralLayouts returns a layout for short jobs, and one whose transforms are
+// as long as the cache allows. There are none if the period does not suit an FFT.
+func (r *Resampler) spectralLayouts() (layouts []layout) {
+	const largest = 1 << 15
 	from, to := int(r.from), int(r.to)
-	margins := (2*r.reach + from - 1) / from
-	best, least := layout{}, math.Inf(1)
 	if !fft.IsSmooth(from) || !fft.IsSmooth(to) {
-		return best
+		return nil
 	}
-	for periods := 2 * margins; periods*max(from, to) <= largest; periods++ {
-		if best.periods > 0 && (periods*max(from, to) > preferred || periods*min(from, to) > preferred/3) {
-			break
+	margins := (2*r.reach + from - 1) / from
+	periods := margins
+	for _, preferred := range []int{1200, 4096} {
+		// Within the limit, take the sizes with the least work for each output.
+		best, least := 0, math.Inf(1)
+		for periods++; periods*max(from, to) <= largest; periods++ {
+			if best > 0 && periods*max(from, to, 3*min(from, to)) > preferred {
+				break
+			}
+			if periods > 16 && periods%16 != 0 || !fft.IsSmooth(periods) {
+				continue
+			}
+			if cost := (fft.Cost(r.set, periods*from) + fft.Cost(r.set, periods*to)) / float64(periods-margins); cost < least {
+				best, least = periods, cost
+			}
 		}
-		if periods > 16 && periods%16 != 0 || !fft.IsSmooth(periods) {
-			continue
+		if best > 0 {
+			layouts = append(layouts, r.newLayout(best-margins, func(inputs, outputs int) *kernel.Program {
+				return r.spectralProgram(inputs, outputs, best*from, best*to)
+			}))
 		}
-		if cost := (fft.Cost(r.set, periods*from) + fft.Cost(r.set, periods*to)) / float64(periods-margins); cost < least {
-			best, least = r.newLayout(periods-margins, periods), cost
-		}
+		periods = max(best, 2*margins-1)
 	}
-	return best
+	return layouts
 }
 
-// spectralProgram transforms a block, filters its spectrum, and transforms back
-// at the other size. It goes through the Hartley transform, Re - Im of the
-// Fourier transform, which is real and its own inverse.
-func (r *Resampler) spectralProgram() *kernel.Program {
+// spectralProgram transforms a block at size n, filters its spectrum, and
+// transforms back at size m.
+func (r *Resampler) spectralProgram(inputs, outputs, n, m int) *kernel.Program {
 	b := kernel.NewBuilder(r.set)
-	n, m := r.layout.periods*int(r.from), r.layout.periods*int(r.to)
 	forward := fft.NewReal(b, n, kernel.Finish{}, false)
 	var terms []kernel.Term
-	for _, row := range b.Load(forward.Rows(r.layout.inputs+2*r.reach), r.layout.inputs) {
+	for _, row := range b.Load(forward.Rows(inputs+2*r.reach), inputs) {
 		terms = append(terms, kernel.Term{Row: row, Weight: 1})
 	}
 	bins := forward.Transform(terms)
@@ -110,28 +121,15 @@ func (r *Resampler) spectralProgram() *kernel.Program {
 	for i := range filters {
 		// The phase moves the signal past the left margin.
 		k := lowest + i
-		filters[i] = hartley(bins, n, (k+n)%n, cmplx.Rect(gains[max(k, -k)], 2*math.Pi*float64(k*r.reach)/float64(n)))
+		filters[i] = fft.Hartley(bins, n, (k+n)%n, cmplx.Rect(gains[max(k, -k)], 2*math.Pi*float64(k*r.reach)/float64(n)))
 	}
-	terms = make([]kernel.Term, m)
-	for i, row := range b.Filter(filters) {
-		terms[(lowest+i+m)%m] = kernel.Term{Row: row, Weight: 1}
-	}
-	bins = fft.NewReal(b, m, kernel.Finish{}, false).Transform(terms)
+	bins = fft.Inverse(b, b.Filter(filters), lowest, m)
 
-	filters = make([][]kernel.Term, r.layout.outputs)
+	filters = make([][]kernel.Term, outputs)
 	for i := range filters {
-		filters[i] = hartley(bins, m, i, 1)
+		filters[i] = fft.Hartley(bins, m, i, 1)
 	}
 	return b.Store(b.Filter(filters))
-}
-
-// hartley returns Re - Im of factor times bin k of a transform of size n.
-func hartley(bins []fft.Bin, n, k int, factor complex128) []kernel.Term {
-	bin := bins[min(k, n-k)]
-	if 2*k > n {
-		bin.Sign = -bin.Sign
-	}
-	return bin.Part(factor * (1 + 1i))
 }
 
 // response returns the gain, over n, of each bin that lies below the Nyquist

@@ -20,9 +20,8 @@ type Resampler struct {
 	filter   Filter
 	from, to int64 // in lowest terms
 	impulse  impulse
-	reach    int // no output depends on inputs farther away than this
-	layout   layout
-	blocks   func() *kernel.Program
+	reach    int      // no output depends on inputs farther away than this
+	layouts  []layout // the shortest first
 	phases   func() *phaseTable
 	start    func() startLoss
 }
@@ -61,11 +60,9 @@ func build(k key) *Resampler {
 	r.impulse = k.filter.impulse(k.from, k.to)
 	r.reach = int(math.Ceil(r.impulse.halfWidth))
 	if k.filter == Kaiser {
-		r.layout = r.spectralLayout()
-		r.blocks = sync.OnceValue(r.spectralProgram)
+		r.layouts = r.spectralLayouts()
 	} else {
-		r.layout = r.polyphaseLayout()
-		r.blocks = sync.OnceValue(r.polyphaseProgram)
+		r.layouts = r.polyphaseLayouts()
 	}
 	r.phases, r.start = sync.OnceValue(r.newPhaseTable), sync.OnceValue(r.newStartLoss)
 	return r
@@ -91,10 +88,13 @@ func (r *Resampler) Position(i int64) int64 { return i * r.from / r.to }
 func (r *Resampler) Fill(s *Scratch, dst []float32, first int64, src Source, job int64) {
 	// A run of blocks costs the same however few lanes are used, and about as
 	// much as dot products for an eighth of its outputs.
-	if run := r.layout.outputs * r.set.Lanes(); run > 0 && job >= int64(run/8) {
-		r.fillBlocks(s, dst, first, src)
-	} else {
+	switch lanes := r.set.Lanes(); {
+	case r.layouts == nil || job < int64(r.layouts[0].outputs*lanes/8):
 		r.fillDots(s, dst, first, src)
+	case job <= int64(r.layouts[0].outputs*lanes):
+		r.fillBlocks(r.layouts[0], s, dst, first, src)
+	default:
+		r.fillBlocks(r.layouts[len(r.layouts)-1], s, dst, first, src)
 	}
 	r.start().subtract(r.set, s, dst, first, src)
 }

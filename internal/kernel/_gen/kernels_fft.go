@@ -1,5 +1,7 @@
 package main
 
+import "sync"
+
 // The FFT kernels work on rows: vectors that hold the same quantity
 // for each of several frames. Each does count butterflies, whose rows lie
 // stride bytes apart, and reads one record of a table for each.
@@ -55,7 +57,7 @@ func realDFT(b *builder, r int) {
 			return complexTerm{re: termOf(b.mul(b.load(p.rows.by(p.table.at(taken))), b.broadcast(p.table.at(r+taken))))}
 		}, func(k int, z complexTerm) {
 			if 2*k <= r {
-				keepComplex(b, out.step(p.stride, 2*k), out.step(p.stride, 2*k+1), address{}, z)
+				keepComplex(b, out.step(p.stride, 2*k), out.step(p.stride, 2*k+1), nil, z)
 			}
 			if 0 < k && 2*k <= r {
 				b.prefetch(p.ahead, p.gap)
@@ -78,7 +80,7 @@ func inputOrder(r int) (order []int) {
 // complexDFT transforms r complex values in place. Each imaginary part lies gap bytes
 // after the real one.
 //
-// Record: the first row; the offset for keepMagnitude; if twiddled, r-1 × (real,
+// Record: the first row; the offset for squared; if twiddled, r-1 × (real,
 // imaginary) factors for all inputs but the first.
 func complexDFT(b *builder, r int, twiddled bool, finish finisher) {
 	p := rowKernel(b)
@@ -90,6 +92,7 @@ func complexDFT(b *builder, r int, twiddled bool, finish finisher) {
 		reRow := b.offsetBy(p.rows, p.table.at(0))
 		imRow := b.copyOf(reRow)
 		b.advanceBy(imRow, p.gap)
+		offset := sync.OnceValue(func() *value { return b.broadcast(p.table.at(1)) })
 		b.dft(r, func(i int) complexTerm {
 			re, im := b.load(reRow.step(p.stride, i)), b.load(imRow.step(p.stride, i))
 			if twiddled && i > 0 {
@@ -97,28 +100,32 @@ func complexDFT(b *builder, r int, twiddled bool, finish finisher) {
 			}
 			return complexTerm{termOf(re), termOf(im)}
 		}, func(k int, z complexTerm) {
-			finish(b, reRow.step(p.stride, k), imRow.step(p.stride, k), p.table.at(1), z)
+			finish(b, reRow.step(p.stride, k), imRow.step(p.stride, k), offset(), z)
 		})
 		b.advance(p.table, words*word)
 	})
 }
 
 // A finisher stores one output of a butterfly.
-type finisher func(b *builder, re, im, offset address, z complexTerm)
+type finisher func(b *builder, re, im address, offset *value, z complexTerm)
 
-func keepComplex(b *builder, re, im, _ address, z complexTerm) {
+func keepComplex(b *builder, re, im address, _ *value, z complexTerm) {
 	b.store(re, b.settle(z.re))
 	b.store(im, b.settle(z.im))
 }
 
-func keepPower(b *builder, row, _, _ address, z complexTerm) {
-	re, im := b.settle(z.re), b.settle(z.im)
-	b.store(row, b.mulAdd(re, re, b.mul(im, im)))
+func keepPower(b *builder, row, _ address, offset *value, z complexTerm) {
+	b.store(row, b.squared(z, offset))
 }
 
-func keepMagnitude(b *builder, row, _, offset address, z complexTerm) {
+func keepMagnitude(b *builder, row, _ address, offset *value, z complexTerm) {
+	b.store(row, b.apply(opSqrt, b.squared(z, offset)))
+}
+
+// squared returns |z|² + offset.
+func (b *builder) squared(z complexTerm, offset *value) *value {
 	re, im := b.settle(z.re), b.settle(z.im)
-	b.store(row, b.apply(opSqrt, b.mulAdd(re, re, b.mulAdd(im, im, b.broadcast(offset)))))
+	return b.mulAdd(re, re, b.mulAdd(im, im, offset))
 }
 
 func (b *builder) complexProduct(re, im, c, s *value) (_, _ *value) {

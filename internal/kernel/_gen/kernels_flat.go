@@ -38,9 +38,9 @@ func (b *builder) mapElements(dst, src, n *scalar, f func(*value) *value) {
 }
 
 // foldElements feeds an array to several accumulators and returns them combined.
-func foldElements(b *builder, combine op, initial float64, feed func(accumulator *value, at address)) {
+func foldElements(b *builder, combine op, initial func() *value, feed func(accumulator *value, at address)) {
 	src, n := b.pointerParam("src"), b.intParam("n")
-	accumulators := b.variables(2*unrolled, b.constant(initial))
+	accumulators := b.variables(2*unrolled, initial())
 	b.countDown(n, len(accumulators)*b.lanes, func() {
 		for i, a := range accumulators {
 			feed(a, src.at(i*b.lanes))
@@ -52,14 +52,14 @@ func foldElements(b *builder, combine op, initial float64, feed func(accumulator
 }
 
 func sumSquares(b *builder) {
-	foldElements(b, opAdd, 0, func(sum *value, at address) {
+	foldElements(b, opAdd, func() *value { return b.floatParam("start") }, func(sum *value, at address) {
 		x := b.load(at)
 		b.update(sum, opMulAdd, x, x, sum)
 	})
 }
 
 func largest(b *builder) {
-	foldElements(b, opMax, math.Inf(-1), func(peak *value, at address) {
+	foldElements(b, opMax, func() *value { return b.constant(math.Inf(-1)) }, func(peak *value, at address) {
 		load := b.load
 		if b.lanes == 1 {
 			load = b.broadcast // zeros in the other lanes would count

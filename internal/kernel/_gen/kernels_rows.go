@@ -123,15 +123,15 @@ func filterRows(b *builder, takeLog bool) {
 	}
 }
 
-// powerRows writes (x + addend)^exponent for each row x.
+// powerRows writes x^exponent for each row x.
 //
-// Header: the first row to write, addend, exponent. Record: a row.
+// Header: the first row to write, exponent. Record: a row.
 func powerRows(b *builder) {
 	p := rowKernel(b)
 	out := b.offsetBy(p.rows, p.table.at(0))
-	addend, exponent := b.variable(b.broadcast(p.table.at(1))), b.variable(b.broadcast(p.table.at(2)))
+	exponent := b.variable(b.broadcast(p.table.at(1)))
 	b.countDown(p.count, 1, func() {
-		b.store(out.at(0), b.power(b.add(b.load(p.rows.by(p.table.at(3))), addend), exponent))
+		b.store(out.at(0), b.power(b.load(p.rows.by(p.table.at(2))), exponent))
 		b.advance(out, b.lanes*word)
 		b.advance(p.table, word)
 	})
@@ -172,7 +172,7 @@ func conditionRows(b *builder) {
 	mean := b.variable(b.mul(b.fold(opAdd, sums), b.broadcast(p.table.at(1))))
 
 	emphasis, previous := b.variable(b.broadcast(p.table.at(2))), b.variable(b.sub(b.load(first.at(0)), mean))
-	energies := b.variables(unrolled, b.constant(0))
+	energies := b.variables(unrolled, b.constant(0x1p-126)) // not 0, so that no sum is subnormal
 	b.reduceRows(first, p.count, func(slot int, row address) {
 		x := b.sub(b.load(row), mean)
 		b.update(energies[slot], opMulAdd, x, x, energies[slot])
