@@ -15,7 +15,7 @@ type framer struct {
 	preEmphasis float32
 	minLength   int64
 	dither      *dither
-	program
+	program     program
 	// lone, unless it or its Program is nil, gives the same bits for one frame, sooner.
 	lone  func() program
 	limit float32 // on the size of a sample
