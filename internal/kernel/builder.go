@@ -108,54 +108,6 @@ func (b *Builder) Store(rows []Row) *Program {
 	return &p
 }
 
-// A Term is one addend of a filter.
-type Term struct {
-	Row    Row
-	Weight float32
-}
-
-// filterGroup is as in the description of the kernel.
-const filterGroup = 4
-
-// Filter returns a row with the sum of each list of terms.
-func (b *Builder) Filter(filters [][]Term) []Row {
-	results, _ := b.filter(&rowKernels[b.Set()].filterRows, filters, Log{})
-	return results
-}
-
-// FilterLog is Filter followed by l. It also returns a row with the largest result.
-func (b *Builder) FilterLog(filters [][]Term, l Log) (results []Row, peak Row) {
-	return b.filter(&rowKernels[b.Set()].filterLogRows, filters, l)
-}
-
-func (b *Builder) filter(kernel *rowFunc, filters [][]Term, l Log) (results []Row, after Row) {
-	groups := (len(filters) + filterGroup - 1) / filterGroup
-	results = b.adjacent(groups*filterGroup, 0)
-	st := step{kind: fetchesOutput, run: kernel, count: groups}
-	if b.program.fetches == 0 && groups > 1 { // no transform prefetches the input
-		st.kind, st.gap, b.program.fetches = fetchesInput, filterGroup, len(results)
-	}
-	b.begin(st)
-	b.rows(results[0])
-	b.floats(l.Addend, l.Scale, l.Offset, l.Floor)
-	for group := range slices.Chunk(filters, filterGroup) {
-		longest := len(slices.MaxFunc(group, func(x, y []Term) int { return len(x) - len(y) }))
-		b.words(uint32(longest))
-		for j := range longest {
-			var rows [filterGroup]Row
-			var weights [filterGroup]float32
-			for i, filter := range group {
-				if j < len(filter) {
-					rows[i], weights[i] = filter[j].Row, filter[j].Weight
-				}
-			}
-			b.rows(rows[:]...)
-			b.floats(weights[:]...)
-		}
-	}
-	return results[:len(filters)], b.Reserve(1)
-}
-
 // Power returns a row with x^exponent for each row x.
 func (b *Builder) Power(rows []Row, exponent float32) []Row {
 	results := b.adjacent(len(rows), 0)

@@ -117,54 +117,74 @@ TEXT ·filterRowsNEON(SB), NOSPLIT, $0-48
 	MOVD stride+24(FP), R3
 	MOVD gap+32(FP), R4
 	MOVD ahead+40(FP), R5
+	MOVD $rowNEON<>(SB), R15
 	MOVD R1, R6
 	MOVWU 0(R1), R7
 	ADD R0, R7
 	ADD $20, R1
 	MOVD $4(R6), R13
 	VLD1R (R13), [V0.S4]
+	FMOVQ 0(R15), F1
 	CMP $1, R2
 	BLT done1
 loop1:
-	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	FMOVQ 0(R15), F6
+	VMOV V6.B16, V7.B16
+	VMOV V6.B16, V8.B16
+	VMOV V6.B16, V9.B16
 	MOVWU 0(R1), R8
 	CMP $1, R8
 	BLT done2
 loop2:
-	FMOVQ 20(R1), F5
-	VDUP V5.S[0], V6.S4
+	FMOVQ 20(R1), F10
+	VDUP V10.S[0], V11.S4
 	MOVWU 4(R1), R12
-	WORD $0x3cec6807 // ldr q7, [x0, x12]
-	WORD $0x4e27ccc1 // fmla v1, v6, v7
-	VDUP V5.S[1], V6.S4
+	WORD $0x3cec680c // ldr q12, [x0, x12]
+	WORD $0x4e2ccd62 // fmla v2, v11, v12
+	VDUP V10.S[1], V11.S4
+	WORD $0x4e2ccd67 // fmla v7, v11, v12
+	VDUP V10.S[2], V11.S4
 	MOVWU 8(R1), R12
-	WORD $0x3cec6807 // ldr q7, [x0, x12]
-	WORD $0x4e27ccc2 // fmla v2, v6, v7
-	VDUP V5.S[2], V6.S4
+	WORD $0x3cec680c // ldr q12, [x0, x12]
+	WORD $0x4e2ccd63 // fmla v3, v11, v12
+	VDUP V10.S[3], V10.S4
+	WORD $0x4e2ccd48 // fmla v8, v10, v12
+	FMOVQ 36(R1), F10
+	VDUP V10.S[0], V11.S4
 	MOVWU 12(R1), R12
-	WORD $0x3cec6807 // ldr q7, [x0, x12]
-	WORD $0x4e27ccc3 // fmla v3, v6, v7
-	VDUP V5.S[3], V5.S4
+	WORD $0x3cec680c // ldr q12, [x0, x12]
+	WORD $0x4e2ccd64 // fmla v4, v11, v12
+	VDUP V10.S[1], V11.S4
+	WORD $0x4e2ccd69 // fmla v9, v11, v12
+	VDUP V10.S[2], V11.S4
 	MOVWU 16(R1), R12
-	WORD $0x3cec6806 // ldr q6, [x0, x12]
-	WORD $0x4e26cca4 // fmla v4, v5, v6
-	ADD $32, R1
+	WORD $0x3cec680c // ldr q12, [x0, x12]
+	WORD $0x4e2ccd65 // fmla v5, v11, v12
+	VDUP V10.S[3], V10.S4
+	WORD $0x4e2ccd46 // fmla v6, v10, v12
+	ADD $48, R1
 	SUBS $1, R8
 	BGT loop2
 done2:
-	FMOVQ F1, 0(R7)
+	WORD $0x4e21d442 // fadd v2, v2, v1
+	WORD $0x4e27d463 // fadd v3, v3, v7
+	WORD $0x4e28d484 // fadd v4, v4, v8
+	WORD $0x4e29d4a5 // fadd v5, v5, v9
+	VMOV V6.B16, V1.B16
+	FMOVQ F2, 0(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	FMOVQ F2, 16(R7)
+	FMOVQ F3, 16(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	FMOVQ F3, 32(R7)
+	FMOVQ F4, 32(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	FMOVQ F4, 48(R7)
+	FMOVQ F5, 48(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
 	ADD $64, R7
@@ -190,141 +210,160 @@ TEXT ·filterLogRowsNEON(SB), NOSPLIT, $0-48
 	VLD1R (R13), [V0.S4]
 	MOVD $16(R6), R13
 	VLD1R (R13), [V1.S4]
+	FMOVQ 0(R15), F2
 	CMP $1, R2
 	BLT done1
 loop1:
-	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	FMOVQ 0(R15), F7
+	VMOV V7.B16, V8.B16
+	VMOV V7.B16, V9.B16
+	VMOV V7.B16, V10.B16
 	MOVWU 0(R1), R8
 	CMP $1, R8
 	BLT done2
 loop2:
-	FMOVQ 20(R1), F6
-	VDUP V6.S[0], V7.S4
+	FMOVQ 20(R1), F11
+	VDUP V11.S[0], V12.S4
 	MOVWU 4(R1), R12
-	WORD $0x3cec6808 // ldr q8, [x0, x12]
-	WORD $0x4e28cce2 // fmla v2, v7, v8
-	VDUP V6.S[1], V7.S4
+	WORD $0x3cec680d // ldr q13, [x0, x12]
+	WORD $0x4e2dcd83 // fmla v3, v12, v13
+	VDUP V11.S[1], V12.S4
+	WORD $0x4e2dcd88 // fmla v8, v12, v13
+	VDUP V11.S[2], V12.S4
 	MOVWU 8(R1), R12
-	WORD $0x3cec6808 // ldr q8, [x0, x12]
-	WORD $0x4e28cce3 // fmla v3, v7, v8
-	VDUP V6.S[2], V7.S4
+	WORD $0x3cec680d // ldr q13, [x0, x12]
+	WORD $0x4e2dcd84 // fmla v4, v12, v13
+	VDUP V11.S[3], V11.S4
+	WORD $0x4e2dcd69 // fmla v9, v11, v13
+	FMOVQ 36(R1), F11
+	VDUP V11.S[0], V12.S4
 	MOVWU 12(R1), R12
-	WORD $0x3cec6808 // ldr q8, [x0, x12]
-	WORD $0x4e28cce4 // fmla v4, v7, v8
-	VDUP V6.S[3], V6.S4
+	WORD $0x3cec680d // ldr q13, [x0, x12]
+	WORD $0x4e2dcd85 // fmla v5, v12, v13
+	VDUP V11.S[1], V12.S4
+	WORD $0x4e2dcd8a // fmla v10, v12, v13
+	VDUP V11.S[2], V12.S4
 	MOVWU 16(R1), R12
-	WORD $0x3cec6807 // ldr q7, [x0, x12]
-	WORD $0x4e27ccc5 // fmla v5, v6, v7
-	ADD $32, R1
+	WORD $0x3cec680d // ldr q13, [x0, x12]
+	WORD $0x4e2dcd86 // fmla v6, v12, v13
+	VDUP V11.S[3], V11.S4
+	WORD $0x4e2dcd67 // fmla v7, v11, v13
+	ADD $48, R1
 	SUBS $1, R8
 	BGT loop2
 done2:
-	WORD $0x6f290446 // ushr #23 v6, v2
-	WORD $0x4e21d8c6 // scvtf v6, v6
-	FMOVQ 0(R15), F7
-	WORD $0x4ea7d4c6 // fsub v6, v6, v7
-	FMOVQ 16(R15), F8
-	WORD $0x4e281c49 // and v9, v2, v8
-	FMOVQ 32(R15), F10
-	WORD $0x4eaa1d29 // orr v9, v9, v10
-	WORD $0x4eaad529 // fsub v9, v9, v10
-	FMOVQ 48(R15), F11
-	FMOVQ 64(R15), F12
-	VMOV V11.B16, V13.B16
-	WORD $0x4e29cd8d // fmla v13, v12, v9
-	FMOVQ 80(R15), F14
-	VMOV V14.B16, V15.B16
-	WORD $0x4e29cdaf // fmla v15, v13, v9
-	FMOVQ 96(R15), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e29cdf0 // fmla v16, v15, v9
-	FMOVQ 112(R15), F15
-	VMOV V15.B16, V17.B16
-	WORD $0x4e29ce11 // fmla v17, v16, v9
-	FMOVQ 128(R15), F16
+	WORD $0x4e22d463 // fadd v3, v3, v2
+	WORD $0x4e28d484 // fadd v4, v4, v8
+	WORD $0x4e29d4a5 // fadd v5, v5, v9
+	WORD $0x4e2ad4c6 // fadd v6, v6, v10
+	VMOV V7.B16, V2.B16
+	WORD $0x6f29046b // ushr #23 v11, v3
+	WORD $0x4e21d96b // scvtf v11, v11
+	FMOVQ 16(R15), F12
+	WORD $0x4eacd56b // fsub v11, v11, v12
+	FMOVQ 32(R15), F13
+	WORD $0x4e2d1c6e // and v14, v3, v13
+	FMOVQ 48(R15), F15
+	WORD $0x4eaf1dce // orr v14, v14, v15
+	WORD $0x4eafd5ce // fsub v14, v14, v15
+	FMOVQ 64(R15), F16
+	FMOVQ 80(R15), F17
 	VMOV V16.B16, V18.B16
-	WORD $0x4e29ce32 // fmla v18, v17, v9
-	WORD $0x4e32cd26 // fmla v6, v9, v18
+	WORD $0x4e2ece32 // fmla v18, v17, v14
+	FMOVQ 96(R15), F19
+	VMOV V19.B16, V20.B16
+	WORD $0x4e2ece54 // fmla v20, v18, v14
+	FMOVQ 112(R15), F18
+	VMOV V18.B16, V21.B16
+	WORD $0x4e2ece95 // fmla v21, v20, v14
+	FMOVQ 128(R15), F20
+	VMOV V20.B16, V22.B16
+	WORD $0x4e2eceb6 // fmla v22, v21, v14
+	FMOVQ 144(R15), F21
+	VMOV V21.B16, V23.B16
+	WORD $0x4e2eced7 // fmla v23, v22, v14
+	WORD $0x4e37cdcb // fmla v11, v14, v23
 	MOVD $12(R6), R13
-	VLD1R (R13), [V9.S4]
+	VLD1R (R13), [V14.S4]
 	MOVD $8(R6), R13
-	VLD1R (R13), [V17.S4]
-	VMOV V9.B16, V18.B16
-	WORD $0x4e31ccd2 // fmla v18, v6, v17
-	MOVD $16(R6), R13
-	VLD1R (R13), [V6.S4]
-	WORD $0x4e26f652 // fmax v18, v18, v6
-	WORD $0x4e32f421 // fmax v1, v1, v18
-	WORD $0x6f290473 // ushr #23 v19, v3
-	WORD $0x4e21da73 // scvtf v19, v19
-	WORD $0x4ea7d673 // fsub v19, v19, v7
-	WORD $0x4e281c74 // and v20, v3, v8
-	WORD $0x4eaa1e94 // orr v20, v20, v10
-	WORD $0x4eaad694 // fsub v20, v20, v10
-	VMOV V11.B16, V21.B16
-	WORD $0x4e34cd95 // fmla v21, v12, v20
-	VMOV V14.B16, V22.B16
-	WORD $0x4e34ceb6 // fmla v22, v21, v20
-	VMOV V13.B16, V21.B16
-	WORD $0x4e34ced5 // fmla v21, v22, v20
-	VMOV V15.B16, V22.B16
-	WORD $0x4e34ceb6 // fmla v22, v21, v20
-	VMOV V16.B16, V21.B16
-	WORD $0x4e34ced5 // fmla v21, v22, v20
-	WORD $0x4e35ce93 // fmla v19, v20, v21
-	VMOV V9.B16, V20.B16
-	WORD $0x4e31ce74 // fmla v20, v19, v17
-	WORD $0x4e26f694 // fmax v20, v20, v6
-	WORD $0x4e34f421 // fmax v1, v1, v20
-	WORD $0x6f290493 // ushr #23 v19, v4
-	WORD $0x4e21da73 // scvtf v19, v19
-	WORD $0x4ea7d673 // fsub v19, v19, v7
-	WORD $0x4e281c95 // and v21, v4, v8
-	WORD $0x4eaa1eb5 // orr v21, v21, v10
-	WORD $0x4eaad6b5 // fsub v21, v21, v10
-	VMOV V11.B16, V22.B16
-	WORD $0x4e35cd96 // fmla v22, v12, v21
+	VLD1R (R13), [V22.S4]
 	VMOV V14.B16, V23.B16
-	WORD $0x4e35ced7 // fmla v23, v22, v21
-	VMOV V13.B16, V22.B16
-	WORD $0x4e35cef6 // fmla v22, v23, v21
-	VMOV V15.B16, V23.B16
-	WORD $0x4e35ced7 // fmla v23, v22, v21
-	VMOV V16.B16, V22.B16
-	WORD $0x4e35cef6 // fmla v22, v23, v21
-	WORD $0x4e36ceb3 // fmla v19, v21, v22
-	VMOV V9.B16, V21.B16
-	WORD $0x4e31ce75 // fmla v21, v19, v17
-	WORD $0x4e26f6b5 // fmax v21, v21, v6
-	WORD $0x4e35f421 // fmax v1, v1, v21
-	WORD $0x6f2904b3 // ushr #23 v19, v5
-	WORD $0x4e21da73 // scvtf v19, v19
-	WORD $0x4ea7d667 // fsub v7, v19, v7
-	WORD $0x4e281ca8 // and v8, v5, v8
-	WORD $0x4eaa1d08 // orr v8, v8, v10
-	WORD $0x4eaad50a // fsub v10, v8, v10
-	WORD $0x4e2acd8b // fmla v11, v12, v10
-	WORD $0x4e2acd6e // fmla v14, v11, v10
-	WORD $0x4e2acdcd // fmla v13, v14, v10
-	WORD $0x4e2acdaf // fmla v15, v13, v10
-	WORD $0x4e2acdf0 // fmla v16, v15, v10
-	WORD $0x4e30cd47 // fmla v7, v10, v16
-	WORD $0x4e31cce9 // fmla v9, v7, v17
-	WORD $0x4e26f526 // fmax v6, v9, v6
-	WORD $0x4e26f421 // fmax v1, v1, v6
-	FMOVQ F18, 0(R7)
+	WORD $0x4e36cd77 // fmla v23, v11, v22
+	MOVD $16(R6), R13
+	VLD1R (R13), [V11.S4]
+	WORD $0x4e2bf6f7 // fmax v23, v23, v11
+	WORD $0x4e37f421 // fmax v1, v1, v23
+	WORD $0x6f290498 // ushr #23 v24, v4
+	WORD $0x4e21db18 // scvtf v24, v24
+	WORD $0x4eacd718 // fsub v24, v24, v12
+	WORD $0x4e2d1c99 // and v25, v4, v13
+	WORD $0x4eaf1f39 // orr v25, v25, v15
+	WORD $0x4eafd739 // fsub v25, v25, v15
+	VMOV V16.B16, V26.B16
+	WORD $0x4e39ce3a // fmla v26, v17, v25
+	VMOV V19.B16, V27.B16
+	WORD $0x4e39cf5b // fmla v27, v26, v25
+	VMOV V18.B16, V26.B16
+	WORD $0x4e39cf7a // fmla v26, v27, v25
+	VMOV V20.B16, V27.B16
+	WORD $0x4e39cf5b // fmla v27, v26, v25
+	VMOV V21.B16, V26.B16
+	WORD $0x4e39cf7a // fmla v26, v27, v25
+	WORD $0x4e3acf38 // fmla v24, v25, v26
+	VMOV V14.B16, V25.B16
+	WORD $0x4e36cf19 // fmla v25, v24, v22
+	WORD $0x4e2bf739 // fmax v25, v25, v11
+	WORD $0x4e39f421 // fmax v1, v1, v25
+	WORD $0x6f2904b8 // ushr #23 v24, v5
+	WORD $0x4e21db18 // scvtf v24, v24
+	WORD $0x4eacd718 // fsub v24, v24, v12
+	WORD $0x4e2d1cba // and v26, v5, v13
+	WORD $0x4eaf1f5a // orr v26, v26, v15
+	WORD $0x4eafd75a // fsub v26, v26, v15
+	VMOV V16.B16, V27.B16
+	WORD $0x4e3ace3b // fmla v27, v17, v26
+	VMOV V19.B16, V28.B16
+	WORD $0x4e3acf7c // fmla v28, v27, v26
+	VMOV V18.B16, V27.B16
+	WORD $0x4e3acf9b // fmla v27, v28, v26
+	VMOV V20.B16, V28.B16
+	WORD $0x4e3acf7c // fmla v28, v27, v26
+	VMOV V21.B16, V27.B16
+	WORD $0x4e3acf9b // fmla v27, v28, v26
+	WORD $0x4e3bcf58 // fmla v24, v26, v27
+	VMOV V14.B16, V26.B16
+	WORD $0x4e36cf1a // fmla v26, v24, v22
+	WORD $0x4e2bf75a // fmax v26, v26, v11
+	WORD $0x4e3af421 // fmax v1, v1, v26
+	WORD $0x6f2904d8 // ushr #23 v24, v6
+	WORD $0x4e21db18 // scvtf v24, v24
+	WORD $0x4eacd70c // fsub v12, v24, v12
+	WORD $0x4e2d1ccd // and v13, v6, v13
+	WORD $0x4eaf1dad // orr v13, v13, v15
+	WORD $0x4eafd5af // fsub v15, v13, v15
+	WORD $0x4e2fce30 // fmla v16, v17, v15
+	WORD $0x4e2fce13 // fmla v19, v16, v15
+	WORD $0x4e2fce72 // fmla v18, v19, v15
+	WORD $0x4e2fce54 // fmla v20, v18, v15
+	WORD $0x4e2fce95 // fmla v21, v20, v15
+	WORD $0x4e35cdec // fmla v12, v15, v21
+	WORD $0x4e36cd8e // fmla v14, v12, v22
+	WORD $0x4e2bf5cb // fmax v11, v14, v11
+	WORD $0x4e2bf421 // fmax v1, v1, v11
+	FMOVQ F23, 0(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	FMOVQ F20, 16(R7)
+	FMOVQ F25, 16(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	FMOVQ F21, 32(R7)
+	FMOVQ F26, 32(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
-	FMOVQ F6, 48(R7)
+	FMOVQ F11, 48(R7)
 	PRFM 0(R5), PLDL2KEEP
 	ADD R4, R5
 	ADD $64, R7
@@ -350,37 +389,37 @@ TEXT ·powerRowsNEON(SB), NOSPLIT, $0-48
 	CMP $1, R2
 	BLT done1
 loop1:
-	FMOVQ 144(R15), F1
+	FMOVQ 160(R15), F1
 	MOVWU 8(R1), R12
 	WORD $0x3cec6802 // ldr q2, [x0, x12]
 	WORD $0x4e21f443 // fmax v3, v2, v1
 	WORD $0x6f290464 // ushr #23 v4, v3
 	WORD $0x4e21d884 // scvtf v4, v4
-	FMOVQ 0(R15), F5
+	FMOVQ 16(R15), F5
 	WORD $0x4ea5d484 // fsub v4, v4, v5
-	FMOVQ 16(R15), F6
+	FMOVQ 32(R15), F6
 	WORD $0x4e261c66 // and v6, v3, v6
-	FMOVQ 32(R15), F3
+	FMOVQ 48(R15), F3
 	WORD $0x4ea31cc6 // orr v6, v6, v3
 	WORD $0x4ea3d4c6 // fsub v6, v6, v3
-	FMOVQ 160(R15), F7
-	FMOVQ 176(R15), F8
-	WORD $0x4e26cd07 // fmla v7, v8, v6
+	FMOVQ 176(R15), F7
 	FMOVQ 192(R15), F8
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	FMOVQ 208(R15), F7
 	WORD $0x4e26cd07 // fmla v7, v8, v6
-	FMOVQ 224(R15), F8
+	FMOVQ 208(R15), F8
 	WORD $0x4e26cce8 // fmla v8, v7, v6
-	FMOVQ 240(R15), F7
+	FMOVQ 224(R15), F7
 	WORD $0x4e26cd07 // fmla v7, v8, v6
-	FMOVQ 256(R15), F8
+	FMOVQ 240(R15), F8
 	WORD $0x4e26cce8 // fmla v8, v7, v6
-	FMOVQ 272(R15), F7
+	FMOVQ 256(R15), F7
 	WORD $0x4e26cd07 // fmla v7, v8, v6
-	FMOVQ 288(R15), F8
+	FMOVQ 272(R15), F8
 	WORD $0x4e26cce8 // fmla v8, v7, v6
-	FMOVQ 304(R15), F7
+	FMOVQ 288(R15), F7
+	WORD $0x4e26cd07 // fmla v7, v8, v6
+	FMOVQ 304(R15), F8
+	WORD $0x4e26cce8 // fmla v8, v7, v6
+	FMOVQ 320(R15), F7
 	WORD $0x4e271c07 // and v7, v0, v7
 	WORD $0x4ea7d409 // fsub v9, v0, v7
 	WORD $0x6e28dcc8 // fmul v8, v6, v8
@@ -388,34 +427,34 @@ loop1:
 	WORD $0x4e29cc88 // fmla v8, v4, v9
 	VMOV V8.B16, V6.B16
 	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ 320(R15), F9
+	FMOVQ 336(R15), F9
 	WORD $0x4e29f4c9 // fmax v9, v6, v9
 	WORD $0x4ea5f525 // fmin v5, v9, v5
-	FMOVQ 336(R15), F6
+	FMOVQ 352(R15), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
 	WORD $0x4ea5d4c6 // fsub v6, v6, v5
 	WORD $0x4e27cc86 // fmla v6, v4, v7
 	WORD $0x4e28d4c8 // fadd v8, v6, v8
-	FMOVQ 352(R15), F4
+	FMOVQ 368(R15), F4
 	WORD $0x4e24f504 // fmax v4, v8, v4
-	FMOVQ 368(R15), F6
+	FMOVQ 384(R15), F6
 	WORD $0x4ea6f486 // fmin v6, v4, v6
-	FMOVQ 384(R15), F4
-	FMOVQ 400(R15), F7
-	WORD $0x4e26cce4 // fmla v4, v7, v6
+	FMOVQ 400(R15), F4
 	FMOVQ 416(R15), F7
-	WORD $0x4e26cc87 // fmla v7, v4, v6
-	FMOVQ 432(R15), F4
 	WORD $0x4e26cce4 // fmla v4, v7, v6
-	FMOVQ 448(R15), F7
+	FMOVQ 432(R15), F7
 	WORD $0x4e26cc87 // fmla v7, v4, v6
-	FMOVQ 464(R15), F4
+	FMOVQ 448(R15), F4
+	WORD $0x4e26cce4 // fmla v4, v7, v6
+	FMOVQ 464(R15), F7
+	WORD $0x4e26cc87 // fmla v7, v4, v6
+	FMOVQ 480(R15), F4
 	WORD $0x4e26cce4 // fmla v4, v7, v6
 	WORD $0x4e26cc83 // fmla v3, v4, v6
 	WORD $0x4f3754a5 // shl #23 v5, v5
 	WORD $0x4ea58465 // add v5, v3, v5
 	WORD $0x4ea1f441 // fmin v1, v2, v1
-	FMOVQ 480(R15), F2
+	FMOVQ 496(R15), F2
 	WORD $0x6e22dc22 // fmul v2, v1, v2
 	WORD $0x6e22dca2 // fmul v2, v5, v2
 	FMOVQ F2, 0(R6)
@@ -436,7 +475,7 @@ TEXT ·conditionRowsNEON(SB), NOSPLIT, $0-48
 	MOVD $rowNEON<>(SB), R15
 	MOVWU 0(R1), R6
 	ADD R0, R6
-	FMOVQ 496(R15), F0
+	FMOVQ 0(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -477,7 +516,7 @@ done2:
 	VLD1R (R13), [V5.S4]
 	FMOVQ 0(R6), F6
 	WORD $0x4ea4d4c6 // fsub v6, v6, v4
-	FMOVQ 144(R15), F7
+	FMOVQ 160(R15), F7
 	VMOV V7.B16, V8.B16
 	VMOV V7.B16, V9.B16
 	VMOV V7.B16, V10.B16
@@ -548,7 +587,7 @@ TEXT ·energyRowsNEON(SB), NOSPLIT, $0-48
 	MOVD $rowNEON<>(SB), R15
 	MOVWU 0(R1), R6
 	ADD R0, R6
-	FMOVQ 496(R15), F0
+	FMOVQ 0(R15), F0
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -603,68 +642,68 @@ done2:
 	FMOVQ F5, 0(R6)
 	RET
 
-DATA rowNEON<>+0(SB)/8, $0x42fe000042fe0000
-DATA rowNEON<>+8(SB)/8, $0x42fe000042fe0000
-DATA rowNEON<>+16(SB)/8, $0x007fffff007fffff
-DATA rowNEON<>+24(SB)/8, $0x007fffff007fffff
-DATA rowNEON<>+32(SB)/8, $0x3f8000003f800000
-DATA rowNEON<>+40(SB)/8, $0x3f8000003f800000
-DATA rowNEON<>+48(SB)/8, $0x3e13f03b3e13f03b
-DATA rowNEON<>+56(SB)/8, $0x3e13f03b3e13f03b
-DATA rowNEON<>+64(SB)/8, $0xbd0a88fcbd0a88fc
-DATA rowNEON<>+72(SB)/8, $0xbd0a88fcbd0a88fc
-DATA rowNEON<>+80(SB)/8, $0xbe9a704cbe9a704c
-DATA rowNEON<>+88(SB)/8, $0xbe9a704cbe9a704c
-DATA rowNEON<>+96(SB)/8, $0x3eeff40e3eeff40e
-DATA rowNEON<>+104(SB)/8, $0x3eeff40e3eeff40e
-DATA rowNEON<>+112(SB)/8, $0xbf38696fbf38696f
-DATA rowNEON<>+120(SB)/8, $0xbf38696fbf38696f
-DATA rowNEON<>+128(SB)/8, $0x3fb8a9c93fb8a9c9
-DATA rowNEON<>+136(SB)/8, $0x3fb8a9c93fb8a9c9
-DATA rowNEON<>+144(SB)/8, $0x0080000000800000
-DATA rowNEON<>+152(SB)/8, $0x0080000000800000
-DATA rowNEON<>+160(SB)/8, $0xbd2bce88bd2bce88
-DATA rowNEON<>+168(SB)/8, $0xbd2bce88bd2bce88
-DATA rowNEON<>+176(SB)/8, $0x3bf255213bf25521
-DATA rowNEON<>+184(SB)/8, $0x3bf255213bf25521
-DATA rowNEON<>+192(SB)/8, $0x3de508373de50837
-DATA rowNEON<>+200(SB)/8, $0x3de508373de50837
-DATA rowNEON<>+208(SB)/8, $0xbe48f2ddbe48f2dd
-DATA rowNEON<>+216(SB)/8, $0xbe48f2ddbe48f2dd
-DATA rowNEON<>+224(SB)/8, $0x3e8ce9cb3e8ce9cb
-DATA rowNEON<>+232(SB)/8, $0x3e8ce9cb3e8ce9cb
-DATA rowNEON<>+240(SB)/8, $0xbeb772fabeb772fa
-DATA rowNEON<>+248(SB)/8, $0xbeb772fabeb772fa
-DATA rowNEON<>+256(SB)/8, $0x3ef61b8b3ef61b8b
-DATA rowNEON<>+264(SB)/8, $0x3ef61b8b3ef61b8b
-DATA rowNEON<>+272(SB)/8, $0xbf38a9b5bf38a9b5
-DATA rowNEON<>+280(SB)/8, $0xbf38a9b5bf38a9b5
-DATA rowNEON<>+288(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA rowNEON<>+296(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA rowNEON<>+304(SB)/8, $0xfffff000fffff000
-DATA rowNEON<>+312(SB)/8, $0xfffff000fffff000
-DATA rowNEON<>+320(SB)/8, $0xc2fa0000c2fa0000
-DATA rowNEON<>+328(SB)/8, $0xc2fa0000c2fa0000
-DATA rowNEON<>+336(SB)/8, $0x4b4000004b400000
-DATA rowNEON<>+344(SB)/8, $0x4b4000004b400000
-DATA rowNEON<>+352(SB)/8, $0xbf028f5cbf028f5c
-DATA rowNEON<>+360(SB)/8, $0xbf028f5cbf028f5c
-DATA rowNEON<>+368(SB)/8, $0x3f028f5c3f028f5c
-DATA rowNEON<>+376(SB)/8, $0x3f028f5c3f028f5c
-DATA rowNEON<>+384(SB)/8, $0x3aaf8c113aaf8c11
-DATA rowNEON<>+392(SB)/8, $0x3aaf8c113aaf8c11
-DATA rowNEON<>+400(SB)/8, $0x39220f2939220f29
-DATA rowNEON<>+408(SB)/8, $0x39220f2939220f29
-DATA rowNEON<>+416(SB)/8, $0x3c1d95253c1d9525
-DATA rowNEON<>+424(SB)/8, $0x3c1d95253c1d9525
-DATA rowNEON<>+432(SB)/8, $0x3d6357ab3d6357ab
-DATA rowNEON<>+440(SB)/8, $0x3d6357ab3d6357ab
-DATA rowNEON<>+448(SB)/8, $0x3e75fdf03e75fdf0
-DATA rowNEON<>+456(SB)/8, $0x3e75fdf03e75fdf0
-DATA rowNEON<>+464(SB)/8, $0x3f3172183f317218
-DATA rowNEON<>+472(SB)/8, $0x3f3172183f317218
-DATA rowNEON<>+480(SB)/8, $0x7e8000007e800000
-DATA rowNEON<>+488(SB)/8, $0x7e8000007e800000
-DATA rowNEON<>+496(SB)/8, $0x0000000000000000
-DATA rowNEON<>+504(SB)/8, $0x0000000000000000
+DATA rowNEON<>+0(SB)/8, $0x0000000000000000
+DATA rowNEON<>+8(SB)/8, $0x0000000000000000
+DATA rowNEON<>+16(SB)/8, $0x42fe000042fe0000
+DATA rowNEON<>+24(SB)/8, $0x42fe000042fe0000
+DATA rowNEON<>+32(SB)/8, $0x007fffff007fffff
+DATA rowNEON<>+40(SB)/8, $0x007fffff007fffff
+DATA rowNEON<>+48(SB)/8, $0x3f8000003f800000
+DATA rowNEON<>+56(SB)/8, $0x3f8000003f800000
+DATA rowNEON<>+64(SB)/8, $0x3e13f03b3e13f03b
+DATA rowNEON<>+72(SB)/8, $0x3e13f03b3e13f03b
+DATA rowNEON<>+80(SB)/8, $0xbd0a88fcbd0a88fc
+DATA rowNEON<>+88(SB)/8, $0xbd0a88fcbd0a88fc
+DATA rowNEON<>+96(SB)/8, $0xbe9a704cbe9a704c
+DATA rowNEON<>+104(SB)/8, $0xbe9a704cbe9a704c
+DATA rowNEON<>+112(SB)/8, $0x3eeff40e3eeff40e
+DATA rowNEON<>+120(SB)/8, $0x3eeff40e3eeff40e
+DATA rowNEON<>+128(SB)/8, $0xbf38696fbf38696f
+DATA rowNEON<>+136(SB)/8, $0xbf38696fbf38696f
+DATA rowNEON<>+144(SB)/8, $0x3fb8a9c93fb8a9c9
+DATA rowNEON<>+152(SB)/8, $0x3fb8a9c93fb8a9c9
+DATA rowNEON<>+160(SB)/8, $0x0080000000800000
+DATA rowNEON<>+168(SB)/8, $0x0080000000800000
+DATA rowNEON<>+176(SB)/8, $0xbd2bce88bd2bce88
+DATA rowNEON<>+184(SB)/8, $0xbd2bce88bd2bce88
+DATA rowNEON<>+192(SB)/8, $0x3bf255213bf25521
+DATA rowNEON<>+200(SB)/8, $0x3bf255213bf25521
+DATA rowNEON<>+208(SB)/8, $0x3de508373de50837
+DATA rowNEON<>+216(SB)/8, $0x3de508373de50837
+DATA rowNEON<>+224(SB)/8, $0xbe48f2ddbe48f2dd
+DATA rowNEON<>+232(SB)/8, $0xbe48f2ddbe48f2dd
+DATA rowNEON<>+240(SB)/8, $0x3e8ce9cb3e8ce9cb
+DATA rowNEON<>+248(SB)/8, $0x3e8ce9cb3e8ce9cb
+DATA rowNEON<>+256(SB)/8, $0xbeb772fabeb772fa
+DATA rowNEON<>+264(SB)/8, $0xbeb772fabeb772fa
+DATA rowNEON<>+272(SB)/8, $0x3ef61b8b3ef61b8b
+DATA rowNEON<>+280(SB)/8, $0x3ef61b8b3ef61b8b
+DATA rowNEON<>+288(SB)/8, $0xbf38a9b5bf38a9b5
+DATA rowNEON<>+296(SB)/8, $0xbf38a9b5bf38a9b5
+DATA rowNEON<>+304(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA rowNEON<>+312(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA rowNEON<>+320(SB)/8, $0xfffff000fffff000
+DATA rowNEON<>+328(SB)/8, $0xfffff000fffff000
+DATA rowNEON<>+336(SB)/8, $0xc2fa0000c2fa0000
+DATA rowNEON<>+344(SB)/8, $0xc2fa0000c2fa0000
+DATA rowNEON<>+352(SB)/8, $0x4b4000004b400000
+DATA rowNEON<>+360(SB)/8, $0x4b4000004b400000
+DATA rowNEON<>+368(SB)/8, $0xbf028f5cbf028f5c
+DATA rowNEON<>+376(SB)/8, $0xbf028f5cbf028f5c
+DATA rowNEON<>+384(SB)/8, $0x3f028f5c3f028f5c
+DATA rowNEON<>+392(SB)/8, $0x3f028f5c3f028f5c
+DATA rowNEON<>+400(SB)/8, $0x3aaf8c113aaf8c11
+DATA rowNEON<>+408(SB)/8, $0x3aaf8c113aaf8c11
+DATA rowNEON<>+416(SB)/8, $0x39220f2939220f29
+DATA rowNEON<>+424(SB)/8, $0x39220f2939220f29
+DATA rowNEON<>+432(SB)/8, $0x3c1d95253c1d9525
+DATA rowNEON<>+440(SB)/8, $0x3c1d95253c1d9525
+DATA rowNEON<>+448(SB)/8, $0x3d6357ab3d6357ab
+DATA rowNEON<>+456(SB)/8, $0x3d6357ab3d6357ab
+DATA rowNEON<>+464(SB)/8, $0x3e75fdf03e75fdf0
+DATA rowNEON<>+472(SB)/8, $0x3e75fdf03e75fdf0
+DATA rowNEON<>+480(SB)/8, $0x3f3172183f317218
+DATA rowNEON<>+488(SB)/8, $0x3f3172183f317218
+DATA rowNEON<>+496(SB)/8, $0x7e8000007e800000
+DATA rowNEON<>+504(SB)/8, $0x7e8000007e800000
 GLOBL rowNEON<>(SB), RODATA|NOPTR, $512

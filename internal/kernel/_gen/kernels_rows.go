@@ -84,8 +84,11 @@ func (b *builder) storeEvery(p, stride *scalar) func(int, *value) {
 // filterRows makes weighted sums of rows, and perhaps their logarithms, of which
 // it writes the largest after the last. It prefetches a line for each sum.
 //
+// Neighbouring filters overlap, so each row that is read has two weights: one
+// for its own filter and one for the next.
+//
 // Header: the first row to write; for the logarithm, addend, scale, offset, floor.
-// Record: n, then n × (filterGroup rows, their weights).
+// Record: n, then n × (filterGroup rows, their pairs of weights).
 func filterRows(b *builder, takeLog bool) {
 	p := rowKernel(b)
 	header, out := b.copyOf(p.table), b.offsetBy(p.rows, p.table.at(0))
@@ -95,15 +98,22 @@ func filterRows(b *builder, takeLog bool) {
 	if takeLog {
 		peak = b.variable(b.broadcast(header.at(4)))
 	}
+	carried := b.variable(b.constant(0))
 	b.countDown(p.count, 1, func() {
-		sums := b.variables(filterGroup, start)
+		sums, nexts := b.variables(filterGroup, start), b.variables(filterGroup, b.constant(0))
 		b.countDown(b.entry(p.table.at(0)), 1, func() {
 			weight := b.broadcastEach(p.table.at(1 + filterGroup))
-			for i, sum := range sums {
-				b.update(sum, opMulAdd, weight(i), b.load(p.rows.by(p.table.at(1+i))), sum)
+			for i := range sums {
+				row := b.load(p.rows.by(p.table.at(1 + i)))
+				b.update(sums[i], opMulAdd, weight(2*i), row, sums[i])
+				b.update(nexts[i], opMulAdd, weight(2*i+1), row, nexts[i])
 			}
-			b.advance(p.table, 2*filterGroup*word)
+			b.advance(p.table, 3*filterGroup*word)
 		})
+		for i, share := range append([]*value{carried}, nexts[:filterGroup-1]...) {
+			b.update(sums[i], opAdd, sums[i], share)
+		}
+		b.update(carried, opMove, nexts[filterGroup-1])
 		if takeLog {
 			scale, offset, floor := b.broadcast(header.at(2)), b.broadcast(header.at(3)), b.broadcast(header.at(4))
 			for i, sum := range sums {
