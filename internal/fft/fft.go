@@ -42,7 +42,7 @@ func NewReal(b *kernel.Builder, n int, finish kernel.Finish, adjacent bool) *Rea
 	r := planReal(b, n, finish)
 	r.line = kernel.Row(r.columns) * b.RowSize()
 	// Lines a large power of two apart would compete for a few sets of the cache.
-	if !adjacent && r.line%2048 == 0 {
+	if !adjacent && b.Set().Lanes() > 1 && r.line%2048 == 0 {
 		r.line += 64
 	}
 	r.first = b.Reserve((r.radix+2)*int(r.line/b.RowSize()) + kernel.MaxLanes)

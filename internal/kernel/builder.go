@@ -45,19 +45,20 @@ func (b *Builder) adjacent(n, spare int) []Row {
 }
 
 // Load fills rows with the values of a frame, and returns them. It works in
-// whole squares, so each run of Lanes rows must be adjacent, and the last may
-// overwrite those after it. The program is fastest on frames that are hop apart,
-// but takes any.
+// whole squares, so each run of Lanes rows must be adjacent (with one lane, all
+// of them), and the last may overwrite those after it. The program is fastest on
+// frames that are hop apart, but takes any.
 func (b *Builder) Load(rows []Row, hop int) []Row {
 	lanes, p := b.Set().Lanes(), &b.program
-	if lanes == 1 {
-		hop = 1 // any will do for a lone frame, and this makes the load a plain copy
-	}
 	p.inputs, p.hop = len(rows), hop
+	if lanes == 1 {
+		p.copyTo = rows[0]
+		return rows
+	}
 	p.load = b.loadSquares(rows, roundUp(len(rows), lanes))
 	p.loadHops = p.load
-	// With NEON's four lanes, a transposition costs no more than a shift.
-	if b.Set() != NEON && lanes <= hop && hop < len(rows) && repeats(rows, hop) {
+	// With four lanes, a transposition costs no more than a shift.
+	if lanes > 4 && lanes <= hop && hop < len(rows) && repeats(rows, hop) {
 		p.loadHops = b.loadSquares(rows, hop)
 		p.loadHops.stride = int(rows[hop] - rows[0])
 	}

@@ -101,26 +101,26 @@ func largestGo(src unsafe.Pointer, n int) float32 {
 	v9 := fromBits(0xff800000)
 	for ; n >= 8; n -= 8 {
 		v10 := *(*float32)(unsafe.Add(src, srcAt))
-		v2 = larger(v2, v10)
+		v2 = runningMax(v2, v10)
 		v11 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 4))
-		v3 = larger(v3, v11)
+		v3 = runningMax(v3, v11)
 		v12 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 8))
-		v4 = larger(v4, v12)
+		v4 = runningMax(v4, v12)
 		v13 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 12))
-		v5 = larger(v5, v13)
+		v5 = runningMax(v5, v13)
 		v14 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 16))
-		v6 = larger(v6, v14)
+		v6 = runningMax(v6, v14)
 		v15 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 20))
-		v7 = larger(v7, v15)
+		v7 = runningMax(v7, v15)
 		v16 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 24))
-		v8 = larger(v8, v16)
+		v8 = runningMax(v8, v16)
 		v17 := *(*float32)(unsafe.Add(unsafe.Add(src, srcAt), 28))
-		v9 = larger(v9, v17)
+		v9 = runningMax(v9, v17)
 		srcAt += 32
 	}
 	for ; n >= 1; n -= 1 {
 		v18 := *(*float32)(unsafe.Add(src, srcAt))
-		v2 = larger(v2, v18)
+		v2 = runningMax(v2, v18)
 		srcAt += 4
 	}
 	v19 := larger(v2, v3)

@@ -17,6 +17,15 @@ func larger(x, y float32) float32 {
 	return y
 }
 
+// runningMax is larger with no branch, which the compiler manages for integers.
+func runningMax(peak, x float32) float32 {
+	bits, other := toBits(peak), toBits(x)
+	if x > peak {
+		bits = other
+	}
+	return fromBits(bits)
+}
+
 func smaller(x, y float32) float32 {
 	if x < y {
 		return x

@@ -18,6 +18,8 @@ type Program struct {
 	outputs               int
 	fetches               int // by the fetchesInput steps
 
+	copyTo Row // with one lane, where there is nothing to transpose
+
 	// For a lone frame.
 	window []float32
 	padded int
@@ -77,9 +79,7 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 	// The kernels move whole squares, for every lane. What would reach outside
 	// src or dst goes through scratch instead.
 	out, outStride, writes := dst, p.outputs, max(p.outputs, lanes)
-	if lanes == 1 {
-		stride = p.hop
-	} else if frames == 1 {
+	if frames == 1 {
 		stride, outStride = 0, 0
 	}
 	staged := writes > p.outputs || frames > 1 && frames < lanes || p.window != nil
@@ -89,9 +89,12 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 
 	scratch := Grow(&s.rows, p.size)
 	rows := first(scratch)
-	if p.window != nil {
+	switch {
+	case p.window != nil:
 		p.loadLone(scratch, src)
-	} else {
+	case lanes == 1:
+		copy(s.Lanes(p.copyTo, p.inputs), src[:p.inputs:len(src)])
+	default:
 		if need := (lanes-1)*stride + p.reads; cap(src) < need {
 			in := Grow(&s.in, need)
 			clear(in[copy(in, src[:(frames-1)*stride+p.inputs:len(src)]):])

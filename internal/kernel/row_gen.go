@@ -208,7 +208,7 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v50 := v38*v49 + v33
 		v51 := v50*v27 + v28
 		v52 := larger(v51, v29)
-		v4 = larger(v4, v52)
+		v4 = runningMax(v4, v52)
 		v53 := fromBits(toBits(v8) >> 23)
 		v54 := float32(int32(toBits(v53)))
 		v55 := v54 - float32(127)
@@ -223,7 +223,7 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v64 := v58*v63 + v55
 		v65 := v64*v27 + v28
 		v66 := larger(v65, v29)
-		v4 = larger(v4, v66)
+		v4 = runningMax(v4, v66)
 		v67 := fromBits(toBits(v9) >> 23)
 		v68 := float32(int32(toBits(v67)))
 		v69 := v68 - float32(127)
@@ -238,7 +238,7 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v78 := v72*v77 + v69
 		v79 := v78*v27 + v28
 		v80 := larger(v79, v29)
-		v4 = larger(v4, v80)
+		v4 = runningMax(v4, v80)
 		v81 := fromBits(toBits(v10) >> 23)
 		v82 := float32(int32(toBits(v81)))
 		v83 := v82 - float32(127)
@@ -253,7 +253,7 @@ func filterLogRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 		v92 := v86*v91 + v83
 		v93 := v92*v27 + v28
 		v94 := larger(v93, v29)
-		v4 = larger(v4, v94)
+		v4 = runningMax(v4, v94)
 		*(*float32)(unsafe.Add(s7, s7At)) = v52
 		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 4)) = v66
 		*(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 8)) = v80

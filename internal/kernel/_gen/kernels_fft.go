@@ -92,7 +92,10 @@ func complexDFT(b *builder, r int, twiddled bool, finish finisher) {
 		reRow := b.offsetBy(p.rows, p.table.at(0))
 		imRow := b.copyOf(reRow)
 		b.advanceBy(imRow, p.gap)
-		offset := sync.OnceValue(func() *value { return b.broadcast(p.table.at(1)) })
+		offset := func() *value { return b.broadcast(p.table.at(1)) }
+		if b.lanes > 1 {
+			offset = sync.OnceValue(offset) // Go's compiler would spill it
+		}
 		b.dft(r, func(i int) complexTerm {
 			re, im := b.load(reRow.step(p.stride, i)), b.load(imRow.step(p.stride, i))
 			if twiddled && i > 0 {

@@ -77,6 +77,9 @@ func goExpression(in *instr) string {
 	for _, a := range in.args {
 		args = append(args, goValue(a))
 	}
+	if in.op == opMax && in.dst.variable {
+		return fmt.Sprintf("runningMax(%s, %s)", args...)
+	}
 	return fmt.Sprintf(goExpressions[in.op], args...)
 }
 
