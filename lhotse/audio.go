@@ -53,25 +53,10 @@ func (c *Cut) audio() (AudioSpan, error) {
 		}
 		return AudioSpan{
 			Path: source.Source, Channel: place, SampleRate: r.SamplingRate,
-			Start: NumSamples(c.Start, r.SamplingRate), Length: NumSamples(c.Duration, r.SamplingRate),
+			Start: numSamples(c.Start, r.SamplingRate), Length: numSamples(c.Duration, r.SamplingRate),
 		}, nil
 	}
 	return AudioSpan{}, fmt.Errorf("no source of recording %q has channel %d", r.ID, c.Channel.IDs[0])
-}
-
-// Complete takes the span's samples as the file has them, from Start on, and
-// returns exactly Length of them, in the same memory if it has room. As in
-// Lhotse, up to half a second missing at the file's end is filled by
-// reflection, and more is an error.
-func (s AudioSpan) Complete(samples []float32) ([]float32, error) {
-	missing := s.Length - int64(len(samples))
-	if missing <= 0 {
-		return samples[:s.Length], nil
-	}
-	if err := s.checkShortfall(int64(len(samples))); err != nil {
-		return nil, fmt.Errorf("lhotse: %w", err)
-	}
-	return appendReflection(samples, int(missing)), nil
 }
 
 // maxShortfall is the most samples that reflection may fill.

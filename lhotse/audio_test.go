@@ -60,30 +60,35 @@ func TestLoadAudioRefuses(t *testing.T) {
 	}
 }
 
-func TestAudioReaderGivesCompletesSamplesInAnyPieces(t *testing.T) {
+func TestAudioReaderGivesTheSameSamplesInAnyPieces(t *testing.T) {
 	cut := rampCut(t, 0, 1)
 	var r lhotse.AudioReader
 	defer r.Close()
 	rapid.Check(t, func(t *rapid.T) {
 		start, length := rapid.IntRange(0, 99).Draw(t, "start"), rapid.IntRange(1, 160).Draw(t, "length")
 		cut.Start, cut.Duration = float64(start)/100, float64(length)/100
-		span, err := r.Start(cut)
+		_, err := r.Start(cut)
 		require.NoError(t, err)
 		var want, got []float32
 		for i := start; i < 100; i++ {
 			want = append(want, float32(i)/128)
 		}
-		want, wantErr := span.Complete(want)
+		for i, step := 99, -1; len(want) < length; want = append(want, float32(i)/128) { // back and forth
+			if i+step < start || i+step > 99 {
+				step = -step
+			}
+			i = min(max(i+step, start), 99)
+		}
 		for piece := make([]float32, rapid.IntRange(1, 40).Draw(t, "piece")); err == nil; {
 			var n int
 			n, err = r.Read(piece)
 			got = append(got, piece[:n]...)
 		}
-		if wantErr != nil {
+		if start+length > 150 {
 			require.ErrorContains(t, err, "has only")
 			return
 		}
 		require.Equal(t, io.EOF, err)
-		require.Equal(t, want, got)
+		require.Equal(t, want[:length], got)
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/melspec-go/melspec/lhotse"
 )
 
-func TestChunkWriterGivesAnArchivesBytesFromAnyPieces(t *testing.T) {
+func TestChunkWriterGivesTheSameBytesFromAnyPieces(t *testing.T) {
 	const bands = 3
 	var w lhotse.ChunkWriter
 	rapid.Check(t, func(t *rapid.T) {
@@ -23,9 +23,9 @@ func TestChunkWriterGivesAnArchivesBytesFromAnyPieces(t *testing.T) {
 			s.Data[i] = float32(9 * math.Sin(float64(i*i)))
 		}
 		var want, got bytes.Buffer
-		var chunks lhotse.Chunks
-		require.NoError(t, new(lhotse.Compressor).Compress(&chunks, s))
-		location, err := lhotse.NewArchive(&want, "a.lca", 7).Append(&chunks)
+		w.Reset(&want)
+		require.NoError(t, w.Write(s))
+		atOnce, err := w.Finish()
 		require.NoError(t, err)
 
 		w.Reset(&got)
@@ -34,7 +34,7 @@ func TestChunkWriterGivesAnArchivesBytesFromAnyPieces(t *testing.T) {
 		}
 		sizes, err := w.Finish()
 		require.NoError(t, err)
-		require.Equal(t, location, sizes.At("a.lca", 7))
+		require.Equal(t, atOnce, sizes)
 		require.Equal(t, want.Bytes(), got.Bytes())
 	})
 }

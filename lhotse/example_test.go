@@ -45,26 +45,26 @@ func ExampleFeatureReader() {
 	// rec2-tail 50 of 100 frames
 }
 
-func ExampleArchive() {
+func ExampleChunkWriter() {
 	cut := &lhotse.Cut{ID: "a", Type: lhotse.MonoCut, Duration: 6, Channel: lhotse.Channels{IDs: []int{0}}}
 	s := &melspec.Spectrogram{Data: make([]float32, 600*80), Frames: 600, Bands: 80}
 
-	// Workers can compress side by side.
-	var compressor lhotse.Compressor
-	var chunks lhotse.Chunks
-	if err := compressor.Compress(&chunks, s); err != nil {
+	// The archive would be a file. Workers can each compress to a buffer, for one
+	// goroutine to append.
+	var archive bytes.Buffer
+	var w lhotse.ChunkWriter
+	offset := int64(archive.Len())
+	w.Reset(&archive)
+	if err := w.Write(s); err != nil {
 		log.Fatal(err)
 	}
-
-	// One goroutine appends, in order.
-	var file bytes.Buffer
-	location, err := lhotse.NewArchive(&file, "feats.lca", 0).Append(&chunks)
+	sizes, err := w.Finish()
 	if err != nil {
 		log.Fatal(err)
 	}
 	err = cut.SetFeatures(lhotse.Features{
 		Type: "kaldi-fbank", NumFrames: s.Frames, NumFeatures: s.Bands,
-		FrameShift: 0.01, SamplingRate: 16000, Location: location,
+		FrameShift: 0.01, SamplingRate: 16000, Location: sizes.At("feats.lca", offset),
 	})
 	fmt.Println(cut.Features.Location, err)
 	// Output: {lilcom_chunky feats.lca 0,19,17} <nil>

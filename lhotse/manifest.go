@@ -3,6 +3,7 @@ package lhotse
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -99,19 +100,21 @@ func scanLines(r io.Reader, path string, yield func(Line, error) bool) (err erro
 func isGzipped(path string) bool { return strings.EqualFold(filepath.Ext(path), ".gz") }
 
 // WriteCuts writes a manifest, gzipped if its name ends in ".gz", and stops at
-// the first error in cuts. The file appears, or is replaced, only when whole.
-// The same cuts give the same bytes, and manifests can be joined with cat.
+// the first error in cuts. The file appears, or is replaced, only when whole
+// and on disk. The same cuts give the same bytes, and manifests can be joined with cat.
 func WriteCuts(path string, cuts iter.Seq2[*Cut, error]) error {
-	return writeWhole(path, func(w io.Writer) error {
-		if !isGzipped(path) {
-			return writeLines(w, cuts)
+	err := whole.Prepare(path, func(f *os.File) error {
+		if isGzipped(path) {
+			compressor := gzip.NewWriter(f)
+			return cmp.Or(writeLines(compressor, cuts), compressor.Close())
 		}
-		compressor := gzip.NewWriter(w)
-		if err := writeLines(compressor, cuts); err != nil {
-			return err
-		}
-		return compressor.Close()
+		buffered := bufio.NewWriter(f)
+		return cmp.Or(writeLines(buffered, cuts), buffered.Flush())
 	})
+	if err != nil {
+		return err
+	}
+	return whole.CommitSynced(path)
 }
 
 func writeLines(w io.Writer, cuts iter.Seq2[*Cut, error]) error {
@@ -128,14 +131,4 @@ func writeLines(w io.Writer, cuts iter.Seq2[*Cut, error]) error {
 		}
 	}
 	return nil
-}
-
-func writeWhole(path string, write func(io.Writer) error) error {
-	return whole.Write(path, func(f *os.File) error {
-		buffered := bufio.NewWriter(f)
-		if err := write(buffered); err != nil {
-			return err
-		}
-		return buffered.Flush()
-	})
 }

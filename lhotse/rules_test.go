@@ -10,9 +10,9 @@ import (
 )
 
 func TestRounding(t *testing.T) {
-	assert.EqualValues(t, 1601, NumSamples(0.10003125, 16000), "half a sample rounds up")
-	assert.EqualValues(t, 3, NumSamples(2.499999996, 1), "so does what is half at 8 decimals")
-	assert.EqualValues(t, 2, NumSamples(2.499999994, 1))
+	assert.EqualValues(t, 1601, numSamples(0.10003125, 16000), "half a sample rounds up")
+	assert.EqualValues(t, 3, numSamples(2.499999996, 1), "so does what is half at 8 decimals")
+	assert.EqualValues(t, 2, numSamples(2.499999994, 1))
 	assert.EqualValues(t, 81, NumFrames(0.805, 0.01, 16000))
 	assert.EqualValues(t, 100, NumFrames(1.0049375, 0.01, 16000))
 	assert.EqualValues(t, 2, NumFrames(2.5, 1, 1), "here halves go to even")
@@ -24,7 +24,7 @@ func TestWholeSamplesSurviveSeconds(t *testing.T) {
 		rate := rapid.IntRange(1, 192000).Draw(t, "rate")
 		n, hop := rapid.Int64Range(0, 1<<32).Draw(t, "samples"), rapid.Int64Range(1, 4096).Draw(t, "hop")
 		seconds := float64(n) / float64(rate)
-		require.Equal(t, n, NumSamples(seconds, rate))
+		require.Equal(t, n, numSamples(seconds, rate))
 		require.Equal(t, (n+hop/2)/hop, NumFrames(seconds, float64(hop)/float64(rate), rate))
 	})
 }
@@ -88,21 +88,12 @@ func TestAudioRefusesByName(t *testing.T) {
 	}
 }
 
-func TestCompleteReflectsAsNumPy(t *testing.T) {
-	span := AudioSpan{SampleRate: 12, Length: 7}
+func TestReflectionIsNumPys(t *testing.T) {
 	for _, test := range [][2][]float32{
-		{{1, 2, 3, 4, 5, 6, 7, 8}, {1, 2, 3, 4, 5, 6, 7}},
 		{{1, 2, 3, 4, 5}, {1, 2, 3, 4, 5, 4, 3}},
 		{{1, 2, 3}, {1, 2, 3, 2, 1, 2, 3}},
 		{{1}, {1, 1, 1, 1, 1, 1, 1}},
 	} {
-		got, err := span.Complete(test[0])
-		require.NoError(t, err)
-		assert.Equal(t, test[1], got)
+		assert.Equal(t, test[1], appendReflection(test[0], 7-len(test[0])))
 	}
-	_, err := span.Complete(nil)
-	assert.Error(t, err)
-	span.Length++
-	_, err = span.Complete([]float32{1})
-	assert.ErrorContains(t, err, "only 1 of the cut's 8 samples")
 }

@@ -11,20 +11,10 @@ import (
 	"github.com/melspec-go/melspec/audiofile"
 )
 
-// LoadAudio fills dst with the cut's own samples, reusing its memory, as
-// Lhotse's load_audio does: one channel at the recording's rate, from
-// [Cut.Audio] and completed as by [AudioSpan.Complete]. On error dst has no
-// samples. Calls may overlap.
-func (c *Cut) LoadAudio(dst *melspec.Audio) error {
-	var r AudioReader
-	defer r.Close()
-	return r.Load(dst, c)
-}
-
-// AudioReader gives the samples of one cut after another. It keeps the last
-// file open, so cuts that follow each other in Opus or MP3, which cannot seek,
-// are not each decoded from the file's start. Each goroutine needs its own. The
-// zero value is ready to use, and it must be closed.
+// AudioReader gives the samples of [Cut.LoadAudio] piece by piece, for one cut
+// after another. It keeps the last file open, so cuts that follow each other in
+// Opus or MP3, which cannot seek, are not each decoded from the file's start.
+// Each goroutine needs its own. The zero value is ready to use, and it must be closed.
 type AudioReader struct {
 	file *audiofile.Reader
 	cut  *Cut
@@ -35,8 +25,13 @@ type AudioReader struct {
 	recent, reflected []float32
 }
 
-// Load is [Cut.LoadAudio].
-func (r *AudioReader) Load(dst *melspec.Audio, c *Cut) error {
+// LoadAudio fills dst with the cut's own samples, reusing its memory, as
+// Lhotse's load_audio does: the one channel of [Cut.Audio], at the recording's
+// rate. Up to half a second missing at the file's end is filled by reflection,
+// and more is an error. On error dst has no samples. Calls may overlap.
+func (c *Cut) LoadAudio(dst *melspec.Audio) error {
+	var r AudioReader
+	defer r.Close()
 	*dst = melspec.Audio{Samples: dst.Samples[:0], Channels: 1}
 	span, err := r.Start(c)
 	if err != nil {

@@ -49,21 +49,26 @@ func TestReadEqualsLhotse(t *testing.T) {
 	assert.Equal(t, spectrogramOf(t, "feats_npy/rec/rec2-a.npy"), &s)
 }
 
+func compress(w *ChunkWriter, dst io.Writer, s *melspec.Spectrogram) (ChunkSizes, error) {
+	w.Reset(dst)
+	if err := w.Write(s); err != nil {
+		return ChunkSizes{}, err
+	}
+	return w.Finish()
+}
+
 func TestArchiveEqualsLhotses(t *testing.T) {
 	theirs := cutsOf(t, "testdata/cuts_feats.jsonl.gz")
-	resumeAt, err := theirs[0].Features.End()
-	require.NoError(t, err)
-	end, err := theirs[1].Features.End()
+	bounds, err := appendChunkBounds(nil, theirs[1].Features.StorageKey)
 	require.NoError(t, err)
 
 	s := spectrogramOf(t, "testdata/rec1-b.uncompressed.npy")
-	var chunks Chunks
-	require.NoError(t, new(Compressor).Compress(&chunks, s))
 	var file bytes.Buffer
-	location, err := NewArchive(&file, "feats.lca", resumeAt).Append(&chunks)
+	sizes, err := compress(new(ChunkWriter), &file, s)
 	require.NoError(t, err)
-	assert.Equal(t, textOf(t, "testdata/feats.lca")[resumeAt:end], file.String())
+	assert.Equal(t, textOf(t, "testdata/feats.lca")[bounds[0]:bounds[1]], file.String())
 
+	location := sizes.At("feats.lca", bounds[0])
 	c := cutsOf(t, "testdata/cuts.jsonl")[1]
 	f := Features{Type: "kaldi-fbank", NumFrames: s.Frames - 1, NumFeatures: s.Bands, FrameShift: 0.01, SamplingRate: 16000, Location: location}
 	require.ErrorContains(t, c.SetFeatures(f), "requires 81")
@@ -92,15 +97,10 @@ func storedRamp(t testing.TB) map[string]Location {
 	for i := range 2 * rampFrames {
 		s.Data = append(s.Data, float32(i/2))
 	}
-	var chunks Chunks
-	require.NoError(t, new(Compressor).Compress(&chunks, s))
-	var file bytes.Buffer
-	archive := NewArchive(&file, "", 0)
-	_, err := archive.Append(&chunks)
+	file := bytes.NewBufferString("earlier")
+	sizes, err := compress(new(ChunkWriter), file, s)
 	require.NoError(t, err)
-	chunky, err := archive.Append(&chunks)
-	require.NoError(t, err)
-	chunky.StoragePath = save(t, "feats.lca", file.String())
+	chunky := sizes.At(save(t, "feats.lca", file.String()), int64(len("earlier")))
 
 	numpy, err := WriteNumpy(t.TempDir(), "../Ramp", s)
 	require.NoError(t, err)
@@ -175,25 +175,25 @@ func TestReadNamesTheFault(t *testing.T) {
 		}
 	}
 	for _, key := range []string{"", "5", "0,-1", "0,x", "9223372036854775807,1"} {
-		_, err := Location{StorageType: LilcomChunky, StorageKey: key}.End()
+		_, err := appendChunkBounds(nil, key)
 		assert.ErrorContains(t, err, "storage_key")
 	}
 }
 
-func TestCompressRefuses(t *testing.T) {
-	var c Compressor
-	var chunks Chunks
-	require.NoError(t, c.Compress(&chunks, &melspec.Spectrogram{Data: []float32{1}, Frames: 1, Bands: 1}))
+func TestChunkWriterRefuses(t *testing.T) {
+	var w ChunkWriter
+	_, err := compress(&w, io.Discard, &melspec.Spectrogram{Bands: 2})
+	assert.ErrorContains(t, err, "no frames")
 	for want, data := range map[string][]float32{
-		"no frames":       nil,
-		"does not fit":    {1},
-		"band 1 is NaN":   {0, float32(math.NaN())},
-		"use numpy_files": {1e9, 0},
+		"does not fit":           {1},
+		"frame 1, band 1 is NaN": {0, float32(math.NaN())},
+		"use numpy_files":        {1e9, 0},
 	} {
-		assert.ErrorContains(t, c.Compress(&chunks, &melspec.Spectrogram{Data: data, Frames: 1, Bands: 2}), want)
-		_, err := NewArchive(io.Discard, "", 0).Append(&chunks)
-		assert.Error(t, err, "the earlier matrix is gone")
+		w.Reset(io.Discard)
+		require.NoError(t, w.Write(&melspec.Spectrogram{Data: []float32{1, 2}, Frames: 1, Bands: 2}))
+		assert.ErrorContains(t, w.Write(&melspec.Spectrogram{Data: data, Frames: 1, Bands: 2}), want)
 	}
+	assert.ErrorContains(t, w.Write(&melspec.Spectrogram{Data: []float32{1}, Frames: 1, Bands: 1}), "has 1 bands")
 }
 
 func TestNumpyKeysAreSafeAndDistinct(t *testing.T) {
@@ -238,8 +238,7 @@ func BenchmarkFeatures(b *testing.B) {
 	var r FeatureReader
 	var s melspec.Spectrogram
 	require.NoError(b, r.Read(&s, c))
-	var compressor Compressor
-	var chunks Chunks
+	var w ChunkWriter
 	run := func(name string, one func() error) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -249,5 +248,5 @@ func BenchmarkFeatures(b *testing.B) {
 		})
 	}
 	run("read", func() error { return r.Read(&s, c) })
-	run("compress", func() error { return compressor.Compress(&chunks, &s) })
+	run("compress", func() error { _, err := compress(&w, io.Discard, &s); return err })
 }

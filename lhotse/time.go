@@ -12,9 +12,9 @@ func isStart(seconds float64) bool    { return seconds >= 0 && seconds <= maxSec
 func isDuration(seconds float64) bool { return seconds > 0 && seconds <= maxSeconds }
 func isRate(rate int) bool            { return rate > 0 && rate <= maxRate }
 
-// NumSamples converts a time that is not negative to samples as Lhotse does:
+// numSamples converts a time that is not negative to samples as Lhotse does:
 // it rounds to 8 decimals and then to an integer, halves up.
-func NumSamples(seconds float64, rate int) int64 {
+func numSamples(seconds float64, rate int) int64 {
 	whole, fraction := math.Modf(float64(seconds * float64(rate)))
 	if fraction >= 0.5-0.5e-8 {
 		whole++

@@ -30,17 +30,8 @@ type Encoder struct {
 	transposed []float32
 }
 
-// Append appends to dst the tar members of s, for [Writer.WriteEncoded]. The
-// bytes depend on s alone: not on the clock, the user or the place in a shard.
-func (e *Encoder) Append(dst []byte, s *Sample) ([]byte, error) {
-	members := bytes.NewBuffer(dst)
-	if err := e.Encode(members, s); err != nil {
-		return dst, err
-	}
-	return members.Bytes(), nil
-}
-
-// Encode writes what [Encoder.Append] would append, in many small writes.
+// Encode writes the tar members of s, in many small writes. The bytes depend on
+// s alone: not on the clock, the user or the place in a shard.
 func (e *Encoder) Encode(w io.Writer, s *Sample) error {
 	mel := &s.Spectrogram
 	if err := rawfloat.CheckShape([]int{mel.Bands, mel.Frames}, len(mel.Data)); err != nil {
@@ -122,12 +113,13 @@ func startMember(archive *tar.Writer, name string, content []byte, more int) err
 // Writer writes one shard, with one call to the underlying writer for each
 // sample. Adjacent samples must have different keys.
 //
-// A shard is its samples' bytes end to end and then what Close writes, so an
-// unfinished shard can be cut after any whole sample and taken up by a new Writer.
+// A shard is its samples' bytes end to end and then what Close writes, so workers
+// can each use an [Encoder], and an unfinished shard can be cut after any whole
+// sample and taken up by a new Writer.
 type Writer struct {
 	w       io.Writer
 	encoder Encoder
-	members []byte
+	members bytes.Buffer
 	lastKey string
 }
 
@@ -136,26 +128,21 @@ func NewWriter(w io.Writer) *Writer { return &Writer{w: w} }
 
 // Write encodes and writes one sample. It refuses the key of the sample that
 // it wrote last, since readers would take the two for one.
-func (w *Writer) Write(s *Sample) (err error) {
-	if w.members, err = w.encoder.Append(w.members[:0], s); err != nil {
+func (w *Writer) Write(s *Sample) error {
+	w.members.Reset()
+	if err := w.encoder.Encode(&w.members, s); err != nil {
 		return err
 	}
 	if s.Key == w.lastKey {
 		return fmt.Errorf("webdataset: two adjacent samples have the key %q", s.Key)
 	}
-	err = w.WriteEncoded(w.members)
 	w.lastKey = s.Key
-	return err
-}
-
-// WriteEncoded writes any number of samples from [Encoder.Append].
-func (w *Writer) WriteEncoded(members []byte) error {
-	w.lastKey = ""
-	_, err := w.w.Write(members)
+	_, err := w.members.WriteTo(w.w)
 	return err
 }
 
 // Close ends the shard. It does not close the underlying writer.
 func (w *Writer) Close() error {
-	return w.WriteEncoded(make([]byte, 2*blockBytes))
+	_, err := w.w.Write(make([]byte, 2*blockBytes))
+	return err
 }

@@ -91,16 +91,11 @@ func TestBytesAreStable(t *testing.T) {
 
 func TestEncodingApartEqualsWriting(t *testing.T) {
 	samples := awkwardSamples()
-	var members []byte
-	for i := range samples {
-		var err error
-		members, err = new(Encoder).Append(members, &samples[i])
-		require.NoError(t, err)
-	}
 	var shard bytes.Buffer
-	w := NewWriter(&shard)
-	require.NoError(t, w.WriteEncoded(members))
-	require.NoError(t, w.Close())
+	for i := range samples {
+		require.NoError(t, new(Encoder).Encode(&shard, &samples[i]))
+	}
+	require.NoError(t, NewWriter(&shard).Close())
 	assert.Equal(t, shardOf(t, samples...), shard.Bytes())
 }
 

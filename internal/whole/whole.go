@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Partial returns the hidden name under which path is written. It is fixed, so
@@ -21,7 +22,8 @@ func Partial(path string) string {
 	return dir + "." + name + ".partial"
 }
 
-// Write lets write fill a file, and then gives it the name path.
+// Write lets write fill a file, and then gives it the name path. It does not
+// wait for the disk, which would take longer than making a clip's features.
 func Write(path string, write func(*os.File) error) error {
 	if err := Prepare(path, write); err != nil {
 		return err
@@ -48,6 +50,28 @@ func Commit(path string) error {
 		os.Remove(Partial(path))
 	}
 	return err
+}
+
+// CommitSynced is [Commit] once the file is on disk, so that not even a crash of
+// the machine leaves a part of it under the name.
+func CommitSynced(path string) error {
+	file, err := os.OpenFile(Partial(path), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(Sync(file), file.Close()); err != nil {
+		os.Remove(file.Name()) // what it holds is now unknown
+		return err
+	}
+	return Commit(path)
+}
+
+// Sync waits until file is on disk, where its file system can say so.
+func Sync(file *os.File) error {
+	if err := file.Sync(); !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+		return err
+	}
+	return nil
 }
 
 // A Scratch is a file that is gone once it is closed.
