@@ -132,6 +132,8 @@ func TestClassFolders(t *testing.T) {
 
 	_, err = loader.ClassFolders(filepath.Join(root, "no"))
 	assert.ErrorContains(t, err, "no audio files in folders named for their class")
+	_, err = loader.ClassFolders(tree(t, map[string]string{"clips/yes/1.wav": clip, "clips/no/1.wav": clip}))
+	assert.ErrorContains(t, err, `would have the class "clips"`)
 }
 
 func TestShardFeatures(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/melspec-go/melspec/audiofile"
@@ -16,10 +15,10 @@ import (
 // Both follow links, and pass over hidden names, files that are not named as
 // audio, and folders without audio.
 type Files struct {
-	list corpus.List
-	// For classes: their names, and the class of each folder.
-	classes []string
-	classOf []int32
+	list *corpus.List
+	// For classes, whose list is relative to root.
+	root    string
+	classes *corpus.Classes
 	// For speech: each item's transcript, and what the listing found wrong.
 	texts  []string
 	faults map[int]error
@@ -27,31 +26,22 @@ type Files struct {
 
 // ClassFolders lists root/CLASS/CLIP, with clips at any depth below their
 // class. An item's one label is the place of its class in [Files.Classes], and
-// its text is the class's name.
+// its text is the class's name. The command melspec shards gives the same labels.
 func ClassFolders(root string) (*Files, error) {
-	f := new(Files)
-	err := corpus.Walk(root, ".", func(folder string, names ...string) {
-		class, _, _ := strings.Cut(folder, "/")
-		if class == "." {
-			return
-		}
-		if len(f.classes) == 0 || f.classes[len(f.classes)-1] != class {
-			f.classes = append(f.classes, class)
-		}
-		f.classOf = append(f.classOf, int32(len(f.classes)-1))
-		f.list.Add(filepath.Join(root, folder), names...)
-	})
+	classes, err := corpus.ListClasses(root)
 	if err != nil {
 		return nil, fmt.Errorf("loader: %w", err)
 	}
-	if f.Len() == 0 {
-		return nil, fmt.Errorf("loader: %s has no audio files in folders named for their class", root)
-	}
-	return f, nil
+	return &Files{list: &classes.List, root: root, classes: classes}, nil
 }
 
 // Classes returns the names of the classes, sorted by their bytes, or nil for transcribed speech.
-func (f *Files) Classes() []string { return slices.Clone(f.classes) }
+func (f *Files) Classes() []string {
+	if f.classes == nil {
+		return nil
+	}
+	return slices.Clone(f.classes.Names)
+}
 
 // Len returns the number of files.
 func (f *Files) Len() int { return f.list.Len() }
@@ -59,7 +49,7 @@ func (f *Files) Len() int { return f.list.Len() }
 // Name returns the path of file i.
 func (f *Files) Name(i int) string {
 	folder, name := f.list.At(i)
-	return filepath.Clean(f.list.Folders[folder].Path + string(filepath.Separator) + name)
+	return filepath.Join(f.root, f.list.Folders[folder].Path, name)
 }
 
 // Load decodes file i.
@@ -70,9 +60,8 @@ func (f *Files) Load(_ context.Context, dst *Item, i int) error {
 	if f.classes == nil {
 		dst.Labels, dst.Text = dst.Labels[:0], f.texts[i]
 	} else {
-		folder, _ := f.list.At(i)
-		class := f.classOf[folder]
-		dst.Labels, dst.Text = append(dst.Labels[:0], class), f.classes[class]
+		class, _ := f.classes.Of(i)
+		dst.Labels, dst.Text = append(dst.Labels[:0], int32(class)), f.classes.Names[class]
 	}
 	return audiofile.LoadInto(&dst.Audio, f.Name(i))
 }

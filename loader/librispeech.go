@@ -31,7 +31,7 @@ var (
 //
 // A line without audio, and audio without a line, are items that fail to load.
 func LibriSpeech(roots ...string) (*Files, error) {
-	f := &Files{faults: map[int]error{}}
+	f := &Files{list: new(corpus.List), faults: map[int]error{}}
 	for _, root := range roots {
 		before := f.Len() - len(f.faults)
 		var failed error

@@ -32,27 +32,16 @@ func newProcessor(keywords string) (*processor, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &processor{settings: s, melMajor: s.MelMajor()}
-	first := p.build(0)
-	if first.err != nil && s.FollowsAudio() {
-		// A limit such as fmax may suit only higher rates than the preset's own.
-		for _, rate := range []int{48000, 192000, melspec.MaxSampleRate} {
-			if other := p.build(rate); other.err == nil {
-				first = other
-				break
-			}
-		}
-	}
-	p.first = first.processor
-	return p, first.err
+	first := build(s.ResolveAny())
+	return &processor{settings: s, melMajor: s.MelMajor(), first: first.processor}, first.err
 }
 
-func (p *processor) build(audioRate int) (b built) {
-	config, err := p.settings.Resolve(audioRate)
-	if b.err = err; err == nil {
-		b.processor, b.err = melspec.New(config)
+func build(config melspec.Config, err error) built {
+	if err != nil {
+		return built{err: err}
 	}
-	return b
+	p, err := melspec.New(config)
+	return built{p, err}
 }
 
 // at returns the Processor for audio at a rate.
@@ -63,7 +52,7 @@ func (p *processor) at(rate int64) (*melspec.Processor, error) {
 	if !p.settings.FollowsAudio() {
 		return p.first, nil
 	}
-	b := p.byRate.Get(int(rate), p.build)
+	b := p.byRate.Get(int(rate), func(rate int) built { return build(p.settings.Resolve(rate)) })
 	return b.processor, b.err
 }
 

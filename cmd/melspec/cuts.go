@@ -109,6 +109,8 @@ func (x *cutsCommand) write(lines iter.Seq2[lhotse.Line, error]) (manifest strin
 	if x.storage == lhotse.LilcomChunky {
 		archive := "feats" + suffix + ".lca"
 		v.Names, x.storagePath = []string{archive, manifest}, filepath.Join(x.Dir, archive)
+	} else {
+		v.IsLost = func(p *pendingCut) bool { return !isWholeArray(x.arrayPath(p.cut)) }
 	}
 	v.Clips = func(yield func(*pendingCut, error) bool) {
 		for line, err := range lines {
@@ -172,7 +174,7 @@ func (x *cutsCommand) store(worker int, p *pendingCut, dst *corpus.Result) error
 		return w.extract(processor, clip{w.audio.Read, span.SampleRate, 1}, x.Dir, withFrames(dst.Frames, emit))
 	}
 	if x.storage == lhotse.NumpyFiles {
-		path := filepath.Join(f.StoragePath, f.StorageKey)
+		path := x.arrayPath(cut)
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
@@ -183,6 +185,10 @@ func (x *cutsCommand) store(worker int, p *pendingCut, dst *corpus.Result) error
 		p.sizes, err = w.chunks.Finish()
 	}
 	return blame(name, err)
+}
+
+func (x *cutsCommand) arrayPath(cut *lhotse.Cut) string {
+	return filepath.Join(x.storagePath, lhotse.NumpyLocation(x.storagePath, cut.ID).StorageKey)
 }
 
 // withFrames drops the last frame, or repeats it as Lhotse does on loading, so

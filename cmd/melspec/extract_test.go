@@ -182,6 +182,9 @@ func TestExtractKeepsUpWithAFolder(t *testing.T) {
 	putNoise(t, "other/z.wav", 3000, 16000, 1)
 	fail(t, 1, "extract other -o out", "out/a.npy is the output of other input")
 	fail(t, 1, "extract in -o out --layout time-major", "layout was")
+	for _, mistyped := range []string{"ni", "in/a.wav ni", "in/*.wav"} {
+		fail(t, 1, "extract -o out --overwrite "+mistyped)
+	}
 	assert.Equal(t, before, tree(t, "out"))
 
 	assert.Regexp(t, "wrote 1 clip .* 2 done before", succeed(t, "extract in -o out --overwrite"))

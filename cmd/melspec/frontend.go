@@ -66,26 +66,21 @@ func (f *frontEnd) prepare(c console) (err error) {
 	} else if f.Config, err = readConfig(f.configPath); err != nil {
 		return err
 	}
-	if f.ownRate && f.SampleRate == nil && !statesRate(f.Config) {
+	if f.ownRate && f.SampleRate == nil && f.Stated().SampleRate == 0 {
 		f.SampleRate = new(0)
 	}
 	if !f.FollowsAudio() {
 		_, err = f.processor(0)
 		return err
 	}
-	// Settings that suit no usual rate should fail now, not once for each clip.
-	for _, rate := range []int{melspec.MaxSampleRate, 96000, 48000, 44100, 24000, 22050, 8000, 16000} {
-		if _, err = f.resolve(rate); err == nil {
-			break
-		}
-	}
-	return err
+	_, err = f.ResolveAny()
+	return f.nameConfig(err)
 }
 
 // record returns what decides the Config.
 func (f *frontEnd) record() (any, error) {
 	if !f.FollowsAudio() {
-		return f.resolve(0)
+		return f.Resolve(0)
 	}
 	return map[string]any{
 		"preset": f.Preset, "file": f.Config, "sr": 0, "n_fft": f.NFFT, "win_length": f.WinLength,
@@ -118,11 +113,6 @@ func readConfig(path string) ([]byte, error) {
 	return text, nil
 }
 
-func statesRate(config []byte) bool {
-	var c melspec.Config
-	return json.Unmarshal(config, &c) == nil && c.SampleRate != 0
-}
-
 // saveConfigs calls save for the Config or, if that follows the audio, for each
 // one that is used from now on.
 func (f *frontEnd) saveConfigs(save func(melspec.Config) error) error {
@@ -142,18 +132,17 @@ func (f *frontEnd) processor(audioRate int) (*melspec.Processor, error) {
 	return b.processor, b.err
 }
 
-func (f *frontEnd) resolve(audioRate int) (melspec.Config, error) {
-	config, err := f.Resolve(audioRate)
+func (f *frontEnd) nameConfig(err error) error {
 	if err != nil && f.configPath != "" {
-		err = fmt.Errorf("%s: %w", f.configPath, err)
+		return fmt.Errorf("%s: %w", f.configPath, err)
 	}
-	return config, err
+	return err
 }
 
 func (f *frontEnd) build(audioRate int) built {
-	config, err := f.resolve(audioRate)
+	config, err := f.Resolve(audioRate)
 	if err != nil {
-		return built{err: err}
+		return built{err: f.nameConfig(err)}
 	}
 	p, err := melspec.New(config)
 	if err == nil && f.save != nil {
@@ -168,27 +157,6 @@ func (f *frontEnd) build(audioRate int) built {
 		})
 	}
 	return built{processor: p}
-}
-
-const timeMajor, melMajor = "time-major", "mel-major"
-
-func layoutName(isMelMajor bool) string {
-	if isMelMajor {
-		return melMajor
-	}
-	return timeMajor
-}
-
-// isMelMajor interprets the --layout flag.
-func (f *frontEnd) isMelMajor(layout string) (bool, error) {
-	if layout == "" {
-		p, err := melspec.LookupPreset(cmp.Or(f.Preset, f.defaultPreset))
-		return p.MelMajor, err
-	}
-	if layout != timeMajor && layout != melMajor {
-		return false, usagef("--layout is %q; it must be %s or %s", layout, timeMajor, melMajor)
-	}
-	return layout == melMajor, nil
 }
 
 // optional declares a flag that leaves *value nil unless it is given.

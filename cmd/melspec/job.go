@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -66,7 +67,7 @@ func (j *job) run(record corpus.Record, outputs []string, clips int, work func()
 	if isTerminal(j.console.err) {
 		j.Show(clips)
 	}
-	err := work()
+	err := cmp.Or(work(), j.Wait())
 	t := j.Hide()
 	if err != nil {
 		return err

@@ -46,6 +46,9 @@ func run(c console, args []string) int {
 		printSummary(c.err)
 		return 2
 	}
+	if args[0] == "help" && len(args) > 1 {
+		args = []string{args[1], "--help"}
+	}
 	if slices.Contains([]string{"help", "-h", "--help"}, args[0]) {
 		printSummary(c.out)
 		return 0

@@ -20,6 +20,7 @@ import (
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/settings"
 	"github.com/melspec-go/melspec/npy"
 )
 
@@ -164,7 +165,7 @@ func TestHelp(t *testing.T) {
 		assert.Contains(t, summary, "melspec "+cmd.name)
 		assert.Contains(t, succeed(t, cmd.name+" --help"), "--sr Hz")
 	}
-	assert.Contains(t, succeed(t, "cuts --help"), "lossy (to 1/64)")
+	assert.Contains(t, succeed(t, "help cuts"), "lossy (to 1/64)")
 }
 
 func TestTheManualNamesEveryFlag(t *testing.T) {
@@ -194,7 +195,9 @@ func TestBadCommandLines(t *testing.T) {
 		"extract a.wav b.wav -o -":             "output folder",
 		"extract a.wav - -o out":               "standard input must be the only",
 		"plot a.wav":                           "after -o",
-		"plot a.wav -o a.svg":                  "only PNG",
+		"plot a.wav -o a.svg":                  "only .png",
+		"extract a.wav -o a.pt":                "only .npy",
+		"presets --sr 8000":                    "needs it with --sr",
 		"shards in":                            "output folder",
 		"shards in more -o out":                "one folder",
 		"shards in -o out --shard 2/2":         "from 0 to N-1",
@@ -220,7 +223,7 @@ func TestPresets(t *testing.T) {
 		put(t, "c.json", succeed(t, "presets "+p.Name))
 		want := runWith(nil, "extract a.wav -o - --preset "+p.Name)
 		require.Zero(t, want.status, want.err)
-		assertSame(t, want.out, runWith(nil, "extract a.wav -o - --config c.json --layout "+layoutName(p.MelMajor)).out, p.Name)
+		assertSame(t, want.out, runWith(nil, "extract a.wav -o - --config c.json --layout "+settings.LayoutName(p.MelMajor)).out, p.Name)
 	}
 	assert.Contains(t, succeed(t, "presets kaldi --sr 8000"), `"hop_length": 80,`)
 	fail(t, 1, "presets nonesuch", "nonesuch")

@@ -6,20 +6,31 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/melspec-go/melspec/audiofile"
 	"github.com/melspec-go/melspec/internal/corpus"
 	"github.com/melspec-go/melspec/internal/whole"
 )
 
+// checkExtension refuses a name that promises another format than the one written.
+func checkExtension(output, want string) error {
+	if audiofile.IsAudioName(output) { // as from "-o *.wav"
+		return usagef("the output %s has the name of an audio file", output)
+	}
+	formats := strings.Fields(".npy .npz .pt .pth .safetensors .h5 .ark .csv .json .txt .png .jpg .jpeg .svg .pdf .eps .gif .webp")
+	if given := strings.ToLower(filepath.Ext(output)); given != want && slices.Contains(formats, given) {
+		return usagef("this command writes only %s, which %s is not a name for", want, output)
+	}
+	return nil
+}
+
 // convert is a command from one input to one output. write may keep scratch
 // files in the folder of the file that it fills.
 func (f *frontEnd) convert(output, path string, part excerpt, write func(*os.File, input) error) error {
 	if corpus.SameFile(path, output) {
 		return fmt.Errorf("%s is both the input and the output", output)
-	}
-	if audiofile.IsAudioName(output) { // as from "-o *.wav"
-		return usagef("the output %s has the name of an audio file", output)
 	}
 	in, err := f.open(path, part)
 	if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -25,10 +26,7 @@ func setUpPlot(flags *pflag.FlagSet) func(console, []string) error {
 		if len(args) != 1 || *output == "" {
 			return usagef("plot takes one input, and the output after -o")
 		}
-		if slices.Contains([]string{".jpg", ".jpeg", ".svg", ".pdf", ".eps", ".gif", ".webp", ".npy"}, strings.ToLower(filepath.Ext(*output))) {
-			return usagef("plot writes only PNG, which %s is not a name for", *output)
-		}
-		if err := part.check(); err != nil {
+		if err := cmp.Or(checkExtension(*output, ".png"), part.check()); err != nil {
 			return err
 		}
 		if err := front.prepare(c); err != nil {

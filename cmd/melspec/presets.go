@@ -15,11 +15,11 @@ func setUpPresets(flags *pflag.FlagSet) func(console, []string) error {
 	var s settings.Settings
 	optionalInt(flags, &s.SampleRate, "sr", "give the preset at this rate in `Hz`")
 	return func(c console, args []string) error {
-		if len(args) == 0 {
+		if len(args) == 0 && s.SampleRate == nil {
 			return listPresets(c)
 		}
-		if len(args) > 1 {
-			return usagef("presets takes at most one name")
+		if len(args) != 1 {
+			return usagef("presets takes at most one name, and needs it with --sr")
 		}
 		s.Preset = args[0]
 		config, err := s.Resolve(0)
@@ -41,7 +41,7 @@ func listPresets(c console) error {
 			return err
 		}
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%s\t%s\n", p.Name, config.SampleRate, config.STFT.NFFT,
-			config.STFT.HopLength, config.Mel.Bands, layoutName(p.MelMajor), p.Summary)
+			config.STFT.HopLength, config.Mel.Bands, settings.LayoutName(p.MelMajor), p.Summary)
 	}
 	return table.Flush()
 }

@@ -99,19 +99,38 @@ func outputs(t *testing.T) map[string]string {
 func TestALostOutputIsMadeAgain(t *testing.T) {
 	putCorpus(t, 10)
 	for line, name := range map[string]string{
-		"extract in -o out":                    "word0/003.npy",
-		"shards in -o out --clips-per-shard 3": "shard-000001.tar",
-		"cuts in.jsonl -o out":                 "feats.lca",
+		"extract in -o out":                          "word0/003.npy",
+		"shards in -o out --clips-per-shard 3":       "shard-000001.tar",
+		"cuts in.jsonl -o out":                       "feats.lca",
+		"cuts in.jsonl -o out --storage numpy_files": "feats/cut/cut3.npy",
 	} {
 		require.NoError(t, os.RemoveAll("out"))
 		succeed(t, line)
 		want := tree(t, "out")
-		for _, lose := range []func(string) error{os.Remove, func(path string) error { return os.Truncate(path, 0) }} {
+		cutTo := func(size int) func(string) error {
+			return func(path string) error { return os.Truncate(path, int64(size)) }
+		}
+		for _, lose := range []func(string) error{os.Remove, cutTo(0), cutTo(len(get(t, "out/"+name)) - 1)} {
 			require.NoError(t, lose("out/"+name))
 			succeed(t, line)
 			assert.Equal(t, want, tree(t, "out"), line)
 		}
 	}
+}
+
+func TestOnlyALostArrayIsMadeAgainAndFromTheSameAudio(t *testing.T) {
+	putCorpus(t, 300)
+	const line = "cuts in.jsonl -o out --storage numpy_files"
+	succeed(t, line)
+	require.NoError(t, os.Remove("out/feats/cut/cut3.npy"))
+	require.NoError(t, os.Remove("out/feats/cut/cut290.npy"))
+	assert.Regexp(t, "wrote 2 clips .* 298 done before", succeed(t, line))
+
+	require.NoError(t, os.Remove("out/feats/cut/cut290.npy"))
+	putNoise(t, clipPath(290), 2000, 8000, 1)
+	fail(t, 1, line, "audio that has changed")
+	assert.NoFileExists(t, "out/feats/cut/cut290.npy")
+	assert.Regexp(t, "wrote 44 clips .* 256 done before", succeed(t, line+" --overwrite"))
 }
 
 func runTogether(t *testing.T, line string, jobs int) {

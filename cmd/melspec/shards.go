@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -24,7 +23,7 @@ type shardsCommand struct {
 	seed     uint64
 
 	root    string
-	clips   corpus.List // with a folder for each class
+	clips   *corpus.Classes
 	workers []shardWorker
 }
 
@@ -47,7 +46,7 @@ func setUpShards(flags *pflag.FlagSet) func(console, []string) error {
 	return s.start
 }
 
-func (s *shardsCommand) start(c console, args []string) error {
+func (s *shardsCommand) start(c console, args []string) (err error) {
 	switch {
 	case len(args) != 1:
 		return usagef("shards takes one folder of words, and the output folder after -o")
@@ -60,8 +59,11 @@ func (s *shardsCommand) start(c console, args []string) error {
 		return err
 	}
 	s.root = args[0]
-	if err := s.list(); err != nil {
+	if s.clips, err = corpus.ListClasses(s.root); err != nil {
 		return err
+	}
+	if loose := s.clips.Loose; loose != nil {
+		fmt.Fprintf(s, "melspec: warning: passing over %s in no word's folder, such as %s\n", plural(len(loose), "audio file"), filepath.Join(s.root, loose[0]))
 	}
 	n := s.clips.Len()
 	order := make([]int32, n)
@@ -86,7 +88,7 @@ func (s *shardsCommand) start(c console, args []string) error {
 		"input": corpus.Record{"clips": n, "names": s.clips.Digest(), "middle_clip": corpus.Sample(s.path(n / 2))},
 	}
 	var lengths corpus.Lengths
-	err := s.run(record, []string{"shard-[0-9]*.tar", wordsName}, mine, func() (err error) {
+	err = s.run(record, []string{"shard-[0-9]*.tar", wordsName}, mine, func() (err error) {
 		lengths, err = s.write(shards)
 		return err
 	})
@@ -96,41 +98,10 @@ func (s *shardsCommand) start(c console, args []string) error {
 	return err
 }
 
-// list finds the clips. Their folders come in sorted order, which numbers the classes.
-func (s *shardsCommand) list() error {
-	strays, stray := 0, ""
-	err := corpus.Walk(s.root, ".", func(folder string, names ...string) {
-		if folder != "." && !strings.Contains(folder, "/") {
-			s.clips.Add(folder, names...)
-			return
-		}
-		if strays == 0 {
-			stray = filepath.Join(s.root, folder, names[0])
-		}
-		strays += len(names)
-	})
-	layout := filepath.Join(s.root, "<word>", "<clip>")
-	switch {
-	case err != nil:
-		return err
-	case s.clips.Len() == 0 && strays == 0:
-		return fmt.Errorf("there are no audio files at %s", layout)
-	case s.clips.Len() == 0:
-		return fmt.Errorf("there are no audio files at %s, only at other depths, such as %s", layout, stray)
-	case strays > 0:
-		fmt.Fprintf(s, "melspec: warning: passing over %s not at %s, such as %s\n", plural(strays, "audio file"), layout, stray)
-	}
-	return nil
-}
-
 func (s *shardsCommand) path(i int) string { return filepath.Join(s.root, s.clips.Path(i)) }
 
 func (s *shardsCommand) write(shards [][]int32) (all corpus.Lengths, err error) {
-	words := make([]string, len(s.clips.Folders))
-	for class, folder := range s.clips.Folders {
-		words[class] = folder.Path
-	}
-	if err := s.Save(wordsName, words); err != nil {
+	if err := s.Save(wordsName, s.clips.Names); err != nil {
 		return all, err
 	}
 	s.workers = make([]shardWorker, corpus.Workers())
@@ -172,8 +143,8 @@ func (s *shardsCommand) encode(w *shardWorker, i int, dst *corpus.Result) error 
 	if s.duration > 0 {
 		audio = withLength(audio, fixedLength(in.processor, s.duration, audio.rate))
 	}
-	class, name := s.clips.At(i)
-	word := s.clips.Folders[class].Path
+	class, name := s.clips.Of(i)
+	word := s.clips.Names[class]
 	sample := webdataset.Sample{Key: webdataset.Key(word, name), Class: class, Word: word}
 
 	var array *whole.Scratch // for features that come in pieces
@@ -243,7 +214,7 @@ func (s *shardsCommand) describe(shards int, l corpus.Lengths) {
 		pattern = fmt.Sprintf("shard-{%06d..%06d}.tar", 0, shards-1)
 	}
 	out := s.console.out
-	fmt.Fprintf(out, "%s: %s\n", filepath.Join(s.Dir, pattern), plural(len(s.clips.Folders), "word"))
+	fmt.Fprintf(out, "%s: %s\n", filepath.Join(s.Dir, pattern), plural(len(s.clips.Names), "word"))
 	switch {
 	case !l.Any:
 	case l.Least == l.Most:

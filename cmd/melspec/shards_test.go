@@ -28,7 +28,7 @@ func TestShardsHoldEachClipWithItsWord(t *testing.T) {
 	t.Chdir(t.TempDir())
 	var want []webdataset.Sample
 	for class, word := range []string{"St. Louis", "__init__", "apple", "apple.pie", "кот", "猫"} {
-		for i, name := range []string{"a.wav", "a.wave", "take 2.1.wav"} {
+		for i, name := range []string{"a.wav", "a.wave", "take 2.1/a.wav"} {
 			a := putNoise(t, "in/"+word+"/"+name, 2000+600*i, 16000, 1)
 			want = append(want, webdataset.Sample{Key: webdataset.Key(word, name), Class: class, Word: word, Spectrogram: *process(t, melspec.MSWC(16000), a)})
 		}
@@ -98,8 +98,8 @@ func TestShardsExplainTheLayout(t *testing.T) {
 	t.Chdir(t.TempDir())
 	putNoise(t, "en/clips/apple/a.wav", 1000, 16000, 1)
 	put(t, "none/notes.txt", "")
-	fail(t, 1, "shards en -o out", "only at other depths, such as en/clips/apple/a.wav")
-	fail(t, 1, "shards none -o out", "no audio files at none/<word>/<clip>")
+	fail(t, 1, "shards en -o out", `the class "clips"`, "the folders in en/clips, give that")
+	fail(t, 1, "shards none -o out", "none has no audio files in folders")
 	fail(t, 1, "shards missing -o out", "missing")
 	fail(t, 1, "shards none/notes.txt -o out", "not a folder")
 	assert.NoDirExists(t, "out")

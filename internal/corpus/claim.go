@@ -180,12 +180,17 @@ func (j *Job) Save(name string, value any) error {
 }
 
 func (j *Job) publish(name string, text []byte, rename func(from, to string) error) error {
-	draft := j.path(stateDir, rand.Text())
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, text, 0o666); err != nil {
+	draft, err := os.Create(j.path(stateDir, rand.Text()))
+	if err != nil {
 		return err
 	}
-	return rename(draft, j.path(name))
+	defer os.Remove(draft.Name())
+	// A record that a crash left empty would disown all the output.
+	_, err = draft.Write(text)
+	if err := cmp.Or(err, whole.Sync(draft), draft.Close()); err != nil {
+		return err
+	}
+	return rename(draft.Name(), j.path(name))
 }
 
 // renameUnlessTaken lets the first of several jobs win, where there are hard links.

@@ -22,6 +22,17 @@ type Job struct {
 	// Overwrite allows replacing output of other settings or input.
 	Overwrite bool
 	*Progress
+
+	// finishing, unless nil, gets the outcome of the volume that is on its way to disk.
+	finishing chan error
+}
+
+// Wait returns once every [Volume] that was written has its name.
+func (j *Job) Wait() (err error) {
+	if j.finishing != nil {
+		err, j.finishing = <-j.finishing, nil
+	}
+	return err
 }
 
 // Workers returns the number of goroutines that do a job's work.

@@ -74,12 +74,19 @@ func (l *List) Digest() string {
 // ListAll returns the clips among files and folders, relative to the deepest
 // folder that holds them all. Their order does not matter, and a clip that is
 // named twice counts once. Files whose names are not those of audio are passed
-// over, as a shell's "*" needs, unless there is nothing else.
+// over, as a shell's "*" needs, unless there is nothing else. A missing path is
+// a bad clip if it is named as audio and there is other input, and otherwise an
+// error, lest a mistyped folder pass for one whose clips are gone.
 func ListAll(paths []string) (root string, clips *List, err error) {
 	const separator = string(filepath.Separator)
 	// Ending in a separator, a folder sorts right before what it holds.
-	full := make([]string, len(paths))
+	full, missing := make([]string, len(paths)), 0
 	for i, p := range paths {
+		if _, err := os.Stat(p); errors.Is(err, fs.ErrNotExist) {
+			if missing++; missing == len(paths) || !audiofile.IsAudioName(p) {
+				return "", nil, err
+			}
+		}
 		if p, err = filepath.Abs(p); err != nil {
 			return "", nil, err
 		}

@@ -22,6 +22,8 @@ type Mirror struct {
 	Audio, Name func(i int) string
 	// Make runs as work does in [InOrder].
 	Make func(worker, i int, dst *os.File) error
+	// IsWhole reports whether an earlier run's file was not cut short, as by a crash.
+	IsWhole func(path string) bool
 	// Add allows output of other clips to stay in the folder.
 	Add bool
 
@@ -130,11 +132,11 @@ func (m *Mirror) work(j *Job, worker, i int, madeFrom stamp, r *mirrored) (err e
 		return err
 	}
 	r.path = j.path(name)
-	info, err := os.Lstat(r.path)
+	_, err = os.Lstat(r.path)
 	switch {
 	case err != nil:
 		err = os.MkdirAll(filepath.Dir(r.path), 0o777)
-	case r.stamp == madeFrom && info.Size() > 0:
+	case r.stamp == madeFrom && m.IsWhole(r.path):
 		r.kept = true
 		return nil
 	case SameFile(audio, r.path):

@@ -20,6 +20,7 @@ type Result struct {
 	spill *whole.Scratch
 
 	stamp stamp
+	lost  bool
 	err   error
 }
 

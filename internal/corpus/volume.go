@@ -2,9 +2,7 @@ package corpus
 
 import (
 	"bufio"
-	"errors"
-	"fmt"
-	"io/fs"
+	"cmp"
 	"iter"
 	"math"
 	"os"
@@ -35,6 +33,9 @@ type Volume[T any] struct {
 	// Settle leaves the files such that a new process could append to them or,
 	// if last, complete.
 	Settle func(files []*File, last bool) error
+	// IsLost is for a Make that writes a file of its own for each clip. It follows
+	// Audio, and reports whether a finished clip needs Make again, without Append.
+	IsLost func(clip T) bool
 
 	job     *Job
 	slots   []Result
@@ -56,6 +57,7 @@ func (f *File) Write(p []byte) (int, error) {
 
 // Write makes the files, or what is missing of them. Clips that failed before
 // are tried again. v may then be changed and written again, reusing its memory.
+// The files get their names in the background, by the end of [Job.Wait].
 func (v *Volume[T]) Write(j *Job) (Lengths, error) {
 	if v.job = j; v.slots == nil {
 		v.slots = NewSlots[Result]()
@@ -69,130 +71,40 @@ func (v *Volume[T]) Write(j *Job) (Lengths, error) {
 	if err != nil {
 		return Lengths{}, err
 	}
-	defer journal.Close()
 	at, err := v.recover(journal)
 	if err == nil && !at.Last {
 		err = v.extend(journal, &at)
 	}
-	for _, name := range v.Names {
-		if partial := whole.Partial(j.path(name)); err == nil && exists(partial) {
-			err = os.Rename(partial, j.path(name))
+	if err = cmp.Or(err, j.Wait()); err != nil {
+		journal.Close()
+		return Lengths{}, err
+	}
+	// The disk catches up while the cores make the next volume.
+	names, finishing := slices.Clone(v.Names), make(chan error, 1)
+	j.finishing = finishing
+	go func() { finishing <- cmp.Or(j.finish(journal, names), journal.Close()) }()
+	return at.Lengths, nil
+}
+
+// finish names the files, once they and the journal that vouches for them are on disk.
+func (j *Job) finish(journal *os.File, names []string) error {
+	for _, name := range names {
+		if !exists(whole.Partial(j.path(name))) {
+			continue
+		}
+		if err := whole.Sync(journal); err != nil {
+			return err
+		}
+		if err := whole.CommitSynced(j.path(name)); err != nil {
+			return err
 		}
 	}
-	return at.Lengths, err
+	return nil
 }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-// recover returns the checkpoint to go on from.
-func (v *Volume[T]) recover(journal *os.File) (checkpoint, error) {
-	sizes := make([]int64, len(v.Names))
-	var named []int // the files that have their final names
-	for i, name := range v.Names {
-		path := v.job.path(name)
-		info, err := os.Stat(whole.Partial(path))
-		if errors.Is(err, fs.ErrNotExist) {
-			if info, err = os.Stat(path); err == nil {
-				named = append(named, i)
-			}
-		}
-		if err == nil {
-			sizes[i] = info.Size()
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return checkpoint{}, err
-		}
-	}
-	if info, err := journal.Stat(); err == nil && info.Size() == 0 && named != nil && !v.job.Overwrite {
-		return checkpoint{}, advise(fmt.Errorf("%s exists, and nothing says what it was made from", v.job.path(v.Names[named[0]])))
-	}
-	points, err := readJournal(journal, sizes)
-	if err != nil {
-		return checkpoint{}, err
-	}
-	// A file that is not as it was left may have any bytes.
-	if end := points[len(points)-1]; slices.ContainsFunc(named, func(i int) bool { return !end.Last || end.Sizes[i] != sizes[i] }) {
-		return points[0], nil
-	}
-	return v.check(points)
-}
-
-var errChanged = errors.New("has changed or gone since")
-
-// check returns the last checkpoint that a new run would also reach: the good
-// clips before it are unchanged, and the bad ones still fail.
-func (v *Volume[T]) check(points []checkpoint) (checkpoint, error) {
-	var bad []int
-	for _, c := range points {
-		bad = append(bad, c.Bad...)
-	}
-	var (
-		sum      stamp
-		failures []error // since the last checkpoint
-		mended   bool
-	)
-	keep, next := 0, 1
-	reach := func(clips int) error {
-		for ; next < len(points) && points[next].Clips == clips; next++ {
-			if points[next].Stamp != sum {
-				return errChanged
-			}
-			if !mended {
-				keep = next
-				v.job.add(Tally{Kept: clips - points[next-1].Clips - len(failures)})
-				for _, err := range failures {
-					_ = v.job.count(err) // all are bad clips
-				}
-			}
-			failures = failures[:0]
-		}
-		return nil
-	}
-	wasBad := func(i int) bool { _, found := slices.BinarySearch(bad, i); return found }
-	err := reach(0)
-	if err == nil {
-		err = InOrder(Slice(number(v.Clips), 0, points[len(points)-1].Clips), v.slots,
-			func(worker int, c numbered[T], r *Result) { v.work(worker, c.clip, r, wasBad(c.i)) },
-			func(c numbered[T], r *Result) error {
-				switch {
-				case !wasBad(c.i):
-					sum = sum.then(r.stamp)
-				case r.err == nil:
-					mended = true
-				case IsBad(r.err):
-					failures = append(failures, r.err)
-				default:
-					return r.err
-				}
-				return reach(c.i + 1)
-			})
-	}
-	switch {
-	case !errors.Is(err, errChanged):
-		return points[keep], err
-	case v.job.Overwrite:
-		return points[keep], nil
-	}
-	return checkpoint{}, advise(fmt.Errorf("%s was made from audio that %w", v.job.path(v.Names[len(v.Names)-1]), err))
-}
-
-type numbered[T any] struct {
-	i    int
-	clip T
-}
-
-func number[T any](clips iter.Seq2[T, error]) iter.Seq2[numbered[T], error] {
-	return func(yield func(numbered[T], error) bool) {
-		i := 0
-		for clip, err := range clips {
-			if !yield(numbered[T]{i, clip}, err) {
-				return
-			}
-			i++
-		}
-	}
 }
 
 // work stamps a clip and, if asked, makes it.

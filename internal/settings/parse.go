@@ -85,9 +85,9 @@ func Parse(data []byte) (Settings, error) {
 	if values["n_mfcc"] != nil && *s.coefficients < 1 { // which Config would take for off
 		return s, errors.New("n_mfcc must be at least 1")
 	}
-	if layout := values["layout"]; layout != nil {
-		if s.melMajor = new(layout == "mel-major"); !*s.melMajor && layout != "time-major" {
-			return s, fmt.Errorf(`layout is %q; it must be "mel-major" or "time-major"`, layout)
+	if layout, ok := values["layout"].(string); ok {
+		if err := s.SetLayout(layout); err != nil {
+			return s, err
 		}
 	}
 	return s, nil
@@ -135,8 +135,8 @@ func (s *Settings) storeConfig(v any) bool {
 }
 
 func (s *Settings) storeHop(v any) bool {
-	s.quarterHop = v == nil
-	return s.quarterHop || integer(&s.HopLength).store(v)
+	s.derivedHop = v == nil
+	return s.derivedHop || integer(&s.HopLength).store(v)
 }
 
 func (s *Settings) storeRef(v any) bool {

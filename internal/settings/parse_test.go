@@ -55,6 +55,17 @@ func TestKeywordsChangeOnlyWhatTheyName(t *testing.T) {
 	}
 }
 
+func TestTorchaudiosHopFollowsItsWindow(t *testing.T) {
+	for keywords, want := range map[string]int{
+		`"n_fft": 1024`: 512, `"n_fft": 512, "win_length": 321`: 160, `"hop_length": null`: 200, `"n_fft": 1024, "hop_length": 200`: 200,
+		`"n_fft": 1024, "config": {"gain": 2}`: 512, `"n_fft": 1024, "config": {"stft": {"hop_length": 99}}`: 99,
+	} {
+		c, err := resolve(`{"preset": "torchaudio", ` + keywords + `}`)
+		require.NoError(t, err)
+		assert.Equal(t, want, c.STFT.HopLength, keywords)
+	}
+}
+
 func TestLayout(t *testing.T) {
 	for keywords, want := range map[string]bool{
 		`{}`: true, `{"config": {}}`: true, `{"layout": "time-major"}`: false,

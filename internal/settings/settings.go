@@ -15,7 +15,8 @@ import (
 )
 
 // Settings holds what [Parse] reads, under the keywords in the comments. A nil
-// field changes nothing, and each of the others changes only what it names.
+// field changes nothing, and each of the others changes only what it names, but
+// torchaudio's presets keep its rule that the hop is half the window.
 type Settings struct {
 	Preset string
 	// Config is a Config in JSON: changes to Preset or, without one, the whole.
@@ -34,7 +35,7 @@ type Settings struct {
 	TopDB      *float64 // top_db
 
 	windowValues []float64 // window, as an array
-	quarterHop   bool      // hop_length=None
+	derivedHop   bool      // hop_length=None
 	center, htk  *bool
 	norm         *string // "" for None, here and below
 	melNorm      *string
@@ -67,6 +68,44 @@ func (s Settings) Resolve(audioRate int) (melspec.Config, error) {
 	return c, c.Validate()
 }
 
+// ResolveAny is Resolve before there is audio, so that bad settings fail at once.
+// If they follow the audio, it gives the Config at some rate that suits them.
+func (s Settings) ResolveAny() (melspec.Config, error) {
+	c, err := s.Resolve(0)
+	if err != nil && s.FollowsAudio() { // a limit such as fmax may not suit the preset's own rate
+		for _, rate := range []int{8000, 16000, 22050, 24000, 44100, 48000, 96000, 192000, melspec.MaxSampleRate} {
+			if other, err := s.Resolve(rate); err == nil {
+				return other, nil
+			}
+		}
+	}
+	return c, err
+}
+
+// Stated returns the fields that s.Config gives, with the rest zero.
+func (s Settings) Stated() (c melspec.Config) {
+	_ = json.Unmarshal(s.configText(), &c) // Resolve reports a bad one
+	return c
+}
+
+func (s Settings) configText() []byte { return bytes.TrimPrefix(s.Config, []byte("\ufeff")) }
+
+// LayoutName returns the name of an order of axes.
+func LayoutName(melMajor bool) string {
+	if melMajor {
+		return "mel-major"
+	}
+	return "time-major"
+}
+
+// SetLayout takes a name from [LayoutName].
+func (s *Settings) SetLayout(name string) error {
+	if s.melMajor = new(name == LayoutName(true)); name != LayoutName(*s.melMajor) {
+		return fmt.Errorf("layout is %q; it must be time-major or mel-major", name)
+	}
+	return nil
+}
+
 // MelMajor reports whether results are to be bands × frames: the layout that was
 // asked for, or else the preset's, or else librosa's.
 func (s Settings) MelMajor() bool {
@@ -81,8 +120,14 @@ func (s Settings) applySTFT(c *melspec.STFTConfig) (err error) {
 	override(&c.NFFT, s.NFFT)
 	override(&c.WinLength, s.WinLength)
 	override(&c.HopLength, s.HopLength)
-	if s.quarterHop {
-		c.HopLength = cmp.Or(c.WinLength, c.NFFT) / 4
+	window := cmp.Or(c.WinLength, c.NFFT)
+	if strings.HasPrefix(s.Preset, "torchaudio") {
+		resized := s.NFFT != nil || s.WinLength != nil
+		if s.derivedHop || resized && s.HopLength == nil && s.Stated().STFT.HopLength == 0 {
+			c.HopLength = window / 2
+		}
+	} else if s.derivedHop {
+		c.HopLength = window / 4
 	}
 	if s.center != nil && *s.center {
 		c.Framing, c.Padding = melspec.Centered, cmp.Or(c.Padding, melspec.PadZeros)
@@ -192,7 +237,7 @@ func (s Settings) base(audioRate int) (c melspec.Config, err error) {
 		c, err = melspec.PresetAt(s.Preset, rate)
 	}
 	if err == nil && s.Config != nil {
-		err = json.Unmarshal(bytes.TrimPrefix(s.Config, []byte("\ufeff")), &c)
+		err = json.Unmarshal(s.configText(), &c)
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			err = fmt.Errorf("the config is not JSON in UTF-8: at byte %d: %w", syntax.Offset, err)
 		}
