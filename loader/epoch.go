@@ -27,6 +27,7 @@ func (l *Loader) Resume(ctx context.Context, epoch, step int) iter.Seq2[*Batch, 
 		} else if err := l.run(ctx, epoch, plan, step, yield); err != nil {
 			yield(nil, err)
 		}
+		l.collectIfCheap()
 	}
 }
 
@@ -92,6 +93,7 @@ func (l *Loader) run(parent context.Context, epoch int, plan [][]int32, first in
 		if j.err != nil {
 			return j.err
 		}
+		l.uncollected.Add(int64(len(j.items)))
 		batch := l.lend(j.result, step)
 		p.advance(ctx, step+1)
 		if batch.Len() == 0 && l.options.WorldSize == 1 {
@@ -141,6 +143,9 @@ func (l *Loader) prefetch(steps int) int {
 func (l *Loader) work(ctx context.Context, offers <-chan offer) {
 	w := l.workers.get()
 	w.Loader = l
+	if w.samples == nil && l.processor != nil {
+		w.samples = make([]float32, 0, usualSamples)
+	}
 	for {
 		select {
 		case o := <-offers:

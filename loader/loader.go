@@ -17,6 +17,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/melspec-go/melspec"
@@ -37,6 +38,8 @@ type Loader struct {
 	stages  freeList[stage]
 	tensors freeList[tensors]
 	blocks  blockPool
+	// uncollected counts the items loaded since collectIfCheap last acted.
+	uncollected atomic.Int64
 }
 
 // New checks the options and returns a Loader. p computes the features of

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -168,6 +169,24 @@ func TestAWarmEpochMakesLittleGarbage(t *testing.T) {
 		}
 		assert.Less(t, least/clips, uint64(1000), "bytes for each clip of 128,000")
 	}
+}
+
+func TestALongEpochEndsWithACollectionUnlessTheyAreOff(t *testing.T) {
+	collections := func(clips int) uint32 {
+		data := &memory{items: slices.Repeat([]loader.Item{{Audio: noise(1, 400, 16000, 1)}}, clips)}
+		l := newLoader(t, data, newProcessor(t), loader.Options{BatchSize: 100})
+		var before, after runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&before)
+		epoch(t, l, 0)
+		runtime.ReadMemStats(&after)
+		return after.NumForcedGC - before.NumForcedGC
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	assert.EqualValues(t, 1, collections(1000))
+	assert.Zero(t, collections(999))
+	debug.SetGCPercent(-1)
+	assert.Zero(t, collections(1000))
 }
 
 func TestClipsLargerThanABlock(t *testing.T) {

@@ -1,6 +1,9 @@
 package loader
 
 import (
+	"math"
+	"runtime"
+	"runtime/metrics"
 	"slices"
 	"sync"
 
@@ -34,6 +37,10 @@ func (f *freeList[T]) put(value *T, limit int) {
 		f.free = append(f.free, value)
 	}
 }
+
+// usualSamples is where a worker's buffer starts. Growing to that would leave
+// several times as much garbage, whereas pages that stay unused cost nothing.
+const usualSamples = 1 << 19
 
 // blockValues is room for a few usual clips.
 const blockValues = 1 << 20
@@ -96,4 +103,20 @@ func roomFor(frames int64, bands int) int {
 func adopt[T any](own *[]T, values []T) []T {
 	*own = append((*own)[:0], values...)
 	return *own
+}
+
+// collectIfCheap keeps memory flat from epoch to epoch. Opening a file leaves a
+// little garbage, which Go would let pile up to the size of the batches. They
+// hold no pointers, so unless the program has many, a collection is quick.
+func (l *Loader) collectIfCheap() {
+	const leastItems, mostToScan = 1000, 16 << 20
+	if l.uncollected.Load() < leastItems {
+		return
+	}
+	l.uncollected.Store(0)
+	gc := []metrics.Sample{{Name: "/gc/scan/total:bytes"}, {Name: "/gc/gogc:percent"}}
+	metrics.Read(gc)
+	if isOff := gc[1].Value.Uint64() > math.MaxInt32; !isOff && gc[0].Value.Uint64() <= mostToScan {
+		runtime.GC()
+	}
 }
