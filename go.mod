@@ -6,9 +6,9 @@ require (
 	github.com/go-audio/audio v1.0.0
 	github.com/go-audio/wav v1.1.0
 	github.com/mewkiz/flac v1.0.14
-	github.com/pion/opus v0.2.0
 	github.com/spf13/pflag v1.1.0
 	github.com/stretchr/testify v1.12.1
+	github.com/thesyncim/gopus v0.1.2
 	github.com/tphakala/go-wav v1.1.1
 	golang.org/x/sys v0.51.0
 	golang.org/x/text v0.28.0

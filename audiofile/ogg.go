@@ -18,8 +18,8 @@ const (
 	oggLast      = 4 // the page ends its stream
 )
 
-// oggReader reads the first logical stream of an Ogg file (RFC 3533). Unlike the reader that comes with
-// pion/opus it tells a whole stream from a cut-off one, and allocates nothing for each packet.
+// oggReader reads the first logical stream of an Ogg file (RFC 3533).
+// It tells a whole stream from a cut-off one, and allocates nothing for each packet.
 type oggReader struct {
 	in       *source.Buffer
 	serial   uint32

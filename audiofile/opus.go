@@ -8,8 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pion/opus"
-
 	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/internal/source"
 )
@@ -23,25 +21,23 @@ const (
 
 // opusHead is the identification header (RFC 7845, 5.1).
 type opusHead struct {
-	rate, channels   int
-	preSkip          int64
-	gain             float32
-	streams, coupled int
-	mapping          [255]byte // for each channel, its index among those of the streams
+	opusLayout
+	preSkip int64
+	gain    float32
 }
 
 // opusDecoder reads Ogg Opus (RFC 7845).
 type opusDecoder struct {
 	opusHead
-	ogg      oggReader
-	decoders []*opusStream
+	ogg     oggReader
+	packets packetDecoder
 
 	// Times are in ticks of opusClock from the first packet.
 	time   int64
 	origin int64 // the granule position of time 0, or -1 before the first page of audio is over
 
-	pcm, streamPCM []float32
-	ready          []float32 // decoded and not yet read
+	pcm   []float32
+	ready []float32 // decoded and not yet read
 }
 
 func (d *opusDecoder) open(in *source.Buffer) (Info, error) {
@@ -69,7 +65,8 @@ func (d *opusDecoder) open(in *source.Buffer) (Info, error) {
 			return Info{}, err
 		}
 	}
-	return info, d.startDecoders()
+	d.pcm = rawfloat.Resize(d.pcm, maxOpusDuration*d.channels)
+	return info, d.packets.reset(d.opusLayout)
 }
 
 func (d *opusDecoder) readHeaders(in *source.Buffer) error {
@@ -97,14 +94,13 @@ func (d *opusDecoder) parseHead(b []byte) error {
 		return d.ogg.corrupt("its Opus header is short, of an unknown version or without channels")
 	}
 	d.opusHead = opusHead{
-		rate:     decodingRate(binary.LittleEndian.Uint32(b[12:])),
-		channels: int(b[9]),
-		preSkip:  int64(binary.LittleEndian.Uint16(b[10:])),
-		gain:     float32(math.Pow(10, float64(int16(binary.LittleEndian.Uint16(b[16:])))/(20*256))),
+		opusLayout: opusLayout{rate: decodingRate(binary.LittleEndian.Uint32(b[12:])), channels: int(b[9])},
+		preSkip:    int64(binary.LittleEndian.Uint16(b[10:])),
+		gain:       float32(math.Pow(10, float64(int16(binary.LittleEndian.Uint16(b[16:])))/(20*256))),
 	}
 	switch family := b[18]; {
 	case family == 0 && d.channels <= 2:
-		d.streams, d.coupled, d.mapping[1] = 1, d.channels-1, 1
+		d.streams, d.coupled, d.mapping[1] = 1, d.channels-1, byte(d.channels-1)
 		return nil
 	case family > 2 && family < 255:
 		return &foreignFormat{name: fmt.Sprintf("Opus with channel mapping %d", family), demuxer: "ogg"}
@@ -127,26 +123,6 @@ func decodingRate(inputRate uint32) int {
 		}
 	}
 	return opusClock
-}
-
-func (d *opusDecoder) startDecoders() error {
-	for s := range d.streams {
-		if s == len(d.decoders) {
-			d.decoders = append(d.decoders, &opusStream{decoder: opus.NewDecoder()})
-		}
-		if err := d.decoders[s].reset(d.rate, d.streamChannels(s)); err != nil {
-			return err
-		}
-	}
-	d.pcm = rawfloat.Resize(d.pcm, maxOpusDuration*d.channels)
-	return nil
-}
-
-func (d *opusDecoder) streamChannels(stream int) int {
-	if stream < d.coupled {
-		return 2
-	}
-	return 1
 }
 
 // nextPacket returns a packet of audio, and which of its samples remain after the pre-skip and the end trim.
@@ -179,7 +155,7 @@ func (d *opusDecoder) Read(dst []float32) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if err := d.decode(packet); err != nil {
+		if err := d.packets.decode(d.pcm, packet); err != nil {
 			return 0, d.ogg.corrupt("%w", err)
 		}
 		d.ready = d.pcm[from*d.channels : to*d.channels]
@@ -192,33 +168,6 @@ func (d *opusDecoder) Read(dst []float32) (int, error) {
 		}
 	}
 	return n, nil
-}
-
-// decode fills d.pcm from one packet of each stream.
-func (d *opusDecoder) decode(packet []byte) (err error) {
-	duration := opusDuration(packet)
-	if d.streams == 1 && d.streamChannels(0) == d.channels && d.mapping[0] == 0 && int(d.mapping[1]) == d.channels-1 {
-		_, err = d.decoders[0].decode(d.pcm, packet, duration, false)
-		return err
-	}
-	length := duration * d.rate / opusClock
-	clear(d.pcm[:length*d.channels]) // for channels that no stream feeds
-	d.streamPCM = rawfloat.Resize(d.streamPCM, 2*length)
-	index := 0
-	for s, stream := range d.decoders[:d.streams] {
-		if packet, err = stream.decode(d.streamPCM, packet, duration, s < d.streams-1); err != nil {
-			return err
-		}
-		for c, mapped := range d.mapping[:d.channels] {
-			if side := int(mapped) - index; side >= 0 && side < stream.channels {
-				for i := range length {
-					d.pcm[i*d.channels+c] = d.streamPCM[i*stream.channels+side]
-				}
-			}
-		}
-		index += stream.channels
-	}
-	return nil
 }
 
 // jump stays put: Opus only nears the right samples after a seek, and a range must equal them.

@@ -56,34 +56,38 @@ func TestOpusAsPeopleSaveIt(t *testing.T) {
 	requireReadsAs(t, data, slices.Concat(pages...))
 }
 
-func TestSplitFrames(t *testing.T) {
-	for _, c := range []struct {
-		packet    string
-		delimited bool
-		frames    []string
-		rest      string
-	}{
-		{"\x00abc", false, []string{"abc"}, ""},
-		{"\x00\x02abc", true, []string{"ab"}, "c"},
-		{"\x01abcd", false, []string{"ab", "cd"}, ""},
-		{"\x01\x01abcd", true, []string{"a", "b"}, "cd"},
-		{"\x02\x00abc", false, []string{"", "abc"}, ""},
-		{"\x02\x01\x02abcd", true, []string{"a", "bc"}, "d"},
-		{"\x03\x43\x02abc..", false, []string{"a", "b", "c"}, ""},
-		{"\x03\xC2\x01\x02\x01abc.d", true, []string{"ab", "c"}, "d"},
-		{"\x01abc", false, nil, ""},
-		{"\x02\x05abc", false, nil, ""},
-		{"\x00\xFC", true, nil, ""},
-	} {
-		frames, rest, err := splitFrames(nil, []byte(c.packet), c.delimited)
-		var got []string
-		for _, frame := range frames {
-			got = append(got, string(frame))
+func TestOpusPacketWhoseFramesDoNotFit(t *testing.T) {
+	for _, name := range []string{"speech.opus", "six.opus"} {
+		head := splitPages(fileBytes(t, name))[0][oggHeaderSize+1:]
+		for _, packet := range []string{"\x01abc", "\x02\x05abc", "\x03\x42\x09abc"} {
+			requireFails(t, opusFile(head, []byte(packet)), "is corrupt")
 		}
-		require.Equal(t, c.frames, got, "%q", c.packet)
-		require.Equal(t, c.rest, string(rest))
-		require.Equal(t, c.frames == nil, err != nil)
 	}
+}
+
+func TestOpusOwesNothingToTheFileBefore(t *testing.T) {
+	const room = 2 * 2880 // for the longest frame, in stereo
+	frame := rapid.Custom(func(t *rapid.T) []byte {
+		packet := rapid.SliceOfN(rapid.Byte(), 1, 100).Draw(t, "packet")
+		packet[0] &^= 3
+		return packet
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		coupled := rapid.IntRange(0, 1).Draw(t, "coupled")
+		layout := opusLayout{rate: opusClock, channels: 1 + coupled, streams: 1, coupled: coupled, mapping: [255]byte{0, byte(coupled)}}
+		decode := func(d *packetDecoder, packets [][]byte) []float32 {
+			require.NoError(t, d.reset(layout))
+			samples := make([]float32, room*len(packets))
+			for i, packet := range packets {
+				require.NoError(t, d.decode(samples[room*i:], packet))
+			}
+			return samples
+		}
+		var used, fresh packetDecoder
+		decode(&used, rapid.SliceOfN(frame, 1, 4).Draw(t, "before"))
+		packets := rapid.SliceOfN(frame, 1, 4).Draw(t, "packets")
+		requireSame(t, decode(&fresh, packets), decode(&used, packets))
+	})
 }
 
 func TestEmptyFramesOfAnyMode(t *testing.T) {

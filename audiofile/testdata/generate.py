@@ -92,6 +92,7 @@ FLAC_FILES = {
     "ffmpeg.flac": f"{FFMPEG} -i long_stereo.wav {EXACT} "
     "-metadata_header_padding 0 -compression_level 12 {}",
 }
+SILENT_FRAMES = {"dtx.opus": 20, "dtx_10ms.opus": 10}  # with the length of a frame
 
 
 def run(command: str, folder: str, output: Path | None = None) -> None:
@@ -99,10 +100,11 @@ def run(command: str, folder: str, output: Path | None = None) -> None:
     subprocess.run(command, shell=True, check=True, cwd=folder)
 
 
-def write_silent_frames(folder: str) -> None:
-    """Writes dtx.opus: speech with some packets cut to one byte, as in discontinuous transmission."""
-    path = HERE / "dtx.opus"
-    options = "-c:a libopus -b:a 10k -application voip -page_duration 20000"
+def write_silent_frames(folder: str, name: str, milliseconds: int) -> None:
+    """Writes Opus speech with some packets cut to one byte, as in discontinuous transmission."""
+    path = HERE / name
+    options = "-c:a libopus -b:a 10k -application voip"
+    options += f" -frame_duration {milliseconds} -page_duration {milliseconds}000"
     run(f"{FFMPEG} -i speech.wav -t 0.5 {options} {EXACT} {{}}", folder, path)
     data, pages = path.read_bytes(), list[bytes]()
     while data:
@@ -151,10 +153,11 @@ def main() -> None:
             run(command, folder, HERE / name)
         for name, command in FLAC_FILES.items():
             run(command, folder, FLAC_TESTDATA / name)
-        write_silent_frames(folder)
+        for name, milliseconds in SILENT_FRAMES.items():
+            write_silent_frames(folder, name, milliseconds)
 
     files = {name: describe(name, True) for name in LOSSLESS}
-    files |= {name: describe(name, False) for name in [*LOSSY, "dtx.opus"]}
+    files |= {name: describe(name, False) for name in [*LOSSY, *SILENT_FRAMES]}
     files |= {name: files[twin] for name, (twin, _) in ALIKE.items()}
     golden = {
         "librosa": version("librosa"),
