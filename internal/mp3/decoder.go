@@ -28,7 +28,6 @@ const warmUp = 2 * granuleSize
 // A Decoder reads one stream in a fixed amount of memory. Its calls must not
 // overlap. The zero value is ready for Reset.
 type Decoder struct {
-	buffer  source.Buffer // for readers that do not bring their own
 	scanner scanner
 	start   int64 // the stream's offset in the scanner's input
 
@@ -46,30 +45,15 @@ type Decoder struct {
 	ready    []float32 // decoded and not yet read
 }
 
-// NewDecoder reads r as far as the first frame of audio. For Layers I and II
-// the error wraps ErrUnsupportedLayer. Offsets in errors count from where r stood,
-// except that a *source.Buffer is used in place, with its own offsets.
-func NewDecoder(r io.Reader) (*Decoder, error) {
-	d := new(Decoder)
-	if err := d.Reset(r); err != nil {
-		return nil, err
-	}
-	return d, nil
-}
-
-// Reset starts on a new stream, as NewDecoder does, but keeps d's memory.
-func (d *Decoder) Reset(r io.Reader) error {
+// Reset starts on the stream at the current offset of in, keeping d's memory, and reads as far as
+// the first frame of audio. For Layers I and II the error wraps ErrUnsupportedLayer.
+func (d *Decoder) Reset(in *source.Buffer) error {
 	if d.bank == nil {
 		kernels, err := kernel.Default()
 		if err != nil {
 			return err
 		}
 		d.bank = newFilterBank(kernels)
-	}
-	in, ok := r.(*source.Buffer)
-	if !ok {
-		in = &d.buffer
-		in.Reset(r)
 	}
 	d.scanner, d.start, d.length, d.ready = scanner{input: input{in}}, in.Offset(), -1, nil
 	d.unpacker.codebooks = sharedCodebooks()

@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/source"
 )
 
 // clipNames lists the clips that testdata/make.py wrote.
@@ -60,17 +61,23 @@ func drain(d *Decoder, size int) ([]float32, error) {
 	}
 }
 
+func buffered(r io.Reader) *source.Buffer {
+	in := new(source.Buffer)
+	in.Reset(r)
+	return in
+}
+
 func decode(r io.Reader) ([]float32, error) {
-	d, err := NewDecoder(r)
-	if err != nil {
+	d := new(Decoder)
+	if err := d.Reset(buffered(r)); err != nil {
 		return nil, err
 	}
 	return drain(d, 2*batchSize)
 }
 
 func open(t require.TestingT, data []byte) *Decoder {
-	d, err := NewDecoder(bytes.NewReader(data))
-	require.NoError(t, err)
+	d := new(Decoder)
+	require.NoError(t, d.Reset(buffered(bytes.NewReader(data))))
 	return d
 }
 
@@ -107,7 +114,7 @@ func TestMatchesLibsndfile(t *testing.T) {
 		for _, name := range clipNames(t) {
 			t.Run(set.String()+"/"+name, func(t *testing.T) {
 				d := Decoder{bank: newFilterBank(set)}
-				require.NoError(t, d.Reset(bytes.NewReader(clip(t, name))))
+				require.NoError(t, d.Reset(buffered(bytes.NewReader(clip(t, name)))))
 				got, err := drain(&d, 1000)
 				require.NoError(t, err)
 				assertClose(t, golden(t, name), got)
@@ -134,7 +141,7 @@ func TestFormatAndLength(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, want.length, length)
 
-			require.NoError(t, d.Reset(stream(clip(t, name))))
+			require.NoError(t, d.Reset(buffered(stream(clip(t, name)))))
 			length, err = d.Length()
 			require.NoError(t, err)
 			assert.Equal(t, want.streamed, length)
@@ -154,7 +161,7 @@ func TestAnyOrderOfCalls(t *testing.T) {
 		if seekable {
 			r = bytes.NewReader(data)
 		}
-		require.NoError(t, d.Reset(r))
+		require.NoError(t, d.Reset(buffered(r)))
 		channels := d.Channels()
 		total := len(want) / channels
 		for range 6 {
@@ -180,13 +187,12 @@ func TestAnyOrderOfCalls(t *testing.T) {
 	})
 }
 
-func TestStartsWhereTheReaderStands(t *testing.T) {
-	data := clip(t, "22050_untagged")
-	r := bytes.NewReader(slices.Concat(clip(t, "8000_mono"), data))
-	_, err := r.Seek(-int64(len(data)), io.SeekEnd)
-	require.NoError(t, err)
-	d, err := NewDecoder(r)
-	require.NoError(t, err)
+func TestStartsWhereTheInputStands(t *testing.T) {
+	before := clip(t, "8000_mono")
+	in := buffered(bytes.NewReader(slices.Concat(before, clip(t, "22050_untagged"))))
+	require.NoError(t, in.SeekTo(int64(len(before))))
+	var d Decoder
+	require.NoError(t, d.Reset(in))
 	length, err := d.Length()
 	require.NoError(t, err)
 	assert.EqualValues(t, len(golden(t, "22050_untagged")), length)
@@ -195,12 +201,13 @@ func TestStartsWhereTheReaderStands(t *testing.T) {
 func TestReuseAllocatesNothing(t *testing.T) {
 	data, dst := clip(t, "44100_joint"), make([]float32, 8000)
 	r := bytes.NewReader(data)
-	d := open(t, data)
+	d, in := open(t, data), buffered(r)
 	var length int64
 	var n int
 	assert.Zero(t, testing.AllocsPerRun(5, func() {
 		r.Reset(data)
-		if d.Reset(r) == nil {
+		in.Reset(r)
+		if d.Reset(in) == nil {
 			length, _ = d.Length()
 			n, _ = d.Read(dst)
 		}
@@ -224,10 +231,12 @@ func BenchmarkDecode(b *testing.B) {
 				data := bytes.Repeat(clip(b, name), 100)
 				dst := samplesOf(b, data)
 				d, r := Decoder{bank: newFilterBank(set)}, bytes.NewReader(nil)
+				var in source.Buffer
 				b.SetBytes(int64(len(data)))
 				for b.Loop() {
 					r.Reset(data)
-					require.NoError(b, d.Reset(r))
+					in.Reset(r)
+					require.NoError(b, d.Reset(&in))
 					_, err := d.Read(dst)
 					require.NoError(b, err)
 				}

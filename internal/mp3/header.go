@@ -1,6 +1,10 @@
 package mp3
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/melspec-go/melspec/internal/source"
+)
 
 const (
 	headerSize = 4
@@ -151,7 +155,7 @@ func startsRun(b []byte, n int) bool {
 // one that starts with padding or in the middle of a frame, so ask it after
 // the formats that have a signature.
 func Sniff(head []byte) bool {
-	if _, ok := parseHeader(head); ok || hasPrefix(head, apeMagic[:headerSize]) {
+	if _, ok := parseHeader(head); ok || hasPrefix(head, source.APESign[:headerSize]) {
 		return true
 	}
 	for i := range min(len(head), maxLeadingJunk) {

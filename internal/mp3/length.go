@@ -10,7 +10,7 @@ import (
 // Length returns the number of samples in each channel of the whole stream,
 // without decoding audio or disturbing Read.
 //
-// If the reader can seek, Length takes the count from the Xing header when the
+// If the input can seek, Length takes the count from the Xing header when the
 // file's size bears it out, and otherwise walks the frame headers, which finds
 // a cut-off file. If not, it returns the header's count unchecked, or -1
 // without one; files joined to the first then hold more. In either case only

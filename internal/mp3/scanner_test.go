@@ -41,8 +41,8 @@ func id3v2(body []byte, footer bool) []byte {
 }
 
 func ape(items []byte, withHeader bool) []byte {
-	footer := patched(make([]byte, apeHeaderSize), 0, []byte(apeMagic+"\xd0\x07")...)
-	binary.LittleEndian.PutUint32(footer[12:], uint32(len(items)+apeHeaderSize))
+	footer := patched(make([]byte, 32), 0, []byte("APETAGEX\xd0\x07")...)
+	binary.LittleEndian.PutUint32(footer[12:], uint32(len(items)+len(footer)))
 	if !withHeader {
 		return slices.Concat(items, footer)
 	}
@@ -51,12 +51,12 @@ func ape(items []byte, withHeader bool) []byte {
 }
 
 func TestTagsChangeNothing(t *testing.T) {
-	id3v1 := patched(make([]byte, id3v1Size), 0, []byte("TAGA title")...)
+	id3v1 := patched(make([]byte, 128), 0, []byte("TAGA title")...)
 	item := []byte("\x09\x00\x00\x00\x00\x00\x00\x00Title\x00TAG \xff\xfb\x90\x44!")
 	audio := clip(t, "8000_mono")
 	tags := map[string][]byte{
 		"ID3v1":             id3v1,
-		"ID3v1 extended":    slices.Concat(patched(make([]byte, id3v1PlusSize), 0, []byte("TAG+A title")...), id3v1),
+		"ID3v1 extended":    slices.Concat(patched(make([]byte, 227), 0, []byte("TAG+A title")...), id3v1),
 		"ID3v2 with audio":  id3v2(bytes.Repeat(audio, 60), false),
 		"ID3v2 with footer": id3v2(item, true),
 		"ID3v2 and padding": slices.Concat(id3v2(item, false), make([]byte, 70_000)),
@@ -135,7 +135,7 @@ func TestEveryCutIsAnError(t *testing.T) {
 			if name == "22050_untagged" && slices.Contains(offsets, size) {
 				continue // a whole, shorter file
 			}
-			err := d.Reset(bytes.NewReader(data[:size]))
+			err := d.Reset(buffered(bytes.NewReader(data[:size])))
 			if err == nil {
 				_, err = d.Length()
 				require.ErrorIs(t, err, ErrTruncated, "%s, %d bytes", name, size)
@@ -228,7 +228,7 @@ func FuzzDecode(f *testing.F) {
 		Sniff(data)
 		streamed, streamErr := decode(stream(data))
 		var got []float32
-		err := d.Reset(bytes.NewReader(data))
+		err := d.Reset(buffered(bytes.NewReader(data)))
 		if err == nil {
 			length, _ := d.Length()
 			require.LessOrEqual(t, length, int64(len(data))*granuleSize)
