@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/melspec-go/melspec/internal/flac"
+	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/mp3"
 	"github.com/melspec-go/melspec/internal/source"
 )
@@ -34,6 +35,9 @@ type decoders struct {
 
 // open recognises the format and reads its header. path is where ffmpeg can find the input, or empty.
 func (d *decoders) open(in *source.Buffer, path string) (decoder, Info, error) {
+	if _, err := kernel.Default(); err != nil {
+		return nil, Info{}, err
+	}
 	if err := in.SkipID3(); err != nil {
 		return nil, Info{}, fmt.Errorf("the file is cut off at byte %d, inside an ID3 tag: %w", in.Offset(), err)
 	}
@@ -112,10 +116,6 @@ type mp3Decoder struct{ decoder *mp3.Decoder }
 func (d *mp3Decoder) open(in *source.Buffer) (Info, error) {
 	if d.decoder == nil {
 		d.decoder = new(mp3.Decoder)
-	}
-	// The decoder counts bytes from where it starts, so it starts before the tags if it can.
-	if err := in.SeekTo(0); err != nil && !errors.Is(err, source.ErrNotSeekable) {
-		return Info{}, err
 	}
 	err := d.decoder.Reset(in)
 	if errors.Is(err, mp3.ErrUnsupportedLayer) {

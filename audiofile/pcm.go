@@ -12,8 +12,11 @@ import (
 	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
-// Every set converts integers alike, so a wrong MELSPEC_KERNEL is left for melspec.New to report.
-var kernels, _ = kernel.Default()
+// kernels leaves out the error, with which no file opens.
+func kernels() kernel.Set {
+	set, _ := kernel.Default()
+	return set
+}
 
 // converter returns the function that fills dst from as many little-endian samples, or nil if there is none.
 // Integers are divided by 2^(depth-1), as libsndfile does.
@@ -43,7 +46,7 @@ func converter(format wav.SampleFormat, depth int) func(dst []float32, src []byt
 
 func fromInt16(dst []float32, src []byte) {
 	if samples, ok := view[int16](src); ok {
-		kernels.FromInt16(dst, samples, 1.0/(1<<15))
+		kernels().FromInt16(dst, samples, 1.0/(1<<15))
 		return
 	}
 	for i := range dst {
@@ -64,12 +67,12 @@ func fromInt24(dst []float32, src []byte) {
 	for i := range rest {
 		rest[i] = int32(src[3*i])<<8 | int32(src[3*i+1])<<16 | int32(src[3*i+2])<<24
 	}
-	kernels.FromInt32(dst, wide, 1.0/(1<<31))
+	kernels().FromInt32(dst, wide, 1.0/(1<<31))
 }
 
 func fromInt32(dst []float32, src []byte) {
 	if samples, ok := view[int32](src); ok {
-		kernels.FromInt32(dst, samples, 1.0/(1<<31))
+		kernels().FromInt32(dst, samples, 1.0/(1<<31))
 		return
 	}
 	for i := range dst {

@@ -20,6 +20,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/kernel"
 )
 
 func TestSelectionEqualsPartOfTheWhole(t *testing.T) {
@@ -222,5 +223,15 @@ func TestIsAudioName(t *testing.T) {
 	}
 	for _, name := range []string{".DS_Store", "corpus/._a.wav", "a.trans.txt", "wav", "a.wav/notes", "a.wav.json", ""} {
 		assert.False(t, IsAudioName(name), name)
+	}
+}
+
+func TestWrongKernelFailsEveryFormat(t *testing.T) {
+	usual := kernel.Default
+	t.Cleanup(func() { kernel.Default = usual })
+	kernel.Default = func() (kernel.Set, error) { return kernel.Choose("sse") }
+	for _, name := range []string{"speech.wav", "speech.flac", "speech.mp3", "speech.opus"} {
+		_, err := Load("testdata/" + name)
+		require.ErrorContains(t, err, `MELSPEC_KERNEL is "sse"`, name)
 	}
 }

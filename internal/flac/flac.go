@@ -14,9 +14,6 @@ import (
 	"github.com/melspec-go/melspec/internal/source"
 )
 
-// With a wrong MELSPEC_KERNEL, which melspec.New reports, this is the plain Go set.
-var kernels, _ = kernel.Default()
-
 // Signature starts every FLAC stream.
 const Signature = "fLaC"
 
@@ -31,6 +28,7 @@ type Info struct {
 // A Decoder reads one stream at a time, and keeps its memory for the next. Call Reset first.
 type Decoder struct {
 	in          *source.Buffer
+	kernels     kernel.Set
 	info        Info
 	channels    []*channel
 	wideSide    []int64
@@ -46,7 +44,11 @@ type Decoder struct {
 
 // Reset reads the metadata of the stream at the current offset of in.
 func (d *Decoder) Reset(in *source.Buffer) error {
-	*d = Decoder{in: in, channels: d.channels, wideSide: d.wideSide, interleaved: d.interleaved}
+	kernels, err := kernel.Default()
+	if err != nil {
+		return err
+	}
+	*d = Decoder{in: in, kernels: kernels, channels: d.channels, wideSide: d.wideSide, interleaved: d.interleaved}
 	if err := d.readMetadata(); err != nil {
 		return fmt.Errorf("FLAC metadata at byte %d: %w", in.Offset(), err)
 	}
@@ -109,7 +111,7 @@ func (d *Decoder) Read(dst []float32) (int, error) {
 		samples = d.interleaved[:length*len(channels)]
 		interleave(samples, channels, d.served, length)
 	}
-	kernels.FromInt32(dst[:length*len(channels)], samples, 1/float32(int64(1)<<(d.info.Depth-1)))
+	d.kernels.FromInt32(dst[:length*len(channels)], samples, 1/float32(int64(1)<<(d.info.Depth-1)))
 	d.served += length
 	return length * len(channels), nil
 }
