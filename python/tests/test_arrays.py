@@ -184,7 +184,7 @@ ZEROS = np.zeros((2, 900), np.float32)
         (lambda p: p(ZEROS[:0], mono=True), ValueError, "0 channels"),
         (lambda p: p(np.zeros(900, np.int64)), TypeError, "full scale of int64"),
         (lambda p: p(np.zeros(900, np.complex64)), TypeError, "complex64"),
-        (lambda p: p(None), TypeError, "dtype object"),
+        (lambda p: p(None), TypeError, "NoneType"),
         (lambda p: p(torch.zeros(900, device="meta")), ValueError, "on meta"),
         (lambda p: p([ZEROS[0], ZEROS[0, :5]]), TypeError, "batch"),
         (lambda p: p(["a.wav", "b.wav"]), TypeError, "batch"),

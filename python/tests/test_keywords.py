@@ -66,6 +66,14 @@ def test_mfcc_keywords(clip, preset, keywords):
     assert_allclose(ours, theirs, atol=1e-5 * np.abs(theirs).max(), rtol=0)
 
 
+@pytest.mark.parametrize("keywords", [{"n_fft": 1024}, {"win_length": 321}, {"hop_length": None}])
+def test_torchaudios_hop_follows_its_window(clip, keywords):
+    y = torch.from_numpy(clip(8000))
+    mel = torchaudio.transforms.MelSpectrogram(16000, n_mels=40, **keywords).double()
+    theirs = torchaudio.transforms.AmplitudeToDB()(mel(y.double()))
+    assert_allclose(melspec.Processor("torchaudio", n_mels=40, **keywords)(y), theirs, atol=DB, rtol=0)
+
+
 def test_kaldi_is_time_major_like_its_reference(clip):
     y = torch.from_numpy(clip(8000))
     theirs = torchaudio.compliance.kaldi.fbank(32768 * y[None].double(), num_mel_bins=80)

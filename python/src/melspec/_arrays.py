@@ -68,6 +68,8 @@ class Samples:
         """Take the samples. With mono, the axis before time is channels, unless it is a batch axis."""
         self.is_tensor = type(samples) is not np.ndarray and is_tensor(samples)
         array = from_tensor(samples) if self.is_tensor else np.asarray(samples)
+        if array.dtype.kind == "O" and not array.ndim:
+            raise TypeError(f"audio is an array, a tensor, a path or bytes, not {type(array[()]).__name__}")
         if array.dtype not in _FORMATS or not array.flags.aligned:
             array = _convert(array)
         shape = array.shape
