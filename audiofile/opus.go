@@ -17,6 +17,8 @@ const (
 	// These two are RFC 7845's limits for a packet: 120 ms, and a size for each of its streams.
 	maxOpusDuration   = 5760
 	maxOpusPacketSize = 61440
+	// maxOpusStreams holds seventh-order ambisonics. Each stream that a header claims costs a quarter of a megabyte.
+	maxOpusStreams = 64
 )
 
 // opusHead is the identification header (RFC 7845, 5.1).
@@ -111,6 +113,9 @@ func (d *opusDecoder) parseHead(b []byte) error {
 	unknown := func(index byte) bool { return index != 255 && int(index) >= d.streams+d.coupled }
 	if d.streams == 0 || d.coupled > d.streams || d.streams+d.coupled > 255 || slices.ContainsFunc(d.mapping[:d.channels], unknown) {
 		return d.ogg.corrupt("its Opus header does not map %d channels to streams", d.channels)
+	}
+	if d.streams > maxOpusStreams {
+		return fmt.Errorf("the Opus header in the page at byte %d gives %d streams; up to %d are allowed", d.ogg.offset, d.streams, maxOpusStreams)
 	}
 	return nil
 }

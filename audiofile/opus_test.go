@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -108,4 +109,19 @@ func opusFile(head []byte, packets ...[]byte) []byte {
 		data = append(data, pageOf(2+i, oggLast*byte((i+1)/len(packets)), granule, packet)...)
 	}
 	return data
+}
+
+func TestOpusStreamLimit(t *testing.T) {
+	// Each stream is stereo, and has a packet of 120 ms: two SILK frames of three bytes.
+	file := func(streams int) []byte {
+		head := patched(splitPages(fileBytes(t, "six.opus"))[0][oggHeaderSize+1:][:18], 9, uint8(2*streams))
+		head = append(patched(head, 12, uint32(opusClock)), 255, byte(streams), byte(streams))
+		for channel := range 2 * streams {
+			head = append(head, byte(channel))
+		}
+		return opusFile(head, []byte(strings.Repeat("\x5D\x03abcdef", streams-1)+"\x5Dabcdef"))
+	}
+	exercise(t, file(maxOpusStreams), 0)
+	require.Equal(t, 2*maxOpusStreams, mustRead(t, bytes.NewReader(file(maxOpusStreams))).Channels)
+	requireFails(t, file(maxOpusStreams+1), "65 streams")
 }
