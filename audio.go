@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/go-audio/audio"
@@ -51,7 +52,10 @@ func Downmix(dst []float32, a Audio) ([]float32, error) {
 	if err = cmp.Or(err, a.validate()); err != nil {
 		return nil, err
 	}
-	dst = resize(dst, int(a.length()))
+	if err := checkSamples(set, a.Samples, 0, a.Channels, math.MaxFloat32/MaxChannels); err != nil {
+		return nil, err
+	}
+	dst = resizeApart(dst, int(a.length()), a.Samples)
 	downmix(set, dst, a.Samples, a.Channels)
 	return dst, nil
 }

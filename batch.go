@@ -50,8 +50,8 @@ func (e *ClipError) Unwrap() error { return e.Err }
 // rate and channels. Each gets the same bits as from Process. A bad clip gives
 // a [*ClipError]. After any error dst is empty.
 func (p *Processor) ProcessBatch(ctx context.Context, dst *Batch, clips []Audio, o BatchOptions) error {
-	if dst == nil {
-		return errNilDestination
+	if err := checkDestination(dst); err != nil {
+		return err
 	}
 	err := p.processBatch(ctx, dst, clips, o)
 	if err != nil {

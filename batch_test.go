@@ -56,8 +56,9 @@ func TestNeighboursDoNotMoveAPeakOrAMean(t *testing.T) {
 }
 
 func TestLongClipIsSharedAmongWorkers(t *testing.T) {
-	long := noise(900000)
-	for _, c := range []melspec.Config{melspec.Whisper(80), melspec.NeMo(80), melspec.KaldiMFCC(16000)} {
+	long, wide := noise(900000), melspec.MSWC(16000)
+	wide.STFT.NFFT, wide.STFT.HopLength, wide.Normalize.PerClip, wide.Deltas = 256, 160, melspec.MeanOnly, everyStep().Deltas
+	for _, c := range []melspec.Config{melspec.Whisper(80), melspec.NeMo(80), melspec.KaldiMFCC(16000), wide} {
 		for _, o := range []melspec.BatchOptions{{Workers: 2}, {Workers: 8, MelMajor: true}} {
 			requireBatchEqualsClips(t, c, new(melspec.Batch), []melspec.Audio{noise(3000), long, mono(long.Samples, 22050)}, o)
 		}

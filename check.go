@@ -1,6 +1,7 @@
 package melspec
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -62,6 +63,13 @@ func oneOf[T ~string](c *checker, field string, value T, allowed ...T) {
 		list := strings.Trim(fmt.Sprintf("%q", allowed), "[]")
 		c.require(false, "%s is %q; it must be one of %s", field, value, strings.ReplaceAll(list, " ", ", "))
 	}
+}
+
+func checkDestination[T any](dst *T) error {
+	if dst == nil {
+		return errors.New("melspec: the destination is nil")
+	}
+	return nil
 }
 
 // checkSize refuses a result of more than MaxValues.

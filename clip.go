@@ -33,8 +33,8 @@ func (p *Processor) newClip(a Audio) (clip, error) {
 	resampler, err := p.config.Resampling.between(p.framer.set, a.SampleRate, p.config.SampleRate)
 	length := resample.Length(a.length(), a.SampleRate, p.config.SampleRate)
 	frames := p.countFrames(length)
-	results, bands := p.chain.shape(frames, p.framer.program.Outputs())
-	if err = cmp.Or(err, p.checkLength(frames), checkSize(frames, p.framer.program.Outputs()), checkSize(results, bands)); err != nil {
+	results, _ := p.chain.shape(frames, p.framer.program.Outputs())
+	if err = cmp.Or(err, p.checkLength(frames), p.chain.checkSizes(frames, p.framer.program.Outputs())); err != nil {
 		return clip{}, err
 	}
 	perPart := max(partSamples/p.framer.Hop, 1)
@@ -62,10 +62,13 @@ func (c *clip) process(w *workspace, dst []float32, spread spreader) (err error)
 	if !ch.reshapes {
 		w.view, s = Spectrogram{Data: dst}, &w.view
 	}
-	s.reshape(c.frames, width)
 	w.state.reset()
+	if ch.reshapes && spread == nil && c.frames > 4*c.p.pieceFrames() {
+		return c.processInPieces(w, dst)
+	}
+	s.reshape(c.frames, width)
 	if spread == nil {
-		w.state.peak, err = c.runParts(w, s.Data)
+		w.state.peak, err = c.run(w, s.Data, 0, c.audible)
 	} else {
 		w.state.peak, err = c.spreadParts(spread, s.Data)
 	}
@@ -84,46 +87,63 @@ func (c *clip) process(w *workspace, dst []float32, spread spreader) (err error)
 	return nil
 }
 
-func (c *clip) runParts(w *workspace, frames []float32) (peak float32, err error) {
-	peak, err = c.runPart(w, frames, 0)
-	for i := 1; err == nil && i < c.parts(); i++ {
-		var next float32
-		next, err = c.runPart(w, frames, i)
-		peak = max(peak, next)
+// processInPieces keeps the scratch small, at the price of computing the frames
+// again for a peak or for statistics.
+func (c *clip) processInPieces(w *workspace, dst []float32) error {
+	w.clip = *c // so that c can stay off the heap
+	w.clip.audible = c.frames
+	long := longClip{c.p, w, &w.state, int64(c.frames), &w.clip}
+	if c.p.config.Log.usesPeak() {
+		if err := long.pass(nil, func(*Spectrogram) error { return nil }); err != nil {
+			return err
+		}
 	}
-	return peak, err
+	return long.finish(func(piece *Spectrogram) error {
+		dst = dst[copy(dst, piece.Data):]
+		return nil
+	})
+}
+
+func (c *clip) read(w *workspace, dst []float32, first int64) error {
+	peak, err := c.run(w, dst, int(first), int(first)+len(dst)/c.p.framer.program.Outputs())
+	w.state.peak = max(w.state.peak, peak)
+	return err
 }
 
 // spreadParts takes c by value, so that other clips can stay off the heap.
 func (c clip) spreadParts(spread spreader, frames []float32) (peak float32, err error) {
 	peaks, errs := make([]float32, c.parts()), make([]error, c.parts())
-	err = spread(c.parts(), func(w *workspace, i int) { peaks[i], errs[i] = c.runPart(w, frames, i) })
+	err = spread(c.parts(), func(w *workspace, i int) {
+		first := i * c.perPart
+		peaks[i], errs[i] = c.run(w, frames[first*c.p.framer.program.Outputs():], first, min(first+c.perPart, c.audible))
+	})
 	return slices.Max(peaks), cmp.Or(append(errs, err)...)
 }
 
-// runPart computes part i of frames, and tests its share of the samples.
-func (c *clip) runPart(w *workspace, frames []float32, i int) (peak float32, err error) {
-	f := &c.p.framer
-	first, end := i*c.perPart, min((i+1)*c.perPart, c.audible)
-	in := w.open(f.set, c.audio)
-	in.watch(c.partStart(i), c.partStart(i+1), f.limit)
+// run puts frames first to end-1 in dst, a part at a time, and returns their
+// peak. It also tests their share of the samples.
+func (c *clip) run(w *workspace, dst []float32, first, end int) (peak float32, err error) {
+	f, in := &c.p.framer, w.open(c.p.framer.set, c.audio)
+	in.watch(c.shareStart(first, 0), c.shareStart(end, c.audio.length()), f.limit)
 	peak = float32(math.Inf(-1))
-	if first < end {
-		s, width := in, f.program.Outputs()
+	for ; first < end && in.err == nil; first += c.perPart {
+		s, frames := in, min(c.perPart, end-first)
 		if c.resampler != nil {
-			s = c.resample(w, in, f.Start(int64(first)), f.End(int64(end-1)))
+			s = c.resample(w, in, f.Start(int64(first)), f.End(int64(first+frames-1)))
 		}
-		peak = f.run(w, frames[first*width:end*width], int64(first), s, c.length)
+		size := frames * f.program.Outputs()
+		peak, dst = max(peak, f.run(w, dst[:size], int64(first), s, c.length)), dst[size:]
 	}
 	return peak, in.finishWatch()
 }
 
-// partStart shares out the samples of the audio among the parts.
-func (c *clip) partStart(i int) int64 {
-	if i == c.parts() {
-		return c.audio.length()
+// shareStart returns the first sample that is frame t's to test, or past if there
+// is no such frame.
+func (c *clip) shareStart(t int, past int64) int64 {
+	if t == c.audible {
+		return past
 	}
-	start := int64(i) * int64(c.perPart) * int64(c.p.framer.Hop)
+	start := int64(t) * int64(c.p.framer.Hop)
 	if c.resampler != nil {
 		start = c.resampler.Position(start)
 	}
@@ -138,6 +158,6 @@ func (c *clip) resample(w *workspace, in *signal, lo, hi int64) *signal {
 	samples := kernel.Grow(&w.atRate, int(hi-lo))
 	c.resampler.Fill(&w.Scratch, samples, lo, in, c.length)
 	c.resampler.Finish(samples, lo, in.end())
-	w.resampled = signal{set: in.set, body: samples, start: lo, channels: 1}
-	return &w.resampled
+	w.framed = signal{set: in.set, body: samples, start: lo, channels: 1}
+	return &w.framed
 }

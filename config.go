@@ -61,6 +61,7 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 		}
 		key = token
 	}
+	*c = c.clone() // or the decoder would write into slices that other Configs share
 	type config Config
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -74,31 +75,27 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 // reference, the clamp below it, per-clip statistics, and padding or cutting to
 // a length. The values then differ from those of c.
 func (c Config) Streamable() Config {
-	c.Log.RefPeak, c.Log.TopDB = false, 0
-	c.MinSamples, c.FixedFrames = 0, 0
-	if c.Normalize.PerClip != "" {
-		c.Normalize = NormalizeConfig{}
-	}
+	c.dropWholeClipSteps()
 	return c
 }
 
-// wholeClipSteps names the fields that Streamable clears.
-func (c Config) wholeClipSteps() []string {
-	var names []string
-	note := func(on bool, name string) {
+// dropWholeClipSteps turns those steps off, and returns the names of their fields.
+func (c *Config) dropWholeClipSteps() (names []string) {
+	drop := func(name string, on bool, turnOff func()) {
 		if on {
 			names = append(names, name)
+			turnOff()
 		}
 	}
-	note(c.MinSamples > 0, "MinSamples")
-	note(c.Log.RefPeak, "Log.RefPeak")
-	note(c.Log.TopDB > 0, "Log.TopDB")
-	note(c.Normalize.PerClip != "", "Normalize.PerClip")
-	note(c.FixedFrames > 0, "FixedFrames")
+	drop("MinSamples", c.MinSamples != 0, func() { c.MinSamples = 0 })
+	drop("Log.RefPeak", c.Log.RefPeak, func() { c.Log.RefPeak = false })
+	drop("Log.TopDB", c.Log.TopDB != 0, func() { c.Log.TopDB = 0 })
+	drop("Normalize.PerClip", c.Normalize.PerClip != "", func() { c.Normalize = NormalizeConfig{} })
+	drop("FixedFrames", c.FixedFrames != 0, func() { c.FixedFrames = 0 })
 	return names
 }
 
-// Validate returns the error that [New] would, naming a field and what it allows.
+// Validate returns an error that names a bad field and what it allows.
 func (c Config) Validate() error {
 	var k checker
 	k.integer("SampleRate", c.SampleRate, 1, MaxSampleRate)
@@ -125,7 +122,7 @@ func (c Config) Validate() error {
 		bands++
 	}
 	c.Normalize.check(&k, bands)
-	k.integer("FixedFrames", c.FixedFrames, 0, 1<<24)
+	k.integer("FixedFrames", c.FixedFrames, 0, 1<<20)
 	c.Rescale.check(&k)
 	c.Deltas.check(&k)
 	c.Stack.check(&k)

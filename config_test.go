@@ -30,34 +30,36 @@ func TestConfigJSON(t *testing.T) {
 
 func TestBadSettingsAreNamed(t *testing.T) {
 	for changes, want := range map[string]string{
-		`{"sample_rate": 0}`:                                      "SampleRate is 0; it must be from 1 to 768000",
-		`{"resampling": "linear"}`:                                `Resampling is "linear"; it must be one of "", "kaiser", "hann"`,
-		`{"gain": -1}`:                                            "Gain is -1",
-		`{"stft": {"n_fft": 65537}}`:                              "STFT.NFFT is 65537; it must be from 2 to 65536",
-		`{"stft": {"n_fft": 2000000000}}`:                         "STFT.NFFT",
-		`{"stft": {"win_length": 2049}}`:                          "STFT.WinLength is 2049",
-		`{"stft": {"hop_length": 0}}`:                             "STFT.HopLength is 0",
-		`{"stft": {"framing": "whole_hops", "hop_length": 4000}}`: "at most the frame's length",
-		`{"stft": {"padding": ""}}`:                               "STFT.Padding",
-		`{"stft": {"window": {"shape": "kaiser"}}}`:               "STFT.Window.Parameter is 0",
-		`{"stft": {"window": {"parameter": 2}}}`:                  "a hann window takes none",
-		`{"stft": {"window": {"shape": "", "values": [1]}}}`:      "the window's length, 2048",
-		`{"power": 0}`:                                            "Power is 0",
-		`{"mel": {"bands": 4097}}`:                                "Mel.Bands is 4097",
-		`{"mel": {"fmax": 9000}}`:                                 "Nyquist frequency, 8000 Hz",
-		`{"mel": {"fmin": 8000}}`:                                 "Mel.FMin is 8000",
-		`{"mel": {"filters": [[1]]}}`:                             "Mel has Filters",
-		`{"log": {"floor": 0}}`:                                   "keep silence finite",
-		`{"log": {"top_db": -80}}`:                                "Log.TopDB is -80",
-		`{"log": {"unit": ""}}`:                                   "Log.Unit is off",
-		`{"log": {"ref": 2, "ref_peak": true}}`:                   "Log.Ref is 2",
-		`{"frame": {"energy": "raw"}}`:                            "Frame.Energy",
-		`{"pcen": {"smoothing": 0.1}}`:                            "Log must be off",
-		`{"cepstrum": {"coefficients": 129}}`:                     "Cepstrum.Coefficients is 129; it must be from 1 to 128",
-		`{"normalize": {"means": [0]}}`:                           "one for each of 128 bands",
-		`{"rescale": {"offset": 1}}`:                              "Rescale.Scale is 0",
-		`{"deltas": {"order": 1, "width": 4}}`:                    "Deltas.Width is 4",
-		`{"stack": {"after": 1}}`:                                 "Stack.Stride is 0",
+		`{"sample_rate": 0}`:                                            "SampleRate is 0; it must be from 1 to 768000",
+		`{"resampling": "linear"}`:                                      `Resampling is "linear"; it must be one of "", "kaiser", "hann"`,
+		`{"gain": -1}`:                                                  "Gain is -1",
+		`{"stft": {"n_fft": 65537}}`:                                    "STFT.NFFT is 65537; it must be from 2 to 65536",
+		`{"stft": {"n_fft": 2000000000}}`:                               "STFT.NFFT",
+		`{"stft": {"win_length": 2049}}`:                                "STFT.WinLength is 2049",
+		`{"stft": {"hop_length": 0}}`:                                   "STFT.HopLength is 0",
+		`{"stft": {"framing": "whole_hops", "hop_length": 4000}}`:       "at most the frame's length",
+		`{"stft": {"padding": ""}}`:                                     "STFT.Padding",
+		`{"stft": {"window": {"shape": "kaiser"}}}`:                     "STFT.Window.Parameter is 0",
+		`{"stft": {"window": {"parameter": 2}}}`:                        "a hann window takes none",
+		`{"stft": {"window": {"shape": "", "values": [1]}}}`:            "the window's length, 2048",
+		`{"power": 16}`:                                                 "Power is 16; with this Gain",
+		`{"sample_rate": 1, "mel": {"spread_bins": true, "fmax": 0.5}}`: "with Mel.SpreadBins",
+		`{"power": 0}`:                                                  "Power is 0",
+		`{"mel": {"bands": 4097}}`:                                      "Mel.Bands is 4097",
+		`{"mel": {"fmax": 9000}}`:                                       "Nyquist frequency, 8000 Hz",
+		`{"mel": {"fmin": 8000}}`:                                       "Mel.FMin is 8000",
+		`{"mel": {"filters": [[1]]}}`:                                   "Mel has Filters",
+		`{"log": {"floor": 0}}`:                                         "keep silence finite",
+		`{"log": {"top_db": -80}}`:                                      "Log.TopDB is -80",
+		`{"log": {"unit": ""}}`:                                         "Log.Unit is off",
+		`{"log": {"ref": 2, "ref_peak": true}}`:                         "Log.Ref is 2",
+		`{"frame": {"energy": "raw"}}`:                                  "Frame.Energy",
+		`{"pcen": {"smoothing": 0.1}}`:                                  "Log must be off",
+		`{"cepstrum": {"coefficients": 129}}`:                           "Cepstrum.Coefficients is 129; it must be from 1 to 128",
+		`{"normalize": {"means": [0]}}`:                                 "one for each of 128 bands",
+		`{"rescale": {"offset": 1}}`:                                    "Rescale.Scale is 0",
+		`{"deltas": {"order": 1, "width": 4}}`:                          "Deltas.Width is 4",
+		`{"stack": {"after": 1}}`:                                       "Stack.Stride is 0",
 	} {
 		c := melspec.Librosa(16000)
 		require.NoError(t, json.Unmarshal([]byte(changes), &c))
@@ -91,6 +93,9 @@ func TestPresetAt(t *testing.T) {
 func TestProcessorKeepsItsOwnConfig(t *testing.T) {
 	c := everyStep()
 	p := newProcessor(t, c)
+	copied := c
+	require.NoError(t, json.Unmarshal([]byte(`{"normalize": {"means": [7, 8, 9]}}`), &copied))
+	assert.Equal(t, everyStep(), c)
 	c.Normalize.Means[0]++
 	p.Config().Normalize.Means[1]++
 	assert.Equal(t, everyStep(), p.Config())
@@ -111,7 +116,11 @@ func FuzzConfig(f *testing.F) {
 		if json.Unmarshal(text, &c) != nil || c.Validate() != nil {
 			return
 		}
-		p, a := newProcessor(t, c), noise(2500)
+		p, err := melspec.New(c)
+		if err != nil {
+			return
+		}
+		a := noise(2500)
 		if frames := p.NumFrames(2500, 16000); frames > 1<<22/max(p.Bands(), c.STFT.NFFT) {
 			return // valid, but slow
 		}

@@ -29,7 +29,7 @@ func drawConfig(t *rapid.T) melspec.Config {
 	c.Resampling = pick(t, "resampling", melspec.ResampleHann, melspec.ResampleKaiser)
 	c.PreEmphasis, c.MinSamples = pick(t, "pre-emphasis", 0, 0.97), pick(t, "min samples", 0, 0, 3000)
 	c.Frame = pick(t, "frame", melspec.FrameConfig{}, melspec.FrameConfig{RemoveMean: true, PreEmphasis: 0.9}, melspec.FrameConfig{Dither: 0.01})
-	c.STFT.NFFT = pick(t, "size", between("small", 2, 40), between("large", 41, 700))
+	c.STFT.NFFT = pick(t, "size", between("small", 2, 40), between("large", 41, 700), 512)
 	c.STFT.WinLength, c.STFT.HopLength = between("window", 0, c.STFT.NFFT), between("hop", c.STFT.NFFT/20+1, 3*c.STFT.NFFT)
 	c.STFT.Window.Shape = melspec.Hamming // whose ends hide nothing
 	c.STFT.PadAfterWindow, c.STFT.DropLast = pick(t, "pad after", false, true), pick(t, "drop last", false, true)

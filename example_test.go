@@ -113,7 +113,7 @@ func ExampleStatistics() {
 	var statistics melspec.Statistics
 	check(statistics.Add(must(must(melspec.New(c)).Process(audio))))
 
-	c.Normalize = statistics.Config()
+	c.Normalize = must(statistics.Config())
 	c.Deltas = melspec.DeltaConfig{Order: 2, Width: 5, Method: melspec.RepeatedSlope}
 	fmt.Println(must(must(melspec.New(c)).Process(audio)).Dims())
 	// Output: 198 39

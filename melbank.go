@@ -18,9 +18,12 @@ type MelConfig struct {
 	Bands int `json:"bands,omitzero"`
 	// FMin and FMax bound the filters, in Hz. An FMax of 0 or less counts from
 	// the Nyquist frequency.
-	FMin  float64  `json:"fmin,omitzero"`
-	FMax  float64  `json:"fmax,omitzero"`
-	Scale MelScale `json:"scale,omitzero"`
+	FMin float64 `json:"fmin,omitzero"`
+	FMax float64 `json:"fmax,omitzero"`
+	// PastNyquist allows an FMax above the Nyquist frequency. That is nearly always
+	// a mistake, but librosa and torchaudio accept it.
+	PastNyquist bool     `json:"past_nyquist,omitzero"`
+	Scale       MelScale `json:"scale,omitzero"`
 	// AreaNorm gives each triangle an area of 1 and not a height of 1. It is
 	// norm="slaney" in librosa and torchaudio.
 	AreaNorm bool `json:"area_norm,omitzero"`
@@ -94,12 +97,14 @@ func (c MelConfig) check(k *checker, sampleRate, nfft int) {
 	k.integer("Mel.Bands", c.Bands, 1, MaxBands)
 	oneOf(k, "Mel.Scale", c.Scale, ScaleSlaney, ScaleHTK, ScaleKaldi)
 	nyquist, top := float64(sampleRate)/2, c.fMax(sampleRate)
-	k.require(0 < top && top <= nyquist, "Mel.FMax is %g; it must lie above 0 and at most at the Nyquist frequency, %g Hz", c.FMax, nyquist)
+	k.require(c.nyquist(sampleRate) > 0, "SampleRate is %d; with Mel.SpreadBins it must be at least 2", sampleRate)
+	k.require(c.PastNyquist || top <= nyquist, "Mel.FMax is %g; unless Mel.PastNyquist is set, it must be at most the Nyquist frequency, %g Hz", c.FMax, nyquist)
+	k.require(1e-3 <= top && top <= MaxSampleRate, "Mel.FMax is %g; it must come to between 0.001 and %d Hz", c.FMax, MaxSampleRate)
 	k.require(0 <= c.FMin && c.FMin < top*(1-1e-6), "Mel.FMin is %g; it must be at least 0 and below Mel.FMax, %g Hz", c.FMin, top)
 }
 
 func (c MelConfig) checkFilters(k *checker, bins int) {
-	k.require(c.Bands == 0 && c.FMin == 0 && c.FMax == 0 && c.Scale == "" && !c.AreaNorm && !c.SpreadBins,
+	k.require(c.Bands == 0 && c.FMin == 0 && c.FMax == 0 && c.Scale == "" && !c.AreaNorm && !c.SpreadBins && !c.PastNyquist,
 		"Mel has Filters, so its other fields must be zero")
 	k.integer("the length of Mel.Filters", len(c.Filters), 1, MaxBands)
 	for m, filter := range c.Filters {
@@ -111,6 +116,7 @@ func (c MelConfig) checkFilters(k *checker, bins int) {
 // A MelBank is a sparse filterbank, and a gonum [mat.Matrix] of bands × bins.
 // It is immutable and safe for concurrent use.
 type MelBank struct {
+	set     kernel.Set
 	filters []melFilter
 	bins    int
 	program func() *kernel.Program
@@ -136,7 +142,7 @@ func NewMelBank(sampleRate, nfft int, c MelConfig) (*MelBank, error) {
 }
 
 func newMelBank(set kernel.Set, sampleRate, nfft int, c MelConfig) *MelBank {
-	bank := &MelBank{bins: nfft/2 + 1}
+	bank := &MelBank{set: set, bins: nfft/2 + 1}
 	binHz := float64(sampleRate) / float64(nfft)
 	if c.SpreadBins {
 		binHz = c.nyquist(sampleRate) / float64(nfft/2)
@@ -199,20 +205,22 @@ func (b *MelBank) largestGain() float64 {
 	return gain
 }
 
-// Apply sets dst to the filtered frames of src, reusing dst's memory. dst must not be src.
+// Apply sets dst, which may be src, to the filtered frames of src, reusing dst's memory.
 func (b *MelBank) Apply(dst, src *Spectrogram) error {
-	switch err := src.validate(); {
-	case err != nil:
+	if err := cmp.Or(checkDestination(dst), src.validate()); err != nil {
 		return err
-	case dst == nil || dst == src:
-		return fmt.Errorf("%w or the same as the source", errNilDestination)
-	case src.Bands != b.bins:
+	}
+	if src.Bands != b.bins {
 		return fmt.Errorf("melspec: the spectrum has %d bins, but the filters take %d", src.Bands, b.bins)
+	}
+	if err := cmp.Or(checkSize(int64(src.Frames), len(b.filters)), checkFinite(b.set, src.Data)); err != nil {
+		return err
 	}
 	w := newWorkspace()
 	defer w.release()
-	dst.reshape(src.Frames, len(b.filters))
-	b.program().Apply(&w.Scratch.Scratch, dst.Data, src.Data, b.bins)
+	bins := src.Data
+	dst.reshapeApart(src.Frames, len(b.filters), bins)
+	b.program().Apply(&w.Scratch.Scratch, dst.Data, bins, b.bins)
 	return nil
 }
 

@@ -23,6 +23,7 @@ func newMelFramer(set kernel.Set, c Config, bank *MelBank) framer {
 		growth *= 2
 	}
 	f.limit = sampleLimit(growth*max(sumAbs(window), gain*math.Sqrt(float64(f.Size))), c.Power, bank.largestGain())
+	f.limit -= float32(10 * c.Frame.Dither / gain)
 
 	b := kernel.NewBuilder(set)
 	transform := fft.NewReal(b, c.STFT.NFFT, c.finish(bank), c.Frame.conditions())

@@ -2,6 +2,7 @@ package melspec
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -48,7 +49,7 @@ func (c NormalizeConfig) check(k *checker, bands int) {
 	k.require(c.Means == nil || len(c.Means) == bands, "Normalize.Means has %d values; it must have one for each of %d bands", len(c.Means), bands)
 	k.require(c.Deviations == nil || len(c.Deviations) == len(c.Means),
 		"Normalize.Deviations has %d values; it must have as many as Normalize.Means, %d", len(c.Deviations), len(c.Means))
-	k.numbers("Normalize.Means", c.Means, -1e30, 1e30)
+	k.numbers("Normalize.Means", c.Means, -1e27, 1e27)
 	k.numbers("Normalize.Deviations", c.Deviations, 0, 1e30)
 	k.number("Normalize.Epsilon", c.Epsilon, 0, 1e6)
 	k.require(!c.Unbiased || c.PerClip == MeanAndVariance, "Normalize.Unbiased needs a PerClip of %q", MeanAndVariance)
@@ -131,14 +132,27 @@ func (st *Statistics) add(set kernel.Set, s *Spectrogram) {
 		// Chan's formula merges the chunk's mean and scatter with the totals.
 		n := float64(len(chunk) / s.Bands)
 		share := n / (st.frames + n)
-		for m, sum := range sums {
-			shift := float64(sum) / n
+		for m := range sums {
+			sum, square := float64(sums[m]), float64(squares[m])
+			if !(square <= math.MaxFloat32) {
+				sum, square = wideMoments(chunk[m:], s.Bands)
+			}
+			shift := sum / n
 			gap := float64(chunk[m]) + shift - st.means[m]
 			st.means[m] += gap * share
-			st.scatter[m] += max(float64(squares[m])-shift*float64(sum), 0) + gap*gap*st.frames*share
+			st.scatter[m] += max(square-shift*sum, 0) + gap*gap*st.frames*share
 		}
 		st.frames += n
 	}
+}
+
+// wideMoments is Moments for one band whose squares overflow float32.
+func wideMoments(values []float32, stride int) (sum, squares float64) {
+	for i := 0; i < len(values); i += stride {
+		x := float64(values[i]) - float64(values[0])
+		sum, squares = sum+x, squares+x*x
+	}
+	return sum, squares
 }
 
 func (st *Statistics) deviation(m int, unbiased bool) float64 {
@@ -149,13 +163,17 @@ func (st *Statistics) deviation(m int, unbiased bool) float64 {
 	return math.Sqrt(st.scatter[m] / max(n, 1))
 }
 
-// Config returns the settings that normalise by the statistics so far.
-func (st *Statistics) Config() NormalizeConfig {
+// Config returns the settings that normalise by the statistics so far. It
+// fails if there have been no frames.
+func (st *Statistics) Config() (NormalizeConfig, error) {
+	if st.frames == 0 {
+		return NormalizeConfig{}, errors.New("melspec: the statistics have no frames")
+	}
 	c := NormalizeConfig{Means: slices.Clone(st.means)}
 	for m := range st.means {
 		c.Deviations = append(c.Deviations, st.deviation(m, false))
 	}
-	return c
+	return c, nil
 }
 
 // Reset empties st and keeps its memory.

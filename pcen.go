@@ -58,8 +58,6 @@ type pcen struct {
 	PCENConfig
 }
 
-func newPCEN(set kernel.Set, c PCENConfig) pcen { return pcen{set: set, PCENConfig: c} }
-
 func (p pcen) apply(w *workspace, state *stepState, s *Spectrogram, _ bool) {
 	if len(state.levels) == 0 {
 		state.levels = resize(state.levels, s.Bands)
@@ -73,7 +71,7 @@ func (p pcen) apply(w *workspace, state *stepState, s *Spectrogram, _ bool) {
 		return
 	}
 	// Bias^Power comes from the same kernel, so that silence gives exactly 0.
-	silence := kernel.Grow(&w.apart, 1)
+	silence := kernel.Grow(&w.scalar, 1)
 	silence[0] = 0
 	p.set.Power(silence, silence, float32(p.Bias), float32(p.Power), 0)
 	p.set.Power(s.Data, s.Data, float32(p.Bias), float32(p.Power), -silence[0])

@@ -92,6 +92,7 @@ func Simli(sampleRate int) Config {
 	c.STFT.NFFT, c.STFT.HopLength, c.STFT.Padding = sampleRate/20, sampleRate/80, PadZeros
 	c.Power = 1
 	c.Mel.Bands, c.Mel.FMin, c.Mel.FMax, c.Mel.AreaNorm = 80, 55, 7600, true
+	c.Mel.PastNyquist = 2*c.Mel.FMax > float64(sampleRate)
 	c.Log = LogConfig{}
 	return c
 }
@@ -241,7 +242,8 @@ func Preset(name string) (Config, error) {
 
 // PresetAt returns the named Config at another sample rate. Sizes that the
 // reference gives in milliseconds follow the rate. A model's preset has only
-// the rate that the model was trained at.
+// the rate that the model was trained at. At an extreme rate, the Config may
+// need changes before [New] accepts it.
 func PresetAt(name string, sampleRate int) (Config, error) {
 	p, err := LookupPreset(name)
 	if err != nil {

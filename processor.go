@@ -2,6 +2,7 @@ package melspec
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"time"
 
@@ -35,6 +36,12 @@ func newProcessor(set kernel.Set, c Config) (*Processor, error) {
 	p := &Processor{config: c, bank: newMelBank(set, c.SampleRate, c.STFT.NFFT, c.Mel)}
 	p.framer = newMelFramer(set, c, p.bank)
 	p.chain = newChain(set, c, p.framer.program.Outputs())
+	if p.framer.limit < 1 {
+		return nil, fmt.Errorf("melspec: Power is %g; with this Gain, window and dither, audio at full scale could overflow float32", c.Power)
+	}
+	if err := p.chain.checkSizes(0, p.framer.program.Outputs()); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
@@ -51,14 +58,14 @@ func (p *Processor) Process(a Audio) (*Spectrogram, error) {
 // ProcessInto is Process into dst.Data, if that has the capacity. It allocates
 // nothing once warm. After an error dst is empty.
 func (p *Processor) ProcessInto(dst *Spectrogram, a Audio) error {
-	if dst == nil {
-		return errNilDestination
+	if err := checkDestination(dst); err != nil {
+		return err
 	}
 	c, err := p.newClip(a)
 	if err == nil {
 		w := newWorkspace()
 		defer w.release()
-		dst.reshape(c.results, p.Bands())
+		dst.reshapeApart(c.results, p.Bands(), a.Samples)
 		err = c.process(w, dst.Data, nil)
 	}
 	if err != nil {

@@ -239,6 +239,10 @@ func TestProcessIntoAllocatesNothing(t *testing.T) {
 	}
 	eachPreset(t, check)
 	check(t, everyStep())
+
+	p, dst, long := newProcessor(t, melspec.TorchaudioMFCC(16000)), new(melspec.Spectrogram), noise(1700000)
+	requireNoAllocations(t, func() { _ = p.ProcessInto(dst, long) })
+	assert.Equal(t, 8501, dst.Frames)
 }
 
 func allocatedBy(f func()) uint64 {
@@ -256,9 +260,18 @@ func TestScratchDoesNotGrowWithTheClip(t *testing.T) {
 		t.Skip("processes ten minutes of audio")
 	}
 	a := melspec.Audio{Samples: make([]float32, 600*22050*2), SampleRate: 22050, Channels: 2}
-	p := newProcessor(t, melspec.NeMo(80))
-	dst := &melspec.Spectrogram{Data: make([]float32, p.NumFrames(600*22050, 22050)*80)}
-	assert.Less(t, allocatedBy(func() { require.NoError(t, p.ProcessInto(dst, a)) }), uint64(8<<20))
+	for _, c := range []melspec.Config{melspec.NeMo(80), melspec.TorchaudioMFCC(16000)} {
+		p := newProcessor(t, c)
+		dst := &melspec.Spectrogram{Data: make([]float32, p.NumFrames(600*22050, 22050)*p.Bands())}
+		assert.Less(t, allocatedBy(func() { require.NoError(t, p.ProcessInto(dst, a)) }), uint64(8<<20))
+	}
+}
+
+func TestResultMayStartInTheMemoryOfTheAudio(t *testing.T) {
+	a := noise(20000)
+	dst := &melspec.Spectrogram{Data: a.Samples}
+	require.NoError(t, newProcessor(t, asr()).ProcessInto(dst, a))
+	requireSame(t, process(t, asr(), noise(20000)), dst)
 }
 
 func TestMelMajor(t *testing.T) {

@@ -1,6 +1,8 @@
 package melspec
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"unsafe"
@@ -24,7 +26,16 @@ func (p *Processor) NewRecording(sampleRate, channels int, spool io.ReadWriteSee
 	if err != nil {
 		return nil, err
 	}
-	return &Recording{stream: stream, spool: spool}, nil
+	r := &Recording{stream: stream, spool: spool}
+	if spool == nil {
+		r.err = errors.New("it is nil")
+	} else if size, err := spool.Seek(0, io.SeekEnd); err != nil || size > 0 {
+		r.err = cmp.Or(err, errors.New("it is not empty"))
+	}
+	if r.err != nil {
+		return nil, r.spoolError()
+	}
+	return r, nil
 }
 
 // Push takes interleaved samples, as [Stream.Push] does.
@@ -50,48 +61,30 @@ func (r *Recording) spoolError() error {
 	return nil
 }
 
-// Finish ends the clip and calls emit with its frames, a few megabytes at a
+// Finish ends the clip and calls emit with its frames, about a megabyte at a
 // time. total is the number of frames in all. The piece is valid only during
-// the call. emit is called at least once, and an error from it ends the work.
+// the call. emit is called at least once, and an error from it ends the work,
+// which another Finish does again.
 func (r *Recording) Finish(emit func(piece *Spectrogram, total int64) error) error {
-	r.piece.Reset()
-	if err := r.save(r.stream.Flush(&r.piece)); err != nil {
-		return err
-	}
-	p, state := r.stream.p, &r.stream.state
-	if p.chain.perClip >= 0 {
-		err := r.replay(p.chain.steps[:p.chain.perClip], func(s *Spectrogram) error {
-			state.statistics.add(p.framer.set, s)
-			return nil
-		})
-		if err != nil {
+	if !r.stream.flushed {
+		r.piece.Reset()
+		if err := r.save(r.stream.Flush(&r.piece)); err != nil {
 			return err
 		}
 	}
-	total, _ := p.chain.shape(r.stream.frames, 1)
-	return r.replay(p.chain.steps, func(s *Spectrogram) error { return emit(s, total) })
-}
-
-// replay reads the frames back through steps.
-func (r *Recording) replay(steps []step, use func(*Spectrogram) error) error {
-	const pieceValues = 1 << 20
 	w := newWorkspace()
 	defer w.release()
-	p, state := r.stream.p, &r.stream.state
-	state.rewind()
-	width := p.framer.program.Outputs()
-	// Whole chunks give the statistics the same bits as in Process.
-	size := int64(max(pieceValues/max(width, p.Bands())/statisticsChunk, 1) * statisticsChunk)
-	_, r.err = r.spool.Seek(0, io.SeekStart)
-	for left := r.stream.frames; r.err == nil; left -= size {
-		w.held.reshape(int(min(left, size)), width)
-		if _, r.err = io.ReadFull(r.spool, asBytes(w.held.Data)); r.err != nil {
-			break
-		}
-		applySteps(steps, w, state, &w.held, left <= size)
-		if err := use(&w.held); err != nil || left <= size {
-			return err
-		}
+	p := r.stream.p
+	total, _ := p.chain.shape(r.stream.frames, 1)
+	return longClip{p, w, &r.stream.state, r.stream.frames, r}.finish(func(s *Spectrogram) error { return emit(s, total) })
+}
+
+func (r *Recording) read(_ *workspace, dst []float32, first int64) error {
+	if first == 0 && r.err == nil {
+		_, r.err = r.spool.Seek(0, io.SeekStart)
+	}
+	if r.err == nil {
+		_, r.err = io.ReadFull(r.spool, asBytes(dst))
 	}
 	return r.spoolError()
 }

@@ -61,8 +61,7 @@ func NewResampler(from, to int, filter Resampling) (*Resampler, error) {
 	return &Resampler{set, from, to, engine}, nil
 }
 
-// Resample returns src at the new rate, in dst if it has the capacity. dst
-// must not overlap src.
+// Resample returns src at the new rate, in dst if it has the capacity.
 func (r *Resampler) Resample(dst, src []float32) ([]float32, error) {
 	if len(src) == 0 {
 		return nil, ErrEmpty
@@ -75,7 +74,7 @@ func (r *Resampler) Resample(dst, src []float32) ([]float32, error) {
 	defer w.release()
 	in := w.open(r.set, Audio{Samples: src, Channels: 1})
 	in.watch(0, in.end(), 1e30)
-	if dst = resize(dst, int(length)); r.engine == nil {
+	if dst = resizeApart(dst, int(length), src); r.engine == nil {
 		copy(dst, src)
 	} else {
 		r.engine.Fill(&w.Scratch, dst, 0, in, length)

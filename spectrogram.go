@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -52,10 +53,9 @@ func (s *Spectrogram) Dense() *mat.Dense {
 }
 
 // MelMajor returns the values as out[m*Frames+t], in dst if it has the capacity.
-// dst must not overlap s.Data.
 func (s *Spectrogram) MelMajor(dst []float32) []float32 {
 	set, _ := kernel.Default() // every set moves values alike
-	dst = resize(dst, s.Frames*s.Bands)
+	dst = resizeApart(dst, s.Frames*s.Bands, s.Data)
 	set.Transpose(dst, s.Frames, s.Data, s.Frames, s.Bands)
 	return dst
 }
@@ -63,6 +63,11 @@ func (s *Spectrogram) MelMajor(dst []float32) []float32 {
 // reshape sets the shape of s. The values are left undefined.
 func (s *Spectrogram) reshape(frames, bands int) {
 	s.Data, s.Frames, s.Bands = resize(s.Data, frames*bands), frames, bands
+}
+
+// reshapeApart is reshape into memory that src is not in.
+func (s *Spectrogram) reshapeApart(frames, bands int, src []float32) {
+	s.Data, s.Frames, s.Bands = resizeApart(s.Data, frames*bands, src), frames, bands
 }
 
 // extend adds frames and returns their values, which are undefined.
@@ -88,6 +93,16 @@ func resize[T any](s []T, n int) []T {
 		return make([]T, n)
 	}
 	return s[:n]
+}
+
+// resizeApart is resize, but with new memory if the elements would overlap src.
+func resizeApart(s []float32, n int, src []float32) []float32 {
+	s = resize(s, n)
+	start := func(s []float32) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) / 4 }
+	if start(s) < start(src)+uintptr(len(src)) && start(src) < start(s)+uintptr(n) {
+		return make([]float32, n)
+	}
+	return s
 }
 
 // repeat fills s with copies of its first n elements.

@@ -3,7 +3,6 @@ package melspec
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/melspec-go/melspec/internal/kernel"
 )
@@ -66,7 +65,7 @@ func newChain(set kernel.Set, c Config, bands int) chain {
 			ch.steps = append(ch.steps, s)
 		}
 	}
-	add(c.PCEN != PCENConfig{}, newPCEN(set, c.PCEN))
+	add(c.PCEN != PCENConfig{}, pcen{set: set, PCENConfig: c.PCEN})
 	add(c.Log.usesPeak(), rescaler{set: set, log: c.Log})
 	if c.Cepstrum.Coefficients > 0 {
 		add(true, newCepstrum(cepstrumKey{set, c.Cepstrum, bands, c.Frame.Energy != ""}))
@@ -94,6 +93,16 @@ func (ch chain) shape(frames int64, bands int) (int64, int) {
 		frames, bands = s.shape(frames, bands)
 	}
 	return frames, bands
+}
+
+// checkSizes refuses a clip that would be too large before or after any step.
+func (ch chain) checkSizes(frames int64, bands int) error {
+	err := checkSize(frames, bands)
+	for _, s := range ch.steps {
+		frames, bands = s.shape(frames, bands)
+		err = cmp.Or(err, checkSize(frames, bands))
+	}
+	return err
 }
 
 func (ch chain) onlyRescales() (r rescaler, ok bool) {
@@ -125,14 +134,13 @@ func applyAlone(dst, src *Spectrogram, check func(*checker), build func(kernel.S
 		return err
 	}
 	var k checker
-	k.require(dst != nil, "the destination is nil")
 	check(&k)
 	set, err := kernels()
-	if err = cmp.Or(k.err, err, checkFinite(set, src.Data)); err != nil {
+	if err = cmp.Or(checkDestination(dst), k.err, err, checkFinite(set, src.Data)); err != nil {
 		return err
 	}
 	ch := build(set)
-	if err := checkSize(ch.shape(int64(src.Frames), src.Bands)); err != nil {
+	if err := ch.checkSizes(int64(src.Frames), src.Bands); err != nil {
 		return err
 	}
 	w := newWorkspace()
@@ -147,9 +155,8 @@ func applyAlone(dst, src *Spectrogram, check func(*checker), build func(kernel.S
 	spare := w.spare
 	defer func() { w.spare = spare }()
 	w.view, w.spare = *src, *dst
-	if dst == src {
-		w.spare = Spectrogram{}
-	}
+	frames, bands := ch.shape(int64(src.Frames), src.Bands)
+	w.spare.reshapeApart(int(frames), bands, src.Data)
 	ch.applyWhole(w, set, &w.view)
 	*dst = w.view
 	return nil
@@ -171,41 +178,4 @@ func (p framePadder) apply(_ *workspace, state *stepState, s *Spectrogram, last 
 	if state.frames += int64(s.Frames); last {
 		clear(s.extend(int(int64(p) - state.frames)))
 	}
-}
-
-// A neighbourhood keeps the latest frames for a step whose results each draw
-// on several.
-type neighbourhood struct {
-	kept []float32
-	seen int64 // frames in
-	done int64 // frames out
-}
-
-func (n *neighbourhood) reset() { *n = neighbourhood{kept: n.kept[:0]} }
-
-// A frameLookup returns frame t, or the nearest frame that exists.
-type frameLookup struct {
-	*Spectrogram
-	first, total int64
-}
-
-func (l frameLookup) at(t int64) []float32 { return l.Frame(int(min(max(t, 0), l.total-1) - l.first)) }
-
-// admit returns the kept frames together with those of s, and keeps the last span.
-func (n *neighbourhood) admit(w *workspace, s *Spectrogram, span int) frameLookup {
-	n.seen += int64(s.Frames)
-	if len(n.kept) > 0 {
-		w.joined.reshape(len(n.kept)/s.Bands+s.Frames, s.Bands)
-		copy(w.joined.Data[copy(w.joined.Data, n.kept):], s.Data)
-		s = &w.joined
-	}
-	n.kept = append(slices.Grow(n.kept[:0], span*s.Bands), s.Data[max(s.Frames-span, 0)*s.Bands:]...)
-	return frameLookup{s, n.seen - int64(s.Frames), n.seen}
-}
-
-// emit makes room in w.spare for results up to end, and returns the first one's number.
-func (n *neighbourhood) emit(w *workspace, end int64, bands int) (first int64) {
-	first, n.done = n.done, max(end, n.done)
-	w.spare.reshape(int(n.done-first), bands)
-	return first
 }

@@ -33,6 +33,11 @@ func TestStepsAloneEqualTheConfig(t *testing.T) {
 			want := process(t, c, speech(t))
 			require.NoError(t, step.alone(dst, src))
 			requireSame(t, want, dst)
+			shallow := *process(t, melspec.Simli(16000), speech(t))
+			shallow.Data = slices.Grow(shallow.Data, 4*len(shallow.Data))
+			sharing := shallow
+			require.NoError(t, step.alone(&sharing, &shallow))
+			requireSame(t, want, &sharing)
 			require.NoError(t, step.alone(src, src))
 			requireSame(t, want, src)
 
@@ -53,17 +58,26 @@ func TestStepsRefuseWhatTheyCannotDo(t *testing.T) {
 
 func TestStatisticsOverSeveralClips(t *testing.T) {
 	var statistics melspec.Statistics
+	_, err := statistics.Config()
+	require.ErrorContains(t, err, "no frames")
 	all := &melspec.Spectrogram{Bands: 23}
 	for _, a := range []melspec.Audio{speech(t), noise(100000), noise(400), noise(10)} {
 		s := process(t, melspec.Kaldi(16000), a)
 		require.NoError(t, statistics.Add(s))
 		all.Data, all.Frames = slices.Concat(all.Data, s.Data), all.Frames+s.Frames
 	}
-	c := statistics.Config()
+	c, err := statistics.Config()
+	require.NoError(t, err)
 	for m := range all.Bands {
 		mean, deviation := stat.PopMeanStdDev(mat.Col(nil, m, all), nil)
 		assert.InDelta(t, mean, c.Means[m], 1e-5)
 		assert.InDelta(t, deviation, c.Deviations[m], 1e-5)
 	}
 	assert.ErrorContains(t, statistics.Add(process(t, asr(), noise(400))), "128 bands, but the statistics have 23")
+}
+
+func TestVarianceOfValuesWhoseSquaresOverflow(t *testing.T) {
+	s := &melspec.Spectrogram{Data: []float32{1e20, 3e20}, Frames: 2, Bands: 1}
+	require.NoError(t, melspec.Normalize(s, s, melspec.NormalizeConfig{PerClip: melspec.MeanAndVariance}))
+	assert.InDeltaSlice(t, []float32{-1, 1}, s.Data, 1e-6)
 }

@@ -2,7 +2,6 @@ package melspec
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"math/cmplx"
 	"sync"
@@ -185,34 +184,35 @@ func (c STFTConfig) complexParts(bins []fft.Bin) (parts [][]kernel.Term) {
 // Power sets dst to |z|² for each bin of a mono signal, reusing dst's memory.
 func (s *STFT) Power(dst *Spectrogram, samples []float32) error {
 	f := s.power()
-	frames, err := f.countAlone(dst == nil, samples)
+	frames, err := f.countAlone(checkDestination(dst), samples)
 	if err != nil {
 		return err
 	}
-	dst.reshape(frames, f.program.Outputs())
-	return f.runAlone(dst.Data, samples)
+	dst.reshapeApart(frames, f.program.Outputs(), samples)
+	if err = f.runAlone(dst.Data, samples); err != nil {
+		dst.Reset()
+	}
+	return err
 }
 
 // Complex sets dst to the bins of a mono signal, reusing dst's memory.
 func (s *STFT) Complex(dst *ComplexSpectrogram, samples []float32) error {
 	f := s.complex()
-	frames, err := f.countAlone(dst == nil, samples)
+	frames, err := f.countAlone(checkDestination(dst), samples)
 	if err != nil {
 		return err
 	}
 	dst.Frames, dst.Bins = frames, f.program.Outputs()/2
 	dst.Data = resize(dst.Data, dst.Frames*dst.Bins)
-	return f.runAlone(unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(dst.Data))), 2*len(dst.Data)), samples)
+	if err = f.runAlone(unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(dst.Data))), 2*len(dst.Data)), samples); err != nil {
+		dst.Data, dst.Frames = dst.Data[:0], 0
+	}
+	return err
 }
 
-var errNilDestination = errors.New("melspec: the destination is nil")
-
-func (f *framer) countAlone(noDestination bool, samples []float32) (int, error) {
-	switch {
-	case noDestination:
-		return 0, errNilDestination
-	case len(samples) == 0:
-		return 0, ErrEmpty
+func (f *framer) countAlone(destinationErr error, samples []float32) (int, error) {
+	if destinationErr != nil || len(samples) == 0 {
+		return 0, cmp.Or(destinationErr, ErrEmpty)
 	}
 	frames := f.Count(int64(len(samples)))
 	return int(frames), checkSize(frames, f.program.Outputs())

@@ -58,7 +58,8 @@ var ErrFlushed = errors.New("melspec: the stream has been flushed")
 // Config has a step that needs the whole clip; see [Config.Streamable] and
 // [Processor.NewRecording].
 func (p *Processor) NewStream(sampleRate, channels int) (*Stream, error) {
-	if steps := p.config.wholeClipSteps(); steps != nil {
+	c := p.config
+	if steps := c.dropWholeClipSteps(); steps != nil {
 		return nil, fmt.Errorf("melspec: a stream cannot do what needs the whole clip: %s; Config.Streamable leaves that out", strings.Join(steps, ", "))
 	}
 	return p.newStream(sampleRate, channels, p.chain)
@@ -107,7 +108,7 @@ func (s *Stream) Latency() time.Duration {
 // appends to dst the frames that they finish. It allocates nothing once warm.
 // After an error the stream and dst are as they were.
 func (s *Stream) Push(dst *Spectrogram, samples []float32) error {
-	if err := s.checkDestination(dst); err != nil {
+	if err := s.prepare(dst); err != nil {
 		return err
 	}
 	pushed := s.received()*int64(s.channels) + int64(len(s.partial))
@@ -133,7 +134,7 @@ func (s *Stream) PushInt16(dst *Spectrogram, samples []int16) error {
 // the stream as it was, where Process would: if there were no samples, or the
 // last one lacks channels.
 func (s *Stream) Flush(dst *Spectrogram) error {
-	if err := s.checkDestination(dst); err != nil {
+	if err := s.prepare(dst); err != nil {
 		return err
 	}
 	if len(s.partial) > 0 {
@@ -152,13 +153,14 @@ func (s *Stream) Flush(dst *Spectrogram) error {
 	return nil
 }
 
-func (s *Stream) checkDestination(dst *Spectrogram) error {
+// prepare checks that s can go on and that dst can take its frames.
+func (s *Stream) prepare(dst *Spectrogram) error {
 	_, bands := s.chain.shape(0, s.p.framer.program.Outputs())
 	switch {
 	case s.flushed:
 		return ErrFlushed
 	case dst == nil:
-		return errNilDestination
+		return checkDestination(dst)
 	case dst.Frames == 0:
 		dst.Data, dst.Bands = dst.Data[:0], bands
 	case dst.Bands != bands:
@@ -203,8 +205,8 @@ func (s *Stream) advance(w *workspace, dst *Spectrogram, samples []float32) {
 	if s.resampler != nil {
 		samples, channels = s.resample(w, samples), 1
 	}
-	w.resampled = s.atRate.followedBy(f.set, samples, channels)
-	n := w.resampled.end()
+	w.framed = s.atRate.followedBy(f.set, samples, channels)
+	n := w.framed.end()
 	end := min(f.Settled(n), s.p.mostFrames())
 	if s.flushed {
 		end = s.p.countFrames(n)
@@ -215,7 +217,7 @@ func (s *Stream) advance(w *workspace, dst *Spectrogram, samples []float32) {
 			w.view, out = Spectrogram{Data: dst.extend(frames)}, &w.view
 		}
 		out.reshape(frames, f.program.Outputs())
-		s.state.peak = max(s.state.peak, f.run(w, out.Data, s.frames, &w.resampled, n))
+		s.state.peak = max(s.state.peak, f.run(w, out.Data, s.frames, &w.framed, n))
 		if applySteps(s.chain.steps, w, &s.state, out, s.flushed); s.chain.reshapes {
 			copy(dst.extend(out.Frames), out.Data)
 		}
@@ -227,7 +229,7 @@ func (s *Stream) advance(w *workspace, dst *Spectrogram, samples []float32) {
 	if end < s.p.mostFrames() {
 		from = min(from, f.Start(end))
 	}
-	s.atRate.keep(&w.resampled, from-2)
+	s.atRate.keep(&w.framed, from-2)
 }
 
 func (s *Stream) resample(w *workspace, samples []float32) []float32 {

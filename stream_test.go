@@ -62,6 +62,11 @@ func TestStreamEqualsProcess(t *testing.T) {
 	}
 	eachPreset(t, check)
 	check(t, everyStep())
+
+	// The first frame mirrors one sample more than it reaches to the right.
+	lopsided := asr()
+	lopsided.STFT = melspec.STFTConfig{NFFT: 512, WinLength: 401, HopLength: 160, Window: melspec.Window{Shape: melspec.Hamming}, Framing: melspec.Centered, Padding: melspec.PadSymmetric}
+	requireSame(t, process(t, lopsided.Streamable(), noise(900)), streamed(t, newStream(t, lopsided.Streamable(), 16000, 1), noise(900), 1))
 }
 
 func TestResamplingStreamEqualsProcessWithinRounding(t *testing.T) {
@@ -204,6 +209,7 @@ func recorded(t require.TestingT, dir string, c melspec.Config, a melspec.Audio,
 	r, err := newProcessor(t, c).NewRecording(a.SampleRate, a.Channels, spool)
 	require.NoError(t, err)
 	inChunks(t, a.Samples, sizes, r.Push)
+	require.ErrorIs(t, r.Finish(func(*melspec.Spectrogram, int64) error { return os.ErrPermission }), os.ErrPermission)
 	all := new(melspec.Spectrogram)
 	require.NoError(t, r.Finish(func(piece *melspec.Spectrogram, total int64) error {
 		all.Data, all.Frames, all.Bands = append(all.Data, piece.Data...), int(total), piece.Bands
@@ -233,8 +239,14 @@ func TestRecordingEqualsProcess(t *testing.T) {
 func TestRecordingReportsItsSpool(t *testing.T) {
 	spool, err := os.Create(filepath.Join(t.TempDir(), "spool"))
 	require.NoError(t, err)
-	r, err := newProcessor(t, asr()).NewRecording(16000, 1, spool)
+	p := newProcessor(t, asr())
+	r, err := p.NewRecording(16000, 1, spool)
 	require.NoError(t, err)
+	require.NoError(t, r.Push(noise(1000).Samples))
+	_, err = p.NewRecording(16000, 1, spool)
+	assert.ErrorContains(t, err, "spool: it is not empty")
+	_, err = p.NewRecording(16000, 1, nil)
+	assert.ErrorContains(t, err, "spool: it is nil")
 	require.NoError(t, spool.Close())
 	assert.ErrorIs(t, r.Push(noise(1000).Samples), os.ErrClosed)
 	assert.ErrorIs(t, r.Finish(func(*melspec.Spectrogram, int64) error { return nil }), os.ErrClosed)

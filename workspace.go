@@ -12,15 +12,17 @@ import (
 // is asked of them, and then calls allocate nothing.
 type workspace struct {
 	resample.Scratch
-	input, resampled signal
+	input, framed signal // before and after any resampling
 	// Samples, from one stage to the next.
 	converted, atRate, mono, emphasized, edged, apart []float32
+	scalar                                            []float32 // for a kernel to work on one value
 	// Frames, for the steps that change their shape.
 	held, spare, joined Spectrogram
 	timeMajor           []float32
 	// view lends the steps part of the caller's memory.
 	view  Spectrogram
 	state stepState
+	clip  clip
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
@@ -29,7 +31,7 @@ func newWorkspace() *workspace { return workspaces.Get().(*workspace) }
 
 // release returns w to the pool, with no reference to the caller's memory.
 func (w *workspace) release() {
-	w.input, w.resampled, w.view = signal{}, signal{}, Spectrogram{}
+	w.input, w.framed, w.view, w.clip = signal{}, signal{}, Spectrogram{}, clip{}
 	workspaces.Put(w)
 }
 

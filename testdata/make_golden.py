@@ -106,7 +106,7 @@ def presets() -> None:
     add("model/whisper-over-30s", "long", "whisper", "db", ref.whisper)
     add("model/whisper-last-click", "click", "whisper", "db", ref.whisper)
     add("model/ast-cut", "long", "ast", "ln", ref.ast)
-    for rate in (22050, 44100):
+    for rate in (8000, 22050, 44100):
         add(f"model/simli-{rate}", f"speech{rate}", "simli", "linear", ref.simli)
 
 

@@ -53,10 +53,14 @@ func (f Frames) Wait() int64 {
 
 // startNeeds returns how many samples the padding on the left is made from.
 func (f Frames) startNeeds() int64 {
-	if f.Edge == Reflect {
+	switch f.Edge {
+	case Reflect:
 		return int64(1 - f.First)
+	case Symmetric:
+		return int64(max(1, -f.First))
+	default:
+		return 1
 	}
-	return 1
 }
 
 // Reach returns the part of a signal of n samples that positions lo to hi-1
@@ -66,28 +70,24 @@ func Reach(lo, hi, n int64) (from, to int64) {
 }
 
 // Pad fills dst with positions lo and up of a signal of n samples. src holds
-// the samples from position from on, and must cover their Reach.
+// the samples from position from on, and must cover their Reach. e is not Zeros.
 func (e Edge) Pad(dst []float32, lo int64, src []float32, from, n int64) {
 	for len(dst) > 0 {
 		done := 1
 		if 0 <= lo && lo < n {
 			done = copy(dst, src[lo-from:])
-		} else if i := e.source(lo, n); i < 0 {
-			dst[0] = 0
 		} else {
-			dst[0] = src[i-from]
+			dst[0] = src[e.source(lo, n)-from]
 		}
 		dst, lo = dst[done:], lo+int64(done)
 	}
 }
 
 // source returns the sample that position i, outside a signal of n samples,
-// shows, or -1 for a zero. Reflections repeat as far as needed, as in NumPy.
+// shows. Reflections repeat as far as needed, as in NumPy.
 func (e Edge) source(i, n int64) int64 {
 	var period, turn int64
 	switch {
-	case e == Zeros:
-		return -1
 	case e == Repeat || n == 1:
 		return min(max(i, 0), n-1)
 	case e == Reflect:
