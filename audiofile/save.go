@@ -1,7 +1,6 @@
 package audiofile
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,7 +8,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tphakala/go-wav/pcm"
+	"github.com/go-audio/audio"
+	"github.com/go-audio/wav"
 
 	"github.com/melspec-go/melspec"
 )
@@ -29,7 +29,7 @@ func Save(path string, a melspec.Audio) error {
 }
 
 func checkSavable(a melspec.Audio) error {
-	const maxSamples = (math.MaxUint32 - 60) / 2 // the header has up to 60 bytes inside the RIFF chunk
+	const maxSamples = (math.MaxUint32 - 36) / 2 // the header has 36 bytes inside the RIFF chunk
 	switch {
 	case a.Channels < 1 || a.Channels > maxChannels:
 		return fmt.Errorf("the audio has %d channels; 1 to %d are allowed", a.Channels, maxChannels)
@@ -47,18 +47,20 @@ func checkSavable(a melspec.Audio) error {
 }
 
 func writeWAV(f *os.File, a melspec.Audio) error {
-	encoder, err := pcm.NewEncoder(f, pcm.Config{SampleRate: a.SampleRate, BitDepth: 16, Channels: a.Channels, RF64: pcm.RF64Never})
-	if err != nil {
+	// NewEncoder reserves a minute of audio at the rate that it is given, so the rate is set afterwards.
+	encoder := wav.NewEncoder(f, 1, 16, a.Channels, 1)
+	encoder.SampleRate = a.SampleRate
+	piece := &audio.IntBuffer{Format: &audio.Format{NumChannels: a.Channels, SampleRate: a.SampleRate}}
+	if err := encoder.Write(piece); err != nil { // the header, which empty audio needs too
 		return err
 	}
-	var piece []byte
 	for samples := range slices.Chunk(a.Samples, 4096*a.Channels) {
-		piece = piece[:0]
+		piece.Data = piece.Data[:0]
 		for _, x := range samples {
-			level := int16(min(max(math.RoundToEven(float64(x)*(1<<15)), math.MinInt16), math.MaxInt16))
-			piece = binary.LittleEndian.AppendUint16(piece, uint16(level))
+			level := math.RoundToEven(float64(x) * (1 << 15))
+			piece.Data = append(piece.Data, int(min(max(level, math.MinInt16), math.MaxInt16)))
 		}
-		if _, err := encoder.Write(piece); err != nil {
+		if err := encoder.Write(piece); err != nil {
 			return err
 		}
 	}
