@@ -106,16 +106,23 @@ func (l *Loader) run(parent context.Context, epoch int, plan [][]int32, first in
 }
 
 // advance fills the prefetch, given the step that the caller will want next.
+// Turns come first, so that a loaded batch does not queue behind a later one's items.
 func (p *pipeline) advance(ctx context.Context, next int) {
-	for ; p.begun < min(next+len(p.jobs), len(p.plan)); p.begun++ {
+	p.giveTurns(ctx, next)
+	for p.begun < min(next+len(p.jobs), len(p.plan)) {
 		items := p.plan[p.begun]
 		j := &job{epoch: p.epoch, items: items, stage: p.newStage(items), done: make(chan struct{})}
 		j.missing.Store(int64(len(items)) + 1)
 		p.jobs[p.begun%len(p.jobs)] = j
+		p.begun++
+		p.giveTurns(ctx, next)
 		for range min(p.options.Workers, len(items)) {
 			p.send(ctx, offer{job: j})
 		}
 	}
+}
+
+func (p *pipeline) giveTurns(ctx context.Context, next int) {
 	// Collating takes a small share of the work, so one at a time serves several workers.
 	const workersPerTurn = 4
 	for ; p.allowed < min(next+1+(p.options.Workers-1)/workersPerTurn, p.begun); p.allowed++ {
