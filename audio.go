@@ -52,11 +52,17 @@ func Downmix(dst []float32, a Audio) ([]float32, error) {
 	if err = cmp.Or(err, a.validate()); err != nil {
 		return nil, err
 	}
-	if err := checkSamples(set, a.Samples, 0, a.Channels, math.MaxFloat32/MaxChannels); err != nil {
+	dst = resizeApart(dst, int(a.length()), a.Samples)
+	in := signal{set: set, body: a.Samples, channels: a.Channels}
+	in.watch(0, in.end(), math.MaxFloat32/MaxChannels)
+	// A piece that has just been tested is still in cache.
+	const piece = 4096
+	for i := 0; i < len(dst); i += piece {
+		in.read(dst[i:min(i+piece, len(dst))], int64(i))
+	}
+	if err := in.finishWatch(); err != nil {
 		return nil, err
 	}
-	dst = resizeApart(dst, int(a.length()), a.Samples)
-	downmix(set, dst, a.Samples, a.Channels)
 	return dst, nil
 }
 

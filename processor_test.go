@@ -185,6 +185,8 @@ func TestProcessorEqualsItsStages(t *testing.T) {
 	assert.Less(t, largestGap(t, process(t, c, a).Data, mel.Data), 1e-5)
 
 	assert.ErrorContains(t, bank.Apply(&power, &mel), "128 bins, but the filters take 1025")
+	_, err = melspec.Downmix(nil, melspec.Audio{Samples: []float32{0, float32(math.NaN())}, SampleRate: 1, Channels: 2})
+	assert.ErrorContains(t, err, "sample 0 of channel 1")
 	assert.ErrorIs(t, stft.Power(&power, nil), melspec.ErrEmpty)
 	assert.ErrorContains(t, stft.Power(&power, []float32{0, float32(math.NaN())}), "sample 1 is NaN")
 	assert.ErrorContains(t, melspec.PowerToDB(mixed[:1], []float32{float32(math.NaN())}, melspec.DBOptions{}), "value 0 is NaN")
