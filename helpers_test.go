@@ -9,6 +9,7 @@ import (
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
+	"github.com/melspec-go/melspec/internal/race"
 )
 
 func mono(samples []float32, rate int) melspec.Audio {
@@ -80,7 +81,7 @@ func requireSame(t require.TestingT, want, got *melspec.Spectrogram) {
 }
 
 func requireNoAllocations(t *testing.T, f func()) {
-	if raceDetector {
+	if race.Enabled {
 		t.Skip("sync.Pool drops items on purpose under the race detector")
 	}
 	for range 4 {

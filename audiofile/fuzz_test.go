@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/melspec-go/melspec/internal/race"
 	"github.com/melspec-go/melspec/internal/source"
 )
 
@@ -35,7 +36,9 @@ func exercise(t *testing.T, data []byte, start int64) {
 			require.NoError(t, r.Close())
 		}
 	})
-	require.Less(t, allocated, uint64(64<<20))
+	if !race.Enabled {
+		require.Less(t, allocated, uint64(64<<20))
+	}
 }
 
 func FuzzReader(f *testing.F) {

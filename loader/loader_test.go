@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/race"
 	"github.com/melspec-go/melspec/loader"
 )
 
@@ -148,7 +149,7 @@ func TestABatchIsTheCallersUntilReleased(t *testing.T) {
 }
 
 func TestAWarmEpochMakesLittleGarbage(t *testing.T) {
-	if raceDetector {
+	if race.Enabled {
 		t.Skip("sync.Pool drops items under the race detector")
 	}
 	const clips = 256

@@ -1,5 +1,0 @@
-//go:build !race
-
-package melspec_test
-
-const raceDetector = false
