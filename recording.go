@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unsafe"
+
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // A Recording processes a clip too long for memory, with any Config, and gives
@@ -49,7 +50,7 @@ func (r *Recording) save(err error) error {
 		return err
 	}
 	if r.err == nil {
-		_, r.err = r.spool.Write(asBytes(r.piece.Data))
+		_, r.err = r.spool.Write(rawfloat.Memory(r.piece.Data))
 	}
 	return r.spoolError()
 }
@@ -84,11 +85,7 @@ func (r *Recording) read(_ *workspace, dst []float32, first int64) error {
 		_, r.err = r.spool.Seek(0, io.SeekStart)
 	}
 	if r.err == nil {
-		_, r.err = io.ReadFull(r.spool, asBytes(dst))
+		_, r.err = io.ReadFull(r.spool, rawfloat.Memory(dst))
 	}
 	return r.spoolError()
-}
-
-func asBytes(values []float32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/internal/resample"
 )
 
@@ -46,8 +47,7 @@ func (h *history) followedBy(set kernel.Set, samples []float32, channels int) si
 func (h *history) keep(s *signal, from int64) {
 	h.end = s.end()
 	from = min(max(from, s.start-int64(len(s.head))), h.end)
-	n := int(h.end - from)
-	h.kept = slices.Grow(h.kept[:0], n)[:n]
+	h.kept = rawfloat.Resize(h.kept, int(h.end-from))
 	s.read(h.kept, from)
 }
 
@@ -108,6 +108,12 @@ func (s *Stream) Latency() time.Duration {
 // appends to dst the frames that they finish. It allocates nothing once warm.
 // After an error the stream and dst are as they were.
 func (s *Stream) Push(dst *Spectrogram, samples []float32) error {
+	w := newWorkspace()
+	defer w.release()
+	return s.checkAndPush(w, dst, samples)
+}
+
+func (s *Stream) checkAndPush(w *workspace, dst *Spectrogram, samples []float32) error {
 	if err := s.prepare(dst); err != nil {
 		return err
 	}
@@ -115,8 +121,6 @@ func (s *Stream) Push(dst *Spectrogram, samples []float32) error {
 	if err := checkSamples(s.p.framer.set, samples, pushed, s.channels, s.p.framer.limit); err != nil {
 		return err
 	}
-	w := newWorkspace()
-	defer w.release()
 	s.push(w, dst, samples)
 	return nil
 }
@@ -127,7 +131,7 @@ func (s *Stream) PushInt16(dst *Spectrogram, samples []int16) error {
 	defer w.release()
 	converted := kernel.Grow(&w.converted, len(samples))
 	s.p.framer.set.FromInt16(converted, samples, 0x1p-15)
-	return s.Push(dst, converted)
+	return s.checkAndPush(w, dst, converted)
 }
 
 // Flush ends the clip and appends its last frames to dst. It fails, leaving

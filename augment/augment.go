@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync"
 
 	"github.com/melspec-go/melspec"
@@ -59,6 +58,3 @@ func checkAudio(a *melspec.Audio) (kernel.Set, error) {
 type scratch struct{ in, out, all []float32 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
-
-// resize grows s as append does, so that clips of rising length seldom replace it.
-func resize(s []float32, n int) []float32 { return slices.Grow(s[:0], n)[:n] }

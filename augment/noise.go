@@ -10,6 +10,7 @@ import (
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // Noise adds noise at a signal-to-noise ratio drawn evenly from MinSNR to
@@ -84,7 +85,7 @@ var gaussians = sync.OnceValue(func() []float32 {
 // drawing every sample would take longer than decoding the clip and its features.
 func (w *scratch) white(set kernel.Set, length int, random *rand.Rand) []float32 {
 	table := gaussians()
-	w.out = resize(w.out, length)
+	w.out = rawfloat.Resize(w.out, length)
 	for block := range slices.Chunk(w.out, blockLength) {
 		sign := float32(2*random.IntN(2) - 1)
 		set.Mix(block, table[random.IntN(len(table)-blockLength):], table[random.IntN(len(table)-blockLength):], sign)
@@ -111,7 +112,7 @@ func (w *scratch) excerpt(recording *melspec.Audio, length, rate int, random *ra
 	if need <= int64(have) {
 		starts = have - int(need) + 1
 	}
-	w.all = resize(w.all, int(need)*channels)
+	w.all = rawfloat.Resize(w.all, int(need)*channels)
 	for done := copy(w.all, recording.Samples[random.IntN(starts)*channels:]); done < len(w.all); {
 		done += copy(w.all[done:], recording.Samples)
 	}

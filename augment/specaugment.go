@@ -10,6 +10,7 @@ import (
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // SpecAugment hides runs of bands and of frames (Park et al., 2019), without
@@ -67,7 +68,7 @@ func (m SpecAugment) Apply(s *melspec.Spectrogram, random *rand.Rand) error {
 	} else {
 		value = w.mean(set, s.Data)
 	}
-	w.out = resize(w.out, s.Bands)
+	w.out = rawfloat.Resize(w.out, s.Bands)
 	masked := w.out
 	for i := range masked {
 		masked[i] = value
@@ -97,7 +98,7 @@ func drawMask(random *rand.Rand, widest, size int) (start, end int) {
 // mean adds the values up in columns, which takes vector instructions.
 func (w *scratch) mean(set kernel.Set, values []float32) float32 {
 	const rows = 256 // few enough for float32
-	w.in = resize(w.in, blockLength)
+	w.in = rawfloat.Resize(w.in, blockLength)
 	total := 0.0
 	for part := range slices.Chunk(values, rows*blockLength) {
 		clear(w.in)

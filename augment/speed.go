@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // Speed plays a clip faster or slower, which moves its pitch too, as sox's
@@ -54,7 +55,7 @@ func (w *scratch) resample(r *melspec.Resampler, a melspec.Audio) (_ []float32, 
 		w.out, err = r.Resample(w.out, a.Samples)
 		return w.out, err
 	}
-	w.in = resize(w.in, len(a.Samples)/a.Channels)
+	w.in = rawfloat.Resize(w.in, len(a.Samples)/a.Channels)
 	for c := range a.Channels {
 		for i := range w.in {
 			w.in[i] = a.Samples[i*a.Channels+c]
@@ -62,7 +63,7 @@ func (w *scratch) resample(r *melspec.Resampler, a melspec.Audio) (_ []float32, 
 		if w.out, err = r.Resample(w.out, w.in); err != nil {
 			return nil, err
 		}
-		w.all = resize(w.all, len(w.out)*a.Channels)
+		w.all = rawfloat.Resize(w.all, len(w.out)*a.Channels)
 		for i, x := range w.out {
 			w.all[i*a.Channels+c] = x
 		}

@@ -7,10 +7,10 @@ import "slices"
 // any lane, and the results are lane 0 of the rows that are stored.
 
 // LoadLone starts the program. It returns the start of the frame times window,
-// with zeros after it up to n values.
+// with zeros after it up to n values. The program keeps window.
 func (b *Builder) LoadLone(window []float32, n int) Row {
 	lanes, p := b.Set().Lanes(), &b.program
-	p.inputs, p.window, p.padded = len(window), slices.Clone(window), n
+	p.inputs, p.window, p.padded = len(window), window, n
 	return b.Reserve(n/lanes + 2)
 }
 

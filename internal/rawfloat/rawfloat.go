@@ -16,7 +16,7 @@ import (
 // with values and must not be modified.
 func Bytes(values []float32) []byte {
 	if !cpu.IsBigEndian {
-		return memory(values)
+		return Memory(values)
 	}
 	raw := make([]byte, 0, 4*len(values))
 	for _, v := range values {
@@ -29,7 +29,7 @@ func Bytes(values []float32) []byte {
 func Decode(dst []float32, src []byte, order binary.ByteOrder) {
 	src = src[:4*len(dst)]
 	if !cpu.IsBigEndian && order == binary.LittleEndian {
-		copy(memory(dst), src)
+		copy(Memory(dst), src)
 		return
 	}
 	for i := range dst {
@@ -37,12 +37,14 @@ func Decode(dst []float32, src []byte, order binary.ByteOrder) {
 	}
 }
 
-func memory(values []float32) []byte {
+// Memory returns the memory of values, in this machine's byte order.
+func Memory(values []float32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
 }
 
 // Resize returns n values, in the memory of buf if it is large enough. What
-// they hold is unspecified.
+// they hold is unspecified. It grows as append does, so that rising sizes seldom
+// replace the buffer.
 func Resize(buf []float32, n int) []float32 {
 	return slices.Grow(buf[:0], n)[:n]
 }
