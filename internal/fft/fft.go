@@ -40,12 +40,12 @@ func (b Bin) Part(factor complex128) []kernel.Term {
 // it may leave a gap after each run of a multiple of kernel.MaxLanes rows.
 func NewReal(b *kernel.Builder, n int, finish kernel.Finish, adjacent bool) *Real {
 	r := planReal(b, n, finish)
-	r.line = kernel.Row(r.columns) * b.RowSize()
+	r.line = kernel.Row(r.columns)
 	// Lines a large power of two apart would compete for a few sets of the cache.
-	if !adjacent && b.Set().Lanes() > 1 && r.line%2048 == 0 {
-		r.line += 64
+	if lanes := b.Set().Lanes(); !adjacent && lanes > 1 && r.columns*lanes%512 == 0 {
+		r.line += kernel.Row(kernel.MaxLanes / lanes)
 	}
-	r.first = b.Reserve((r.radix+2)*int(r.line/b.RowSize()) + kernel.MaxLanes)
+	r.first = b.Reserve((r.radix + 2) * int(r.line))
 	return r
 }
 
@@ -55,12 +55,11 @@ func planReal(b *kernel.Builder, n int, finish kernel.Finish) *Real {
 	return &Real{planner: p, radix: radix, columns: n / radix, finish: finish}
 }
 
-// Rows returns the places of the first n inputs. Up to kernel.MaxLanes rows
-// after them may be overwritten.
+// Rows returns the places of the first n inputs.
 func (r *Real) Rows(n int) []kernel.Row {
 	rows := make([]kernel.Row, n)
 	for i := range rows {
-		rows[i] = r.first + kernel.Row(i/r.columns)*r.line + kernel.Row(i%r.columns)*r.RowSize()
+		rows[i] = r.first + kernel.Row(i/r.columns)*r.line + kernel.Row(i%r.columns)
 	}
 	return rows
 }
@@ -78,7 +77,7 @@ func (r *Real) Transform(in []kernel.Term) []Bin {
 				group[i/r.columns] = in[i]
 			}
 		}
-		r.RealDFT(r.first+kernel.Row(column)*r.RowSize(), r.line, group)
+		r.RealDFT(r.first+kernel.Row(column), r.line, group)
 	}
 
 	bins := make([]Bin, r.radix*r.columns/2+1)
@@ -138,12 +137,12 @@ func (p *planner) split(cells []kernel.Cell, step int, first kernel.Cell, shifts
 	if radix == 0 {
 		p.split(cells, step, first, shifts, problem{plan.n, plan.shifted, kernel.Complex}, kernel.Finish{})
 		for i := range kernel.Row(plan.n) {
-			p.ComplexDFT(first.Plus(i*p.RowSize()), 0, 1, nil, finish)
+			p.ComplexDFT(first.Plus(i), 0, 1, nil, finish)
 		}
 		return
 	}
 	rest := plan.n / radix
-	stride, factors := kernel.Row(rest)*p.RowSize(), make([][]complex128, len(shifts))
+	stride, factors := kernel.Row(rest), make([][]complex128, len(shifts))
 	for j, shift := range shifts {
 		factors[j] = twiddles(radix, float64(rest)*shift)
 	}
@@ -155,7 +154,7 @@ func (p *planner) split(cells []kernel.Cell, step int, first kernel.Cell, shifts
 		return
 	}
 	for j := range kernel.Row(rest) {
-		p.butterfly(first.Plus(j*p.RowSize()), stride, radix, factors, kernel.Finish{})
+		p.butterfly(first.Plus(j), stride, radix, factors, kernel.Finish{})
 	}
 	further := make([]float64, len(shifts))
 	for q := range radix {

@@ -3,6 +3,7 @@ package fft
 import (
 	"math"
 	"math/cmplx"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,8 +22,8 @@ func load(b *kernel.Builder, rows []kernel.Row, window []float32) (terms []kerne
 	return terms
 }
 
-// program gives each bin as one value, or as two if it is complex.
-func program(s kernel.Set, window []float32, finish kernel.Finish) *kernel.Program {
+// code gives each bin as one value, or as two if it is complex.
+func code(s kernel.Set, window []float32, finish kernel.Finish) *kernel.Code {
 	b := kernel.NewBuilder(s)
 	var filters [][]kernel.Term
 	transform := NewReal(b, len(window), finish, false)
@@ -32,7 +33,7 @@ func program(s kernel.Set, window []float32, finish kernel.Finish) *kernel.Progr
 			filters = append(filters, []kernel.Term{{Row: bin.Im, Weight: bin.Sign}})
 		}
 	}
-	return b.Store(b.Filter(filters))
+	return b.Code(b.Filter(filters))
 }
 
 func checkAgainstGonum(t *testing.T, s kernel.Set, n, frames int) {
@@ -52,7 +53,7 @@ func checkAgainstGonum(t *testing.T, s kernel.Set, n, frames int) {
 	tolerance := 1e-6 * math.Sqrt(float64(n))
 
 	for _, keep := range []kernel.Keep{kernel.Complex, kernel.Power, kernel.Magnitude} {
-		p := program(s, window, kernel.Finish{Keep: keep, Offset: offset})
+		p := code(s, window, kernel.Finish{Keep: keep, Offset: offset}).Bind(s)
 		got := kerneltest.Guarded(t, edge, make([]float32, frames*p.Outputs()))
 		p.Apply(new(kernel.Scratch), got, signal, hop)
 		worst := 0.0
@@ -87,6 +88,45 @@ func TestLargeSizes(t *testing.T) {
 	})
 }
 
+func apply(p *kernel.Program, scratch *kernel.Scratch) []float32 {
+	const frames = 21
+	out := make([]float32, frames*p.Outputs())
+	p.Apply(scratch, out, kerneltest.Noise(5, (frames-1)*hop+p.Inputs()), hop)
+	return out
+}
+
+func TestCodeTunedForOneSetRunsOnAnother(t *testing.T) {
+	var scratch kernel.Scratch
+	kerneltest.Each(t, func(t *testing.T, tuned kernel.Set) {
+		for _, n := range []int{7, 400, 1103, 2048, 4096} {
+			c := code(tuned, kerneltest.Noise(1, n), kernel.Finish{})
+			want := apply(c.Bind(tuned), new(kernel.Scratch))
+			for _, s := range kernel.Available() {
+				require.InDeltaSlice(t, want, apply(c.Bind(s), &scratch), 1e-6*math.Sqrt(float64(n)), "size %d on %v", n, s)
+			}
+		}
+	})
+}
+
+func TestButterfliesOfAStepRunInAnyOrder(t *testing.T) {
+	kerneltest.Each(t, func(t *testing.T, s kernel.Set) {
+		for _, n := range []int{46, 256, 400, 1103, 1369, 2048, 2205, 3309, 4096} {
+			c := code(s, kerneltest.Noise(1, n), kernel.Finish{Keep: kernel.Power})
+			want := apply(c.Bind(s), new(kernel.Scratch))
+			for i, st := range c.Steps {
+				if st.Radix > 0 {
+					require.True(t, st.Op.Independent())
+					words := c.Table[st.At:c.Steps[i+1].At]
+					records := slices.Collect(slices.Chunk(words, len(words)/st.Count))
+					slices.Reverse(records)
+					copy(words, slices.Concat(records...))
+				}
+			}
+			require.Equal(t, want, apply(c.Bind(s), new(kernel.Scratch)), "size %d", n)
+		}
+	})
+}
+
 // The planner passes over some butterflies on a given CPU, so each is also run alone.
 func TestEveryButterfly(t *testing.T) {
 	kerneltest.Each(t, func(t *testing.T, s kernel.Set) {
@@ -117,7 +157,7 @@ func checkRealButterfly(t *testing.T, s kernel.Set, radix int) {
 	for i := range exact {
 		exact[i] = float64(in[i]) * float64(weights[i])
 	}
-	b.RealDFT(rows[0], b.RowSize(), load(b, rows[:radix], weights))
+	b.RealDFT(rows[0], 1, load(b, rows[:radix], weights))
 	got := runOnce(b, rows, in)
 	for k, want := range fourier.NewFFT(radix).Coefficients(nil, exact) {
 		require.InDeltaSlice(t, []float64{real(want), imag(want)}, got[2*k:2*k+2], 5e-6, "real radix %d", radix)
@@ -130,7 +170,7 @@ func checkComplexButterfly(t *testing.T, s kernel.Set, radix int, shift float64,
 	for i := range exact {
 		exact[i] = complex128(complex(in[2*i], in[2*i+1])) * turn(float64(i)*shift)
 	}
-	b.ComplexDFT(kernel.Cell{Re: rows[0], Im: rows[1]}, 2*b.RowSize(), radix, twiddles(radix, shift), kernel.Finish{Keep: keep})
+	b.ComplexDFT(kernel.Cell{Re: rows[0], Im: rows[1]}, 2, radix, twiddles(radix, shift), kernel.Finish{Keep: keep})
 	got := runOnce(b, rows, in)
 	for k, z := range fourier.NewCmplxFFT(radix).Coefficients(nil, exact) {
 		want := [][]float64{{real(z), imag(z)}, {math.Pow(cmplx.Abs(z), 2)}, {cmplx.Abs(z)}}[keep]

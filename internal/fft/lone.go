@@ -15,14 +15,14 @@ func Lone(b *kernel.Builder, window []float32, n int, finish kernel.Finish) []Bi
 	}
 	frame, parts := b.LoadLone(window, n), r.radix/2+1
 	vectors := (r.columns + lanes - 1) / lanes
-	r.line = kernel.Row(vectors) * b.RowSize()
+	r.line = kernel.Row(vectors)
 	r.first = b.Reserve(2 * (parts + lanes) * vectors)
 	group := make([]kernel.Term, r.radix)
 	for column := 0; column < r.columns; column += lanes {
 		for i := range group {
-			group[i] = kernel.Term{Row: frame.Lane(i*r.columns + column), Weight: 1}
+			group[i] = kernel.Term{Row: b.Lane(frame, i*r.columns+column), Weight: 1}
 		}
-		b.RealDFT(r.first.Lane(column), r.line, group)
+		b.RealDFT(b.Lane(r.first, column), r.line, group)
 	}
 
 	r.byLane = true
@@ -36,9 +36,8 @@ func Lone(b *kernel.Builder, window []float32, n int, finish kernel.Finish) []Bi
 		first := kernel.Cell{Re: b.Transpose(lines.Re, 2*r.line, r.columns), Im: b.Transpose(lines.Im, 2*r.line, r.columns)}
 		cells := r.transform(first, shifts, r.sequences(), finish)
 		for j := range shifts {
-			r.place(bins, lowest+j, cells, kernel.Zero.Lane(j))
+			r.place(bins, lowest+j, cells, b.Lane(kernel.Zero, j))
 		}
 	}
-	b.Reserve(1) // a row that starts within the last one reaches past it
 	return bins
 }

@@ -79,17 +79,17 @@ func (r *rader) butterfly(p *planner, first kernel.Cell, stride kernel.Row, twid
 			products[i].Factor = twiddles[j-1]
 		}
 	}
-	p.Multiply(r.forward, p.RowSize(), products...)
+	p.Multiply(r.forward, 1, products...)
 	for k, cell := range p.transform(r.forward, []float64{0}, problem{n: length}, kernel.Finish{}) {
 		products[k] = kernel.Product{Cell: cell, Factor: r.response[k]}
 	}
-	p.Multiply(r.inverse, p.RowSize(), products...)
+	p.Multiply(r.inverse, 1, products...)
 
 	// Output 0 is the first input plus the sum of the others. The other outputs
 	// need the first input too, and get it as a constant term.
 	addFirst := func(c kernel.Cell) kernel.Product {
-		p.Multiply(r.pair, p.RowSize(), kernel.Product{Cell: first, Factor: 1}, kernel.Product{Cell: c, Factor: 1})
-		p.ComplexDFT(r.pair, p.RowSize(), 2, nil, kernel.Finish{})
+		p.Multiply(r.pair, 1, kernel.Product{Cell: first, Factor: 1}, kernel.Product{Cell: c, Factor: 1})
+		p.ComplexDFT(r.pair, 1, 2, nil, kernel.Finish{})
 		return kernel.Product{Cell: r.pair, Factor: 1}
 	}
 	p.Multiply(r.inverse, 0, addFirst(r.inverse))
@@ -112,7 +112,7 @@ func (p *planner) realPrime(first kernel.Row, prime int, finish kernel.Finish) [
 	length := convolutionLength(prime, func(n int) float64 { return p.chooseReal(n, kernel.Complex).cost })
 	terms := make([]kernel.Term, n)
 	for i, j := range powers {
-		terms[i] = kernel.Term{Row: first + kernel.Row(j)*p.RowSize(), Weight: 1}
+		terms[i] = kernel.Term{Row: first + kernel.Row(j), Weight: 1}
 	}
 	forward := NewReal(p.Builder, length, kernel.Finish{}, false).Transform(terms)
 	filters := make([][]kernel.Term, length)

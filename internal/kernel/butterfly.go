@@ -12,7 +12,7 @@ type butterfly struct {
 // A Cell is a complex number in two rows.
 type Cell struct{ Re, Im Row }
 
-// Plus returns the cell so many bytes further on.
+// Plus returns the cell so many rows further on.
 func (c Cell) Plus(offset Row) Cell { return Cell{c.Re + offset, c.Im + offset} }
 
 func (c Cell) gap() int { return int(c.Im) - int(c.Re) }
@@ -39,7 +39,7 @@ func (s Set) RealCost(radix int) int {
 	if radix > MaxRadix {
 		return 0
 	}
-	return fftKernels[s].realDFT[radix].cost
+	return s.butterflies(OpRealDFT)[radix].cost
 }
 
 // ComplexCost is RealCost for ComplexDFT.
@@ -47,28 +47,26 @@ func (s Set) ComplexCost(radix int, twiddled bool, keep Keep) int {
 	if radix > MaxRadix {
 		return 0
 	}
-	return s.complexKernel(radix, twiddled, keep).cost
+	return s.butterflies(complexOp(twiddled, keep))[radix].cost
 }
 
-func (s Set) complexKernel(radix int, twiddled bool, keep Keep) *butterfly {
-	k := &fftKernels[s]
+func complexOp(twiddled bool, keep Keep) Op {
 	if twiddled {
-		return &[...]*[MaxRadix + 1]butterfly{&k.twiddledDFT, &k.twiddledPowerDFT, &k.twiddledMagnitudeDFT}[keep][radix]
+		return OpTwiddledDFT + Op(keep)
 	}
-	return &[...]*[MaxRadix + 1]butterfly{&k.complexDFT, &k.powerDFT, &k.magnitudeDFT}[keep][radix]
+	return OpComplexDFT + Op(keep)
 }
 
 // RealDFT transforms in. It writes the real and imaginary parts of outputs 0 to
 // len(in)/2 in turn to the rows first, first+stride and so on.
 func (b *Builder) RealDFT(first, stride Row, in []Term) {
-	kernel := &fftKernels[b.Set()].realDFT[len(in)]
-	b.record(step{kind: fetchesInput, run: &kernel.run, stride: int(stride), gap: len(in) / 2})
-	b.program.fetches += len(in) / 2
+	order := []byte(Go.butterflies(OpRealDFT)[len(in)].order) // the same for every set
+	b.record(Step{Op: OpRealDFT, Radix: len(in), Stride: int(stride)})
 	b.rows(first)
-	for _, i := range []byte(kernel.order) {
+	for _, i := range order {
 		b.rows(in[i].Row)
 	}
-	for _, i := range []byte(kernel.order) {
+	for _, i := range order {
 		b.floats(in[i].Weight)
 	}
 }
@@ -76,8 +74,7 @@ func (b *Builder) RealDFT(first, stride Row, in []Term) {
 // ComplexDFT transforms radix cells in place, from first on and stride apart.
 // Unless twiddles is nil, it multiplies cell i+1 by twiddles[i] before.
 func (b *Builder) ComplexDFT(first Cell, stride Row, radix int, twiddles []complex128, finish Finish) {
-	kernel := b.Set().complexKernel(radix, twiddles != nil, finish.Keep)
-	b.record(step{run: &kernel.run, stride: int(stride), gap: first.gap()})
+	b.record(Step{Op: complexOp(twiddles != nil, finish.Keep), Radix: radix, Stride: int(stride), Gap: first.gap()})
 	b.rows(first.Re)
 	b.floats(finish.Offset)
 	for _, w := range twiddles {
@@ -93,7 +90,7 @@ type Product struct {
 
 // Multiply writes products to the cells from first on, stride apart.
 func (b *Builder) Multiply(first Cell, stride Row, products ...Product) {
-	b.begin(step{run: &fftKernels[b.Set()].multiply, count: len(products), stride: int(stride), gap: first.gap()})
+	b.begin(Step{Op: OpMultiply, Count: len(products), Stride: int(stride), Gap: first.gap()})
 	b.rows(first.Re)
 	for _, p := range products {
 		b.rows(p.Cell.Re, p.Cell.Im)

@@ -8,29 +8,25 @@ type Term struct {
 	Weight float32
 }
 
-// filterGroup is as in the description of the kernel.
+// filterGroup is how many filters one record holds, as in _gen.
 const filterGroup = 4
 
 // Filter returns a row with the sum of each list of terms. It is fastest when
 // each list shares half its rows with the next.
 func (b *Builder) Filter(filters [][]Term) []Row {
-	results, _ := b.filter(&rowKernels[b.Set()].filterRows, filters, Log{})
+	results, _ := b.filter(OpFilterRows, filters, Log{})
 	return results
 }
 
 // FilterLog is Filter followed by l. It also returns a row with the largest result.
 func (b *Builder) FilterLog(filters [][]Term, l Log) (results []Row, peak Row) {
-	return b.filter(&rowKernels[b.Set()].filterLogRows, filters, l)
+	return b.filter(OpFilterLogRows, filters, l)
 }
 
-func (b *Builder) filter(kernel *rowFunc, filters [][]Term, l Log) (results []Row, after Row) {
+func (b *Builder) filter(op Op, filters [][]Term, l Log) (results []Row, after Row) {
 	groups := (len(filters) + filterGroup - 1) / filterGroup
-	results = b.adjacent(groups*filterGroup, 0)
-	st := step{kind: fetchesOutput, run: kernel, count: groups}
-	if b.program.fetches == 0 && groups > 1 { // no transform prefetches the input
-		st.kind, st.gap, b.program.fetches = fetchesInput, filterGroup, len(results)
-	}
-	b.begin(st)
+	results = b.NewRows(groups * filterGroup)
+	b.begin(Step{Op: op, Count: groups})
 	b.rows(results[0])
 	b.floats(l.Addend, l.Scale, l.Offset, l.Floor)
 	for group := range slices.Chunk(share(filters), filterGroup) {

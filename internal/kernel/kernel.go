@@ -2,7 +2,8 @@
 // instruction set. They are generated: edit _gen, then run go generate.
 //
 // Kernels on plain arrays are methods of [Set]. Kernels on rows, which hold one
-// frame in each SIMD lane, are chained into a [Program] by a [Builder].
+// frame in each SIMD lane, are chained by a [Builder] into [Code], which is plain
+// data, and run as the [Program] that binds it to a Set.
 package kernel
 
 //go:generate go -C _gen run .

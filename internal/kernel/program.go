@@ -2,57 +2,56 @@ package kernel
 
 import "unsafe"
 
-// A Program maps a frame to a vector of results. It runs on a block of frames
-// at once, one in each lane, and lanes never mix: what a frame gives does not
+// A Program is [Code] that is bound to a Set. It runs on a block of frames at
+// once, one in each lane, and lanes never mix: what a frame gives does not
 // depend on its neighbours. It is immutable.
 type Program struct {
 	set   Set
-	steps []step
+	calls []call
 	// loadHops replaces load for frames that are hop apart.
-	load, loadHops, store step
+	load, loadHops, store call
 	hop                   int
 	table                 []uint32
 	size                  int // of the rows, in floats
 	reads                 int // of a frame: the inputs, and up to a square more
 	inputs                int
 	outputs               int
-	fetches               int // by the fetchesInput steps
-
-	copyTo Row // with one lane, where there is nothing to transpose
-
-	// For a lone frame.
-	window []float32
-	padded int
+	fetches               int // the sum over the calls
+	copyTo                Row // unless Zero, one lane's inputs are simply copied here
+	lone                  loneFrame
 }
 
 type rowFunc = func(rows, table unsafe.Pointer, count, stride, gap, ahead int)
 
-// A step is one call of a kernel on count records that start at table[at].
-type step struct {
-	kind        stepKind
-	run         *rowFunc
+// A call is a bound [Step], with its distances in bytes.
+type call struct {
+	kind        callKind
+	run         rowFunc
 	at, count   int
 	stride, gap int
+	fetches     int // how many times it prefetches input
 }
 
-type stepKind int
+type callKind int
 
 const (
-	plainStep stepKind = iota
-	// While these compute, they prefetch the next block: a line for each of
-	// step.gap parts of a record.
+	plainCall callKind = iota
+	// While these compute, they prefetch the next block.
 	fetchesInput
 	fetchesOutput
-	// This is a load from the rows themselves, at the offset step.gap.
+	// This is a load from the rows themselves, at the offset call.gap.
 	transposes
 )
 
 // Scratch is the working memory of programs. The zero value is ready to use,
 // and one can serve any programs in turn.
-type Scratch struct{ rows, in, out []float32 }
+type Scratch struct {
+	rows, in, out []float32
+	lanes         int // of the last program
+}
 
 // Lanes returns the first n lanes of a row, as the last Run left it.
-func (s *Scratch) Lanes(r Row, n int) []float32 { return s.rows[r/floatBytes:][:n] }
+func (s *Scratch) Lanes(r Row, n int) []float32 { return s.rows[int(r)*s.lanes:][:n] }
 
 // Inputs returns the length of a frame.
 func (p *Program) Inputs() int { return p.inputs }
@@ -82,17 +81,20 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 	if frames == 1 {
 		stride, outStride = 0, 0
 	}
-	staged := writes > p.outputs || frames > 1 && frames < lanes || p.window != nil
+	staged := writes > p.outputs || frames > 1 && frames < lanes || p.lone.window != nil
 	if staged {
 		out, outStride = Grow(&s.out, lanes*writes), writes
 	}
 
-	scratch := Grow(&s.rows, p.size)
-	rows := first(scratch)
+	rows := first(Grow(&s.rows, p.size))
+	if s.lanes != lanes { // another set may have used part of Zero
+		s.lanes = lanes
+		clear(s.Lanes(Zero, lanes))
+	}
 	switch {
-	case p.window != nil:
-		p.loadLone(scratch, src)
-	case lanes == 1:
+	case p.lone.window != nil:
+		p.loadLone(s, src)
+	case p.copyTo != Zero:
 		copy(s.Lanes(p.copyTo, p.inputs), src[:p.inputs:len(src)])
 	default:
 		if need := (lanes-1)*stride + p.reads; cap(src) < need {
@@ -110,17 +112,17 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 	nextIn := int(uintptr(first(src))) + ((lanes-1)*stride+p.inputs)*floatBytes
 	nextOut := int(uintptr(first(out))) + lanes*outStride*floatBytes
 	inGap := lanes*stride*floatBytes/max(p.fetches, 1) + 1
-	for i := range p.steps {
-		switch st := &p.steps[i]; st.kind {
-		case plainStep:
-			(*st.run)(rows, p.records(st), st.count, st.stride, st.gap, 0)
+	for i := range p.calls {
+		switch c := &p.calls[i]; c.kind {
+		case plainCall:
+			c.run(rows, p.records(c), c.count, c.stride, c.gap, 0)
 		case fetchesInput:
-			(*st.run)(rows, p.records(st), st.count, st.stride, inGap, nextIn)
-			nextIn += st.count * st.gap * inGap
+			c.run(rows, p.records(c), c.count, c.stride, inGap, nextIn)
+			nextIn += c.fetches * inGap
 		case fetchesOutput:
-			(*st.run)(rows, p.records(st), st.count, 0, lanes*floatBytes, nextOut)
+			c.run(rows, p.records(c), c.count, 0, lanes*floatBytes, nextOut)
 		case transposes:
-			kernels.loadRows(rows, p.records(st), st.count, unsafe.Add(rows, st.gap), st.stride, 0)
+			kernels.loadRows(rows, p.records(c), c.count, unsafe.Add(rows, c.gap), c.stride, 0)
 		}
 	}
 	kernels.storeRows(rows, p.records(&p.store), p.store.count, first(out), outStride*floatBytes)
@@ -132,7 +134,7 @@ func (p *Program) Run(s *Scratch, dst, src []float32, stride int) {
 	}
 }
 
-func (p *Program) records(st *step) unsafe.Pointer { return unsafe.Pointer(&p.table[st.at]) }
+func (p *Program) records(c *call) unsafe.Pointer { return unsafe.Pointer(&p.table[c.at]) }
 
 // Grow returns the first n elements of *buffer. If it is too short, it is
 // replaced with aligned zeros.
