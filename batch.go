@@ -19,7 +19,8 @@ type Batch struct {
 	// Data is Data[(clip*Frames+t)*Bands+m], or, if MelMajor,
 	// Data[(clip*Bands+m)*Frames+t].
 	Data []float32
-	// Lengths holds the frames of each clip before its padding.
+	// Lengths holds how many frames of each clip hold audio. After them come any
+	// that [Spectrogram.Padding] counts, and then the batch's own padding.
 	Lengths  []int
 	Frames   int
 	Bands    int
@@ -101,6 +102,9 @@ func (p *Processor) processBatch(ctx context.Context, dst *Batch, audio []Audio,
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	for i := range clips {
+		dst.Lengths[i] = clips[i].heard
+	}
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
 		return &ClipError{i, errs[i]}
 	}
@@ -152,15 +156,14 @@ func (b *Batch) Collate(clips []*Spectrogram, o BatchOptions) error {
 	}
 	for i, s := range clips {
 		b.place(set, i, s.Data, o)
+		b.Lengths[i] -= s.Padding
 	}
 	return nil
 }
 
 // Clip returns the values of clip i, padding included. They are part of b.Data.
-func (b *Batch) Clip(i int) []float32 {
-	size := b.Frames * b.Bands
-	return b.Data[i*size : (i+1)*size : (i+1)*size]
-}
+// It panics if i is out of range.
+func (b *Batch) Clip(i int) []float32 { return row(b.Data, i, len(b.Lengths), b.Frames*b.Bands) }
 
 func (b *Batch) reset() { b.Data, b.Lengths, b.Frames = b.Data[:0], b.Lengths[:0], 0 }
 

@@ -18,11 +18,13 @@ func requireBatchEqualsClips(t require.TestingT, c melspec.Config, batch *melspe
 	require.NoError(t, p.ProcessBatch(context.Background(), batch, clips, o))
 	require.Len(t, batch.Data, len(clips)*batch.Frames*batch.Bands)
 	require.Zero(t, batch.Frames%max(o.PadMultiple, 1))
-	require.Less(t, batch.Frames-slices.Max(batch.Lengths), max(o.PadMultiple, 1))
+	longest := 0
 	var alone []*melspec.Spectrogram
 	for i, a := range clips {
 		s := process(t, c, a)
-		require.Equal(t, s.Frames, batch.Lengths[i])
+		longest = max(longest, s.Frames)
+		require.Equal(t, s.Frames-s.Padding, batch.Lengths[i])
+		require.Equal(t, batch.Lengths[i], p.NumAudioFrames(len(a.Samples)/a.Channels, a.SampleRate))
 		padding := slices.Repeat([]float32{o.PadValue}, (batch.Frames-s.Frames)*s.Bands)
 		want := melspec.Spectrogram{Data: slices.Concat(s.Data, padding), Frames: batch.Frames, Bands: s.Bands}
 		if o.MelMajor {
@@ -31,6 +33,7 @@ func requireBatchEqualsClips(t require.TestingT, c melspec.Config, batch *melspe
 		require.Zero(t, largestGap(t, want.Data, batch.Clip(i)))
 		alone = append(alone, s)
 	}
+	require.Less(t, batch.Frames-longest, max(o.PadMultiple, 1))
 	var collated melspec.Batch
 	require.NoError(t, collated.Collate(alone, o))
 	require.Equal(t, batch.Lengths, collated.Lengths)

@@ -20,6 +20,7 @@ type clip struct {
 	frames    int   // that the framer gives
 	audible   int   // of those, the ones that must be computed
 	results   int   // frames after all the steps
+	heard     int   // of those, the ones that hold audio
 	perPart   int
 }
 
@@ -27,7 +28,7 @@ type clip struct {
 const partSamples = 1 << 18
 
 func (p *Processor) newClip(a Audio) (clip, error) {
-	if err := a.validate(); err != nil {
+	if err := cmp.Or(a.validate(), p.config.Channel.checkAgainst(a.Channels)); err != nil {
 		return clip{}, err
 	}
 	resampler, err := p.config.Resampling.between(p.framer.set, a.SampleRate, p.config.SampleRate)
@@ -41,7 +42,7 @@ func (p *Processor) newClip(a Audio) (clip, error) {
 	if perPart > kernel.MaxLanes {
 		perPart -= perPart % kernel.MaxLanes
 	}
-	return clip{p, a, resampler, length, int(frames), int(p.framer.audible(length, frames)), int(results), perPart}, nil
+	return clip{p, a, resampler, length, int(frames), int(p.framer.audible(length, frames)), int(results), int(p.countAudioFrames(length)), perPart}, nil
 }
 
 // checkLength refuses a clip with too few frames for the steps.
@@ -124,6 +125,7 @@ func (c clip) spreadParts(spread spreader, frames []float32) (peak float32, err 
 // peak. It also tests their share of the samples.
 func (c *clip) run(w *workspace, dst []float32, first, end int) (peak float32, err error) {
 	f, in := &c.p.framer, w.open(c.p.framer.set, c.audio)
+	in.channel = c.p.config.Channel
 	in.watch(c.shareStart(first, 0), c.shareStart(end, c.audio.length()), f.limit)
 	peak = float32(math.Inf(-1))
 	for ; first < end && in.err == nil; first += c.perPart {

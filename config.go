@@ -5,14 +5,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/melspec-go/melspec/internal/kernel"
 )
 
 // Config decides every output value. Start from a preset and change what
-// differs. The steps run in the order of the fields, after the channels have
-// been averaged. Zero means off or invalid, except where a field says otherwise.
+// differs. The steps run in the order of the fields. Zero means off or invalid,
+// except where a field says otherwise.
 //
 // Its JSON form has the fields' names in snake case and rejects unknown keys.
 type Config struct {
+	// Channel makes the audio mono. Zero averages the channels.
+	Channel Channel `json:"channel,omitzero"`
 	// SampleRate is the rate, in Hz, that audio is brought to.
 	SampleRate int `json:"sample_rate"`
 	// Resampling is the filter for audio at another rate. If it is off, such
@@ -95,9 +99,17 @@ func (c *Config) dropWholeClipSteps() (names []string) {
 	return names
 }
 
-// Validate returns an error that names a bad field and what it allows.
+// Validate returns the error that [New] would, which names a bad field and what
+// it allows.
 func (c Config) Validate() error {
+	set, _ := kernel.Default() // every set accepts the same Configs
+	_, err := newProcessor(set, c)
+	return err
+}
+
+func (c Config) check() error {
 	var k checker
+	c.Channel.check(&k)
 	k.integer("SampleRate", c.SampleRate, 1, MaxSampleRate)
 	oneOf(&k, "Resampling", c.Resampling, "", ResampleKaiser, ResampleHann)
 	k.optional("Gain", c.Gain, 0x1p-32, 0x1p32)

@@ -32,6 +32,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for changes, want := range map[string]string{
 		`{"sample_rate": 0}`:                                            "SampleRate is 0; it must be from 1 to 768000",
 		`{"resampling": "linear"}`:                                      `Resampling is "linear"; it must be one of "", "kaiser", "hann"`,
+		`{"channel": -1}`:                                               "Channel is -1",
 		`{"gain": -1}`:                                                  "Gain is -1",
 		`{"stft": {"n_fft": 65537}}`:                                    "STFT.NFFT is 65537; it must be from 2 to 65536",
 		`{"stft": {"n_fft": 2000000000}}`:                               "STFT.NFFT",
@@ -65,6 +66,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(changes), &c))
 		_, err := melspec.New(c)
 		assert.ErrorContains(t, err, want, changes)
+		assert.Equal(t, err, c.Validate(), changes)
 	}
 	c := melspec.Librosa(16000)
 	c.Mel.FMin = math.NaN()
@@ -117,9 +119,7 @@ func FuzzConfig(f *testing.F) {
 			return
 		}
 		p, err := melspec.New(c)
-		if err != nil {
-			return
-		}
+		require.NoError(t, err)
 		a := noise(2500)
 		if frames := p.NumFrames(2500, 16000); frames > 1<<22/max(p.Bands(), c.STFT.NFFT) {
 			return // valid, but slow

@@ -16,6 +16,7 @@ type LogConfig struct {
 	Floor  float64 `json:"floor,omitzero"`
 	Offset float64 `json:"offset,omitzero"`
 	// Ref is a reference other than 1. RefPeak makes it the clip's largest value.
+	// In dB, as in librosa, a reference below Floor is raised to it.
 	Ref     float64 `json:"ref,omitzero"`
 	RefPeak bool    `json:"ref_peak,omitzero"`
 	// TopDB raises values to at most this many dB below the clip's peak. Except
@@ -69,9 +70,11 @@ func (c LogConfig) perDecade() float64 {
 
 // function returns the part of c that needs no peak.
 func (c LogConfig) function() kernel.Log {
+	// As in librosa, the floor also holds up a reference. A natural or common
+	// logarithm has no reference unless it is given one.
 	offset := 0.0
-	if c.Ref != 0 {
-		offset = -c.perDecade() * math.Log10(max(c.Ref, c.Floor))
+	if c.Ref != 0 || c.Floor > 1 && (c.Unit == PowerDB || c.Unit == AmplitudeDB) {
+		offset = -c.perDecade() * math.Log10(max(cmp.Or(c.Ref, 1), c.Floor))
 	}
 	return kernel.Log{
 		Addend: float32(c.Offset),

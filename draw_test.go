@@ -26,6 +26,7 @@ func pick[T any](t *rapid.T, label string, values ...T) T {
 func drawConfig(t *rapid.T) melspec.Config {
 	between := func(label string, lo, hi int) int { return rapid.IntRange(lo, hi).Draw(t, label) }
 	c := melspec.Librosa(16000)
+	c.Channel = pick(t, "channel", melspec.MeanOfChannels, melspec.OnlyChannel(0))
 	c.Resampling = pick(t, "resampling", melspec.ResampleHann, melspec.ResampleKaiser)
 	c.PreEmphasis, c.MinSamples = pick(t, "pre-emphasis", 0, 0.97), pick(t, "min samples", 0, 0, 3000)
 	c.Frame = pick(t, "frame", melspec.FrameConfig{}, melspec.FrameConfig{RemoveMean: true, PreEmphasis: 0.9}, melspec.FrameConfig{Dither: 0.01})
@@ -34,7 +35,7 @@ func drawConfig(t *rapid.T) melspec.Config {
 	c.STFT.Window.Shape = melspec.Hamming // whose ends hide nothing
 	c.STFT.PadAfterWindow, c.STFT.DropLast = pick(t, "pad after", false, true), pick(t, "drop last", false, true)
 	c.STFT.Padding = pick(t, "padding", melspec.PadZeros, melspec.PadReflect, melspec.PadSymmetric, melspec.PadEdge)
-	c.STFT.Framing = pick(t, "framing", melspec.Centered, melspec.Snipped, melspec.MidHop, melspec.WholeHops)
+	c.STFT.Framing = pick(t, "framing", melspec.Centered, melspec.Snipped, melspec.MidHop, melspec.WholeHops, melspec.NearestHops)
 	if c.Validate() != nil {
 		c.STFT.Framing = melspec.Centered
 	}

@@ -39,6 +39,7 @@ func Kaldi(sampleRate int) Config {
 		size *= 2
 	}
 	return Config{
+		Channel:    OnlyChannel(0),
 		SampleRate: sampleRate,
 		Resampling: ResampleHann,
 		Gain:       32768,
@@ -80,7 +81,7 @@ func KaldiMFCC(sampleRate int) Config {
 func Lhotse(sampleRate int) Config {
 	c := Kaldi(sampleRate)
 	c.Gain = 0
-	c.STFT.Framing = MidHop
+	c.STFT.Framing = NearestHops
 	c.Mel.Bands, c.Mel.FMax = 80, -400
 	return c
 }
@@ -142,7 +143,7 @@ func WeSpeaker() Config {
 func AST() Config {
 	const mean, deviation = -4.2677393, 4.5689974 // of AudioSet
 	c := Kaldi(16000)
-	c.Gain = 0
+	c.Channel, c.Gain = MeanOfChannels, 0
 	c.STFT.Window.Shape = Hann
 	c.Mel.Bands = 128
 	c.FixedFrames = 1024

@@ -29,7 +29,7 @@ func New(c Config) (*Processor, error) {
 }
 
 func newProcessor(set kernel.Set, c Config) (*Processor, error) {
-	if err := c.Validate(); err != nil {
+	if err := c.check(); err != nil {
 		return nil, err
 	}
 	c = c.clone()
@@ -66,6 +66,7 @@ func (p *Processor) ProcessInto(dst *Spectrogram, a Audio) error {
 		w := newWorkspace()
 		defer w.release()
 		dst.reshapeApart(c.results, p.Bands(), a.Samples)
+		dst.Padding = c.results - c.heard
 		err = c.process(w, dst.Data, nil)
 	}
 	if err != nil {
@@ -98,6 +99,32 @@ func (p *Processor) NumFrames(samples, sampleRate int) int {
 	}
 	frames, _ := p.chain.shape(p.countFrames(resample.Length(int64(samples), sampleRate, p.config.SampleRate)), 1)
 	return int(min(frames, math.MaxInt))
+}
+
+// NumAudioFrames is NumFrames without those that [Spectrogram.Padding] counts.
+func (p *Processor) NumAudioFrames(samples, sampleRate int) int {
+	if samples <= 0 || sampleRate <= 0 {
+		return 0
+	}
+	return int(min(p.countAudioFrames(resample.Length(int64(samples), sampleRate, p.config.SampleRate)), math.MaxInt))
+}
+
+func (p *Processor) countAudioFrames(n int64) int64 {
+	frames := p.countFrames(n)
+	if hop := int64(p.framer.Hop); n < p.framer.minLength {
+		frames = min(frames, (n+hop-1)/hop)
+	}
+	stride := int64(max(p.config.Stack.Stride, 1))
+	return (frames + stride - 1) / stride
+}
+
+// Window returns the weight of each sample of a frame, before Gain: the window,
+// with zeros around it if the frame is longer.
+func (p *Processor) Window() []float64 {
+	c := p.config.STFT
+	window := make([]float64, c.frameLength())
+	copy(window[c.windowOffset():], c.Window.coefficients(c.winLength()))
+	return window
 }
 
 // countFrames returns how many frames the framer gives for a clip of n

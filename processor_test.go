@@ -284,3 +284,14 @@ func TestMelMajor(t *testing.T) {
 		}
 	}
 }
+
+func TestReusedResultHidesEarlierClips(t *testing.T) {
+	p, dst, batch := newProcessor(t, asr()), process(t, asr(), noise(16000)), new(melspec.Batch)
+	require.NoError(t, p.ProcessInto(dst, noise(1600)))
+	assert.Panics(t, func() { dst.Frame(dst.Frames) })
+	assert.Panics(t, func() { dst.At(dst.Frames, 0) })
+	for _, clips := range [][]melspec.Audio{{noise(900), noise(900)}, {noise(900)}} {
+		require.NoError(t, p.ProcessBatch(t.Context(), batch, clips, melspec.BatchOptions{}))
+	}
+	assert.Panics(t, func() { batch.Clip(1) })
+}

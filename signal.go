@@ -16,6 +16,7 @@ type signal struct {
 	body     []float32 // interleaved, from start on
 	start    int64
 	channels int
+	channel  Channel
 
 	// Samples from checked to checkEnd are still to be tested against limit.
 	// That is done as they are first viewed, which also brings them into cache.
@@ -52,7 +53,12 @@ func (s *signal) read(dst []float32, lo int64) {
 	if a < b {
 		copy(dst[a-lo:b-lo], s.head[a-headStart:])
 	}
-	if b < c {
+	if b < c && s.channel.picked && s.channels > 1 {
+		src := s.interleaved(b, c)[s.channel.index:]
+		for i := range c - b {
+			dst[b-lo+i] = src[int(i)*s.channels]
+		}
+	} else if b < c {
 		downmix(s.set, dst[b-lo:c-lo], s.interleaved(b, c), s.channels)
 	}
 	clear(dst[c-lo:])

@@ -18,16 +18,27 @@ type Spectrogram struct {
 	Data   []float32
 	Frames int
 	Bands  int
+	// Padding is how many of the last frames hold no audio, but only what the
+	// Config added to reach a length. An attention mask leaves them out.
+	Padding int
 }
 
 // Reset empties s and keeps its memory.
 func (s *Spectrogram) Reset() {
-	s.Data, s.Frames = s.Data[:0], 0
+	s.Data, s.Frames, s.Padding = s.Data[:0], 0, 0
 }
 
-// Frame returns the bands of frame t. The slice shares memory with s.
-func (s *Spectrogram) Frame(t int) []float32 {
-	return s.Data[t*s.Bands : (t+1)*s.Bands : (t+1)*s.Bands]
+// Frame returns the bands of frame t. The slice shares memory with s. It
+// panics if t is out of range.
+func (s *Spectrogram) Frame(t int) []float32 { return row(s.Data, t, s.Frames, s.Bands) }
+
+// row returns one of count rows. Slicing alone would not do, since a reused
+// buffer has an earlier clip's values past its end.
+func row(data []float32, i, count, size int) []float32 {
+	if i < 0 || i >= count {
+		panic(fmt.Sprintf("melspec: index %d is out of range, with %d in all", i, count))
+	}
+	return slices.Clip(data)[i*size : (i+1)*size : (i+1)*size]
 }
 
 // Dims returns the number of frames and of bands.

@@ -49,6 +49,10 @@ const (
 	// WholeHops pads (frame - hop) div 2 on each side and then snips, which
 	// gives a frame for each whole hop, as vocoders need.
 	WholeHops Framing = "whole_hops"
+	// NearestHops places frames as WholeHops does and counts them as MidHop does,
+	// which is Lhotse's way. It is MidHop, but starts a sample later if the hop is
+	// odd and the frame's length even.
+	NearestHops Framing = "nearest_hops"
 )
 
 // Padding extends a clip past its ends.
@@ -81,12 +85,12 @@ func (c STFTConfig) check(k *checker) {
 	k.require(0 <= c.WinLength && c.WinLength <= c.NFFT, "STFT.WinLength is %d; it must be from 0 to STFT.NFFT, %d", c.WinLength, c.NFFT)
 	k.integer("STFT.HopLength", c.HopLength, 1, MaxHop)
 	c.Window.check(k, c.winLength())
-	oneOf(k, "STFT.Framing", c.Framing, Centered, Snipped, MidHop, WholeHops)
+	oneOf(k, "STFT.Framing", c.Framing, Centered, Snipped, MidHop, WholeHops, NearestHops)
 	if c.Framing != Snipped || c.Padding != "" {
 		oneOf(k, "STFT.Padding", c.Padding, PadZeros, PadReflect, PadSymmetric, PadEdge)
 	}
-	k.require(c.Framing != WholeHops || c.HopLength <= c.frameLength(),
-		"STFT.HopLength is %d; with %s framing it must be at most the frame's length, %d", c.HopLength, WholeHops, c.frameLength())
+	k.require(c.Framing != WholeHops && c.Framing != NearestHops || c.HopLength <= c.frameLength(),
+		"STFT.HopLength is %d; with %s framing it must be at most the frame's length, %d", c.HopLength, c.Framing, c.frameLength())
 }
 
 // frames places the windowed part of each frame, which is all that is read.
@@ -97,12 +101,15 @@ func (c STFTConfig) frames() plan.Frames {
 	switch c.Framing {
 	case Centered:
 		pad = length / 2
-	case WholeHops:
+	case WholeHops, NearestHops:
 		pad = (length - hop) / 2
 	}
 	f.First, f.Slack = -pad, hop+2*pad-length
-	if c.Framing == MidHop {
+	switch c.Framing {
+	case MidHop:
 		f.First, f.Slack = hop/2-length/2, hop/2
+	case NearestHops:
+		f.Slack = hop / 2
 	}
 	if c.DropLast {
 		f.Slack -= hop

@@ -1,6 +1,7 @@
 package melspec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -66,7 +67,7 @@ func (p *Processor) NewStream(sampleRate, channels int) (*Stream, error) {
 }
 
 func (p *Processor) newStream(sampleRate, channels int, ch chain) (*Stream, error) {
-	if err := validateFormat(sampleRate, channels); err != nil {
+	if err := cmp.Or(validateFormat(sampleRate, channels), p.config.Channel.checkAgainst(channels)); err != nil {
 		return nil, err
 	}
 	resampler, err := p.config.Resampling.between(p.framer.set, sampleRate, p.config.SampleRate)
@@ -210,6 +211,7 @@ func (s *Stream) advance(w *workspace, dst *Spectrogram, samples []float32) {
 		samples, channels = s.resample(w, samples), 1
 	}
 	w.framed = s.atRate.followedBy(f.set, samples, channels)
+	w.framed.channel = s.p.config.Channel
 	n := w.framed.end()
 	end := min(f.Settled(n), s.p.mostFrames())
 	if s.flushed {
@@ -238,6 +240,7 @@ func (s *Stream) advance(w *workspace, dst *Spectrogram, samples []float32) {
 
 func (s *Stream) resample(w *workspace, samples []float32) []float32 {
 	w.input = s.input.followedBy(s.p.framer.set, samples, s.channels)
+	w.input.channel = s.p.config.Channel
 	first, end := s.atRate.end, s.resampler.Settled(w.input.end())
 	if s.flushed {
 		end = s.length()

@@ -1,0 +1,55 @@
+package melspec_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/melspec-go/melspec"
+)
+
+func interleave(left, right melspec.Audio) melspec.Audio {
+	both := melspec.Audio{SampleRate: left.SampleRate, Channels: 2}
+	for i, x := range left.Samples {
+		both.Samples = append(both.Samples, x, right.Samples[i])
+	}
+	return both
+}
+
+func TestKaldisPresetsTakeTheFirstChannel(t *testing.T) {
+	left := speech(t)
+	both := interleave(left, noise(len(left.Samples)))
+	for _, name := range []string{"kaldi", "kaldi-mfcc", "lhotse", "wespeaker"} {
+		requireSame(t, process(t, preset(t, name), left), process(t, preset(t, name), both))
+	}
+}
+
+func TestAnyChannelCanBeTaken(t *testing.T) {
+	for _, rate := range []int{16000, 44100} {
+		c, right := melspec.Simli(16000), mono(speech(t).Samples, rate)
+		both := interleave(mono(noise(len(right.Samples)).Samples, rate), right)
+		want, live := process(t, c, right), streamed(t, newStream(t, c, rate, 1), right, 500)
+		c.Channel = melspec.OnlyChannel(1)
+		requireSame(t, want, process(t, c, both))
+		requireSame(t, live, streamed(t, newStream(t, c, rate, 2), both, 1000))
+
+		_, err := newProcessor(t, c).Process(right)
+		assert.ErrorContains(t, err, "Channel is 1, but the audio has only 1")
+		_, err = newProcessor(t, c).NewStream(rate, 1)
+		assert.ErrorContains(t, err, "Channel is 1, but the audio has only 1")
+	}
+}
+
+func TestChannelInJSON(t *testing.T) {
+	c := melspec.Kaldi(16000)
+	text, err := json.Marshal(c)
+	require.NoError(t, err)
+	assert.Contains(t, string(text), `"channel":0`)
+	require.NoError(t, json.Unmarshal([]byte(`{"channel": "mean"}`), &c))
+	assert.Equal(t, melspec.MeanOfChannels, c.Channel)
+	require.NoError(t, json.Unmarshal([]byte(`{"channel": 3}`), &c))
+	assert.Equal(t, melspec.OnlyChannel(3), c.Channel)
+	assert.ErrorContains(t, json.Unmarshal([]byte(`{"channel": "left"}`), &c), `channel is "left"`)
+}
