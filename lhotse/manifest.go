@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/melspec-go/melspec/internal/whole"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 )
 
 const maxLineBytes = 256 << 20
@@ -103,7 +103,7 @@ func isGzipped(path string) bool { return strings.EqualFold(filepath.Ext(path), 
 // the first error in cuts. The file appears, or is replaced, only when whole
 // and on disk. The same cuts give the same bytes, and manifests can be joined with cat.
 func WriteCuts(path string, cuts iter.Seq2[*Cut, error]) error {
-	err := whole.Prepare(path, func(f *os.File) error {
+	err := atomicfile.Prepare(path, func(f *os.File) error {
 		if isGzipped(path) {
 			compressor := gzip.NewWriter(f)
 			return cmp.Or(writeLines(compressor, cuts), compressor.Close())
@@ -114,7 +114,7 @@ func WriteCuts(path string, cuts iter.Seq2[*Cut, error]) error {
 	if err != nil {
 		return err
 	}
-	return whole.CommitSynced(path)
+	return atomicfile.CommitSynced(path)
 }
 
 func writeLines(w io.Writer, cuts iter.Seq2[*Cut, error]) error {

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/internal/whole"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 	"github.com/melspec-go/melspec/npy"
 )
 
@@ -62,7 +62,7 @@ func WriteNumpy(folder, id string, s *melspec.Spectrogram) (Location, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return Location{}, err
 	}
-	if err := whole.Write(path, func(f *os.File) error { return npy.WriteSpectrogram(f, s) }); err != nil {
+	if err := atomicfile.Write(path, func(f *os.File) error { return npy.WriteSpectrogram(f, s) }); err != nil {
 		return Location{}, err
 	}
 	return l, nil

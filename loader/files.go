@@ -8,17 +8,17 @@ import (
 	"time"
 
 	"github.com/melspec-go/melspec/audiofile"
-	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/audiodir"
 )
 
 // Files is a [TimedDataset] of audio files, from [LibriSpeech] or [ClassFolders].
 // Both follow links, and pass over hidden names, files that are not named as
 // audio, and folders without audio.
 type Files struct {
-	list *corpus.List
+	list *audiodir.List
 	// For classes, whose list is relative to root.
 	root    string
-	classes *corpus.Classes
+	classes *audiodir.Classes
 	// For speech: each item's transcript, and what the listing found wrong.
 	texts  []string
 	faults map[int]error
@@ -28,7 +28,7 @@ type Files struct {
 // class. An item's one label is the place of its class in [Files.Classes], and
 // its text is the class's name. The command melspec shards gives the same labels.
 func ClassFolders(root string) (*Files, error) {
-	classes, err := corpus.ListClasses(root)
+	classes, err := audiodir.ListClasses(root)
 	if err != nil {
 		return nil, fmt.Errorf("loader: %w", err)
 	}

@@ -16,7 +16,7 @@ import (
 	textencoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/audiodir"
 )
 
 var (
@@ -31,11 +31,11 @@ var (
 //
 // A line without audio, and audio without a line, are items that fail to load.
 func LibriSpeech(roots ...string) (*Files, error) {
-	f := &Files{list: new(corpus.List), faults: map[int]error{}}
+	f := &Files{list: new(audiodir.List), faults: map[int]error{}}
 	for _, root := range roots {
 		before := f.Len() - len(f.faults)
 		var failed error
-		err := corpus.Walk(root, ".", func(folder string, names ...string) {
+		_, err := audiodir.Walk(root, func(folder string, names ...string) {
 			if failed == nil {
 				failed = f.addChapter(filepath.Join(root, folder), names)
 			}

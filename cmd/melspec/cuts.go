@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 	"github.com/melspec-go/melspec/internal/corpus"
-	"github.com/melspec-go/melspec/internal/whole"
 	"github.com/melspec-go/melspec/lhotse"
 )
 
@@ -178,7 +178,7 @@ func (x *cutsCommand) store(worker int, p *pendingCut, dst *corpus.Result) error
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
-		return whole.Write(path, func(file *os.File) error { return blame(name, extract(w.array.to(file, false))) })
+		return atomicfile.Write(path, func(file *os.File) error { return blame(name, extract(w.array.to(file, false))) })
 	}
 	w.chunks.Reset(dst)
 	if err = extract(func(piece *melspec.Spectrogram, _ int64) error { return w.chunks.Write(piece) }); err == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/melspec-go/melspec/internal/audiodir"
 	"github.com/melspec-go/melspec/internal/corpus"
 	"github.com/melspec-go/melspec/internal/settings"
 )
@@ -36,7 +37,7 @@ func (x *extractCommand) start(c console, args []string) error {
 	if err := x.part.check(); err != nil {
 		return err
 	}
-	if len(args) > 1 || corpus.IsFolder(args[0]) || x.Dir != "-" && corpus.IsFolder(x.Dir) || os.IsPathSeparator(x.Dir[len(x.Dir)-1]) {
+	if len(args) > 1 || audiodir.IsFolder(args[0]) || x.Dir != "-" && audiodir.IsFolder(x.Dir) || os.IsPathSeparator(x.Dir[len(x.Dir)-1]) {
 		return x.mirror(c, args)
 	}
 	if x.Part.Count > 0 || x.add || x.keepExtension {
@@ -57,13 +58,13 @@ func (x *extractCommand) mirror(c console, args []string) error {
 	if slices.Contains(args, "-") {
 		return usagef("standard input must be the only input, with a file as the output")
 	}
-	if strings.HasSuffix(x.Dir, ".npy") && !corpus.IsFolder(x.Dir) {
+	if strings.HasSuffix(x.Dir, ".npy") && !audiodir.IsFolder(x.Dir) {
 		return usagef("several inputs need a folder as the output, not %s", x.Dir)
 	}
 	if err := x.begin(c); err != nil {
 		return err
 	}
-	root, clips, err := corpus.ListAll(args)
+	root, clips, err := audiodir.ListAll(args)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 	"github.com/melspec-go/melspec/internal/corpus"
-	"github.com/melspec-go/melspec/internal/whole"
 )
 
 // An extractor turns clips of any length into features, in bounded memory that
@@ -62,7 +62,7 @@ func (e *extractor) extract(p *melspec.Processor, in clip, scratch string, emit 
 
 // record takes the samples read so far, and then the rest.
 func (e *extractor) record(p *melspec.Processor, in clip, scratch string, emit emitter) error {
-	spool, err := whole.NewScratch(scratch)
+	spool, err := atomicfile.NewScratch(scratch)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 	"github.com/melspec-go/melspec/internal/corpus"
-	"github.com/melspec-go/melspec/internal/whole"
 )
 
 // checkExtension refuses a name that promises another format than the one written.
@@ -56,11 +56,11 @@ func writeWhole(c console, path string, write func(*os.File) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	return whole.Write(path, write)
+	return atomicfile.Write(path, write)
 }
 
 func writeThrough(out io.Writer, write func(*os.File) error) error {
-	scratch, err := whole.NewScratch("")
+	scratch, err := atomicfile.NewScratch("")
 	if err != nil {
 		return err
 	}

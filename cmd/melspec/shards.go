@@ -11,8 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/atomicfile"
+	"github.com/melspec-go/melspec/internal/audiodir"
 	"github.com/melspec-go/melspec/internal/corpus"
-	"github.com/melspec-go/melspec/internal/whole"
 	"github.com/melspec-go/melspec/webdataset"
 )
 
@@ -23,7 +24,7 @@ type shardsCommand struct {
 	seed     uint64
 
 	root    string
-	clips   *corpus.Classes
+	clips   *audiodir.Classes
 	workers []shardWorker
 }
 
@@ -59,7 +60,7 @@ func (s *shardsCommand) start(c console, args []string) (err error) {
 		return err
 	}
 	s.root = args[0]
-	if s.clips, err = corpus.ListClasses(s.root); err != nil {
+	if s.clips, err = audiodir.ListClasses(s.root); err != nil {
 		return err
 	}
 	if loose := s.clips.Loose; loose != nil {
@@ -147,7 +148,7 @@ func (s *shardsCommand) encode(w *shardWorker, i int, dst *corpus.Result) error 
 	word := s.clips.Names[class]
 	sample := webdataset.Sample{Key: webdataset.Key(word, name), Class: class, Word: word}
 
-	var array *whole.Scratch // for features that come in pieces
+	var array *atomicfile.Scratch // for features that come in pieces
 	defer func() { array.Close() }()
 	err = w.extract(in.processor, audio, s.Dir, func(piece *melspec.Spectrogram, total int64) (err error) {
 		if dst.Frames = total; int64(piece.Frames) == total && array == nil {
@@ -155,7 +156,7 @@ func (s *shardsCommand) encode(w *shardWorker, i int, dst *corpus.Result) error 
 			return w.encoder.Encode(dst, &sample)
 		}
 		if array == nil {
-			if array, err = whole.NewScratch(s.Dir); err != nil {
+			if array, err = atomicfile.NewScratch(s.Dir); err != nil {
 				return err
 			}
 			w.array.to(array.File, true)

@@ -17,7 +17,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/melspec-go/melspec/internal/whole"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 )
 
 const recordName = "melspec-job.json"
@@ -143,7 +143,7 @@ func (j *Job) find(patterns ...string) iter.Seq[string] {
 func (j *Job) clear(outputs []string) error {
 	patterns := slices.Clone(outputs)
 	for _, pattern := range outputs {
-		patterns = append(patterns, path.Join(path.Dir(pattern), whole.Partial(path.Base(pattern))))
+		patterns = append(patterns, path.Join(path.Dir(pattern), atomicfile.Partial(path.Base(pattern))))
 	}
 	for name := range j.find(patterns...) {
 		if err := j.remove(name); err != nil {
@@ -187,7 +187,7 @@ func (j *Job) publish(name string, text []byte, rename func(from, to string) err
 	defer os.Remove(draft.Name())
 	// A record that a crash left empty would disown all the output.
 	_, err = draft.Write(text)
-	if err := cmp.Or(err, whole.Sync(draft), draft.Close()); err != nil {
+	if err := cmp.Or(err, atomicfile.Sync(draft), draft.Close()); err != nil {
 		return err
 	}
 	return rename(draft.Name(), j.path(name))

@@ -132,7 +132,7 @@ func FuzzState(f *testing.F) {
 			require.True(t, c.Clips >= 0 && c.Sizes[0] >= 0 && c.Sizes[0] <= 9 && c.journalSize <= int64(len(text)))
 		}
 		if name, _, ok := parseEntry(text); ok {
-			require.True(t, isWithin("out", filepath.Join("out", name)))
+			require.True(t, filepath.IsLocal(name))
 		}
 	})
 }

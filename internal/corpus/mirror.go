@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/melspec-go/melspec/internal/whole"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 )
 
 // A Mirror is a folder with a file for each clip. Each job keeps a ledger of
@@ -97,7 +97,7 @@ func (m *Mirror) Write(j *Job) error {
 	defer func() {
 		for _, r := range slots {
 			if r.prepared {
-				os.Remove(whole.Partial(r.path))
+				os.Remove(atomicfile.Partial(r.path))
 			}
 		}
 	}()
@@ -122,7 +122,7 @@ func (m *Mirror) Write(j *Job) error {
 				}
 			}
 			r.prepared = false
-			return j.count(whole.Commit(r.path))
+			return j.count(atomicfile.Commit(r.path))
 		})
 }
 
@@ -147,7 +147,7 @@ func (m *Mirror) work(j *Job, worker, i int, madeFrom stamp, r *mirrored) (err e
 		err = os.Remove(r.path)
 	}
 	if err == nil {
-		err = whole.Prepare(r.path, func(file *os.File) error { return m.Make(worker, i, file) })
+		err = atomicfile.Prepare(r.path, func(file *os.File) error { return m.Make(worker, i, file) })
 	}
 	r.prepared = err == nil
 	return err

@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/melspec-go/melspec/internal/whole"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 )
 
 // recover returns the checkpoint to go on from.
@@ -17,7 +17,7 @@ func (v *Volume[T]) recover(journal *os.File) (checkpoint, error) {
 	var named []int // the files that have their final names
 	for i, name := range v.Names {
 		path := v.job.path(name)
-		info, err := os.Stat(whole.Partial(path))
+		info, err := os.Stat(atomicfile.Partial(path))
 		if errors.Is(err, fs.ErrNotExist) {
 			if info, err = os.Stat(path); err == nil {
 				named = append(named, i)

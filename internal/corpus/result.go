@@ -3,7 +3,7 @@ package corpus
 import (
 	"io"
 
-	"github.com/melspec-go/melspec/internal/whole"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 )
 
 // resultMemory is how much of a Result stays in memory.
@@ -17,7 +17,7 @@ type Result struct {
 
 	dir   string
 	bytes []byte // those after the spilled ones
-	spill *whole.Scratch
+	spill *atomicfile.Scratch
 
 	stamp stamp
 	lost  bool
@@ -30,7 +30,7 @@ func (r *Result) Write(p []byte) (n int, err error) {
 		return len(p), nil
 	}
 	if r.spill == nil {
-		if r.spill, err = whole.NewScratch(r.dir); err != nil {
+		if r.spill, err = atomicfile.NewScratch(r.dir); err != nil {
 			return 0, err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/melspec-go/melspec/internal/whole"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 )
 
 // Checkpoints come after so many clips or frames. They depend on nothing else,
@@ -89,13 +89,13 @@ func (v *Volume[T]) Write(j *Job) (Lengths, error) {
 // finish names the files, once they and the journal that vouches for them are on disk.
 func (j *Job) finish(journal *os.File, names []string) error {
 	for _, name := range names {
-		if !exists(whole.Partial(j.path(name))) {
+		if !exists(atomicfile.Partial(j.path(name))) {
 			continue
 		}
-		if err := whole.Sync(journal); err != nil {
+		if err := atomicfile.Sync(journal); err != nil {
 			return err
 		}
-		if err := whole.CommitSynced(j.path(name)); err != nil {
+		if err := atomicfile.CommitSynced(j.path(name)); err != nil {
 			return err
 		}
 	}
@@ -165,7 +165,7 @@ func (v *Volume[T]) extend(journal *os.File, at *checkpoint) error {
 // reopen takes a file's name away, if it has it, before changing a byte.
 func (v *Volume[T]) reopen(i int, size int64) (*File, error) {
 	path := v.job.path(v.Names[i])
-	partial := whole.Partial(path)
+	partial := atomicfile.Partial(path)
 	if !exists(partial) && exists(path) {
 		if err := os.Rename(path, partial); err != nil {
 			return nil, err

@@ -1,5 +1,5 @@
-// Package whole writes files that appear under their names only when complete.
-package whole
+// Package atomicfile writes files that appear under their names only when complete.
+package atomicfile
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package corpus
+package audiodir
 
 import (
 	"fmt"
@@ -22,7 +22,7 @@ type Classes struct {
 // A folder without audio is no class.
 func ListClasses(root string) (*Classes, error) {
 	c, direct := new(Classes), false
-	err := Walk(root, ".", func(folder string, names ...string) {
+	passedOver, err := Walk(root, func(folder string, names ...string) {
 		class, _, nested := strings.Cut(folder, "/")
 		if class == "." {
 			c.Loose = names
@@ -34,6 +34,7 @@ func ListClasses(root string) (*Classes, error) {
 		c.ofFolder, direct = append(c.ofFolder, int32(len(c.Names)-1)), direct || !nested
 		c.Add(folder, names...)
 	})
+	c.PassedOver = passedOver
 	switch {
 	case err != nil:
 		return nil, err
