@@ -12,9 +12,10 @@
 package audiofile
 
 import (
+	"context"
 	"errors"
+	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -26,6 +27,10 @@ var (
 	ErrUnknownFormat = errors.New("not audio in a known format")
 	// ErrNeedsFFmpeg reports a format that only ffmpeg reads, when there is none on PATH.
 	ErrNeedsFFmpeg = errors.New("needs ffmpeg on PATH")
+	// ErrDamaged reports more damage than is mended by default. [Options.Salvage] reads what is left.
+	ErrDamaged = errors.New("the audio is damaged")
+	// ErrLimit reports audio whose duration, rate or channels are past the limits in [Options].
+	ErrLimit = errors.New("the audio is past a limit")
 	// ErrRange reports a selected range that the audio does not cover.
 	ErrRange = errors.New("range is outside the audio")
 )
@@ -51,45 +56,24 @@ func Load(path string) (melspec.Audio, error) {
 
 // LoadInto is [Load] into the memory of dst, which it grows if needed. On error dst has no samples.
 func LoadInto(dst *melspec.Audio, path string) error {
-	dst.Samples = dst.Samples[:0]
-	r, err := Open(path)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	return r.ReadAll(dst)
+	_, err := Options{}.LoadInto(context.Background(), dst, path)
+	return err
 }
 
-// Stat describes the file at path. Unlike [Reader.Info] it always gives the length: where
-// no header holds it, Stat goes through the file.
-func Stat(path string) (Info, error) {
-	r, err := Open(path)
-	if err != nil {
-		return Info{}, err
-	}
-	defer r.Close()
-	if err := r.measure(); err != nil {
-		return Info{}, err
-	}
-	return r.Info(), nil
-}
+// Stat is [Options.Stat] with the default options.
+func Stat(path string) (Info, error) { return Options{}.Stat(context.Background(), path) }
 
-// Open opens the file at path and reads its header.
-func Open(path string) (*Reader, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return openFile(f, path, true)
-}
+// Open is [Options.Open] with the default options.
+func Open(path string) (*Reader, error) { return Options{}.Open(context.Background(), path) }
 
-// OpenFS opens a file of fsys and reads its header. If the file has no Seek method, it is read as a stream.
+// OpenFS is [Options.OpenFS] with the default options.
 func OpenFS(fsys fs.FS, name string) (*Reader, error) {
-	f, err := fsys.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	return openFile(f, name, false)
+	return Options{}.OpenFS(context.Background(), fsys, name)
+}
+
+// NewReader is [Options.NewReader] with the default options.
+func NewReader(src io.Reader, name string) (*Reader, error) {
+	return Options{}.NewReader(context.Background(), src, name)
 }
 
 // IsAudioName reports whether a file's name says that it holds audio, for programs that walk directories.

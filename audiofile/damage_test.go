@@ -142,7 +142,7 @@ func TestStatedSizesAreOnlyClaims(t *testing.T) {
 		requireFails(t, patched(wav, sizeAt, uint32(1<<28)), "cut off")
 		requireFails(t, patched(wav, 16, uint32(1<<31)), "WAV header")
 		requireFails(t, patched(flac, flacLengthAt+1, uint8(0x0F)), "cut off")
-		requireFails(t, patched(flac, flacLengthAt, uint8(0xFF)), "cannot be loaded at once")
+		requireFails(t, patched(flac, flacLengthAt, uint8(0xF2)), "cannot be loaded at once")
 	})
 	require.Less(t, allocated, uint64(8<<20))
 }

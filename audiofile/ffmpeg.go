@@ -2,6 +2,8 @@ package audiofile
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +19,10 @@ const maxSpooled = 16 << 30
 
 // ffmpegDecoder has ffmpeg turn a file into float WAV, and reads that from a pipe.
 type ffmpegDecoder struct {
-	format *foreignFormat
-	path   string // of the input, or empty if it has none
+	ctx     context.Context
+	options Options
+	format  *foreignFormat
+	path    string // of the input, or empty if it has none
 
 	left     int64 // how many more values to take from ffmpeg
 	spool    *os.File
@@ -38,8 +42,8 @@ func (d *ffmpegDecoder) open(in *source.Buffer) (Info, error) {
 }
 
 func (d *ffmpegDecoder) start(in *source.Buffer) (Info, error) {
-	program, err := exec.LookPath("ffmpeg")
-	if err != nil {
+	program, err := exec.LookPath(cmp.Or(d.options.FFmpeg, "ffmpeg"))
+	if err != nil || d.options.NoFFmpeg {
 		return Info{}, ErrNeedsFFmpeg
 	}
 	length, err := d.prepare(in)
@@ -47,7 +51,7 @@ func (d *ffmpegDecoder) start(in *source.Buffer) (Info, error) {
 		return Info{}, err
 	}
 
-	command := exec.Command(program, "-nostdin", "-loglevel", "error", "-xerror", "-err_detect", "crccheck+explode",
+	command := exec.CommandContext(d.ctx, program, "-nostdin", "-loglevel", "error", "-xerror", "-err_detect", "crccheck+explode",
 		"-protocol_whitelist", "file", "-f", d.format.demuxer)
 	if d.format == mpegLayer2 {
 		command.Args = append(command.Args, "-codec:a", "mp2float") // the default decoder rounds to 16 bits

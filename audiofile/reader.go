@@ -1,6 +1,8 @@
 package audiofile
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +16,6 @@ import (
 )
 
 const (
-	maxChannels   = 256
-	maxSampleRate = 768_000
 	// maxLoaded bounds ReadAll: 16 GiB of samples, or 1 GiB on a 32-bit system.
 	maxLoaded = 1 << (24 + bits.UintSize/8)
 	// scratchLength holds whole samples of any number of channels and stays in cache.
@@ -26,10 +26,12 @@ const (
 // A Reader reads the audio of one file. It must be closed, and its calls must not overlap.
 // Its memory does not grow with the length of the file.
 type Reader struct {
-	name string
-	path string    // empty unless name is a regular file's path
-	file io.Closer // nil if the caller owns the input
-	info Info
+	ctx     context.Context
+	options Options
+	name    string
+	path    string    // empty unless name is a regular file's path
+	file    io.Closer // nil if the caller owns the input
+	info    Info
 	*workspace
 
 	channel  int   // the selected one, or -1 for all
@@ -37,6 +39,7 @@ type Reader struct {
 	end      int64 // where the selected range stops
 	exact    bool  // whether audio that stops before end is an error
 	err      error // ends all reading
+	repairs  []Repair
 }
 
 // workspace is the memory that passes from a closed Reader to the next one.
@@ -50,16 +53,13 @@ type workspace struct {
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
-// NewReader reads the header from src, at its current position. The name is for error messages.
-// If src can seek, so can the Reader; otherwise src is read once, in order. Close does not close src.
-func NewReader(src io.Reader, name string) (*Reader, error) {
-	r := &Reader{name: name, workspace: workspaces.Get().(*workspace)}
-	r.in.Reset(src)
-	return r.start()
+func (o Options) newReader(ctx context.Context, name string) *Reader {
+	return &Reader{ctx: ctx, options: o, name: name, channel: -1, end: toEnd, workspace: workspaces.Get().(*workspace)}
 }
 
-func openFile(f fs.File, name string, isPath bool) (*Reader, error) {
-	r := &Reader{name: name, file: f, workspace: workspaces.Get().(*workspace)}
+func (o Options) openFile(ctx context.Context, f fs.File, name string, isPath bool) (*Reader, error) {
+	r := o.newReader(ctx, name)
+	r.file = f
 	size := int64(-1)
 	if stat, err := f.Stat(); err == nil && stat.Mode().IsRegular() {
 		size = stat.Size()
@@ -72,7 +72,8 @@ func openFile(f fs.File, name string, isPath bool) (*Reader, error) {
 }
 
 func (r *Reader) start() (*Reader, error) {
-	r.channel, r.end = -1, toEnd
+	r.in.SetContext(r.ctx)
+	r.ffmpeg.ctx, r.ffmpeg.options = r.ctx, r.options
 	if err := r.readHeader(); err != nil {
 		err = r.fail(err)
 		r.Close()
@@ -82,16 +83,16 @@ func (r *Reader) start() (*Reader, error) {
 }
 
 func (r *Reader) readHeader() (err error) {
-	r.decoder, r.info, err = r.open(&r.in, r.path)
-	switch {
-	case err != nil:
+	if err := r.options.Validate(); err != nil {
 		return err
-	case r.info.Channels < 1 || r.info.Channels > maxChannels:
-		return fmt.Errorf("%s header gives %d channels; 1 to %d are allowed", r.info.Format, r.info.Channels, maxChannels)
-	case r.info.SampleRate < 1 || r.info.SampleRate > maxSampleRate:
-		return fmt.Errorf("%s header gives a sample rate of %d Hz; 1 to %d is allowed", r.info.Format, r.info.SampleRate, maxSampleRate)
 	}
-	return nil
+	if r.decoder, r.info, err = r.open(&r.in, r.path); err != nil {
+		return err
+	}
+	if err := r.options.checkHeader(r.info); err != nil {
+		return err
+	}
+	return r.checkLength(r.info.Length)
 }
 
 // Info returns what the header says about the whole file.
@@ -125,10 +126,16 @@ func (r *Reader) Read(dst []float32) (int, error) {
 
 // decode returns the number of samples in each channel.
 func (r *Reader) decode(dst []float32) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, r.fail(err)
+	}
 	n, err := r.decoder.Read(dst)
 	switch {
 	case err == nil:
 		r.position += int64(n / r.info.Channels)
+		if err := r.checkLength(r.position); err != nil {
+			return 0, r.fail(err)
+		}
 		return n / r.info.Channels, nil
 	case !errors.Is(err, io.EOF) || r.in.Err() != nil:
 		return 0, r.fail(err)
@@ -217,7 +224,7 @@ func (r *Reader) Close() error {
 
 // fail ends reading. A failure of the input is the cause of whatever a decoder then saw.
 func (r *Reader) fail(err error) error {
-	if cause := r.in.Err(); cause != nil {
+	if cause := cmp.Or(r.ctx.Err(), r.in.Err()); cause != nil {
 		err = cause
 	}
 	r.err = r.wrap(err)

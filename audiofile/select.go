@@ -76,6 +76,15 @@ func (r *Reader) SelectSeconds(offset, duration float64) error {
 	return nil
 }
 
+// Stat is [Reader.Info] with the length always known, and with any error met in finding it.
+// That may use up a stream.
+func (r *Reader) Stat() (Info, error) {
+	if err := r.measure(); err != nil {
+		return Info{}, err
+	}
+	return r.info, nil
+}
+
 // measure finds the length, if no header gave it, by going to the end.
 func (r *Reader) measure() error {
 	if r.info.Length >= 0 {

@@ -4,6 +4,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -17,6 +18,7 @@ var ErrNotSeekable = errors.New("the input cannot seek back")
 
 // A Buffer is a window on an input. Its memory is kept from one Reset to the next.
 type Buffer struct {
+	ctx    context.Context // nil if reading cannot be cancelled
 	r      io.Reader
 	seeker io.Seeker // nil for a stream
 	origin int64     // where in r offset 0 lies
@@ -59,6 +61,13 @@ func (b *Buffer) ResetSized(r io.Reader, size int64) {
 	}
 }
 
+// SetContext makes reading fail once ctx ends, until the next Reset.
+func (b *Buffer) SetContext(ctx context.Context) {
+	if ctx.Done() != nil {
+		b.ctx = ctx
+	}
+}
+
 // Size returns the size of a seekable input, and -1 for a stream.
 func (b *Buffer) Size() int64 { return b.size }
 
@@ -94,13 +103,42 @@ func (b *Buffer) fill(n int) {
 			b.next = 0
 		}
 		var got int
-		got, b.err = b.r.Read(b.window[len(b.window):min(cap(b.window), len(b.window)+readSize)])
+		got, b.err = b.read(b.window[len(b.window):min(cap(b.window), len(b.window)+readSize)])
 		b.window = b.window[:len(b.window)+got]
 		if got == 0 && b.err == nil {
 			if emptyReads++; emptyReads == 100 { // as in bufio
 				b.err = io.ErrNoProgress
 			}
 		}
+	}
+}
+
+// read reads from the input into the free part of the window, and gives up when the context ends.
+func (b *Buffer) read(free []byte) (int, error) {
+	switch {
+	case b.ctx == nil:
+		return b.r.Read(free)
+	case b.ctx.Err() != nil:
+		return 0, b.ctx.Err()
+	case b.seeker != nil:
+		return b.r.Read(free)
+	}
+	// A stream may stall for ever, and io.Reader has no way to interrupt it.
+	type result struct {
+		n   int
+		err error
+	}
+	done := make(chan result, 1)
+	go func(r io.Reader) {
+		n, err := r.Read(free)
+		done <- result{n, err}
+	}(b.r)
+	select {
+	case got := <-done:
+		return got.n, got.err
+	case <-b.ctx.Done():
+		b.window = slices.Clone(b.window) // the stalled call may yet write to the old one
+		return 0, b.ctx.Err()
 	}
 }
 
