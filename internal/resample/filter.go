@@ -14,6 +14,8 @@ const (
 	Hann Filter = iota
 	// Kaiser was fitted to the output of soxr 1.1 at its HQ setting.
 	Kaiser
+	// FFmpeg is the default of libswresample.
+	FFmpeg
 )
 
 // An impulse is a filter's response. Its times are in input samples.
@@ -25,13 +27,30 @@ type impulse struct {
 
 func (f Filter) impulse(from, to int) impulse {
 	lower := float64(min(from, to)) / float64(from)
-	if f == Hann {
+	switch f {
+	case Hann:
 		const rollOff, zeroCrossings = 0.99, 6
 		return impulse{rollOff * lower, zeroCrossings / (rollOff * lower), func(x float64) float64 { return 0.5 + 0.5*math.Cos(math.Pi*x) }}
+	case FFmpeg:
+		return ffmpegImpulse(from, to)
 	}
 	const cutoff = 0.956872
 	fit := fitKaiser(from, to)
 	return impulse{cutoff * lower, fit.periods / lower, plan.Kaiser(fit.beta)}
+}
+
+func ffmpegImpulse(from, to int) impulse {
+	const rollOff, zeroCrossings, beta = 0.97, 32, 9
+	cutoff := min(float64(to)*rollOff/float64(from), 1)
+	taper := plan.Kaiser(beta)
+	h := impulse{cutoff, math.Ceil(math.Ceil(zeroCrossings/cutoff) / 2), taper}
+	// ffmpeg scales the filter so that an output that lies on an input has a gain of 1.
+	sum := 0.0
+	for t := 1 - h.halfWidth; t <= h.halfWidth; t++ {
+		sum += h.at(t)
+	}
+	h.taper = func(x float64) float64 { return taper(x) / sum }
+	return h
 }
 
 // A kaiserFit is the least-squares fit to soxr's measured response, with the
@@ -75,8 +94,9 @@ func stages(from, to int) (octaves int, rest float64, sharpFirst bool) {
 	return octaves, rest, from < to || octaves > 0 || rest <= 1.5
 }
 
+// at returns the weight of an input that lies t after the output.
 func (h impulse) at(t float64) float64 {
-	if math.Abs(t) >= h.halfWidth {
+	if t <= -h.halfWidth || t > h.halfWidth {
 		return 0
 	}
 	return h.cutoff * plan.Sinc(h.cutoff*t) * h.taper(t/h.halfWidth)

@@ -6,6 +6,7 @@
 package resample
 
 import (
+	"cmp"
 	"math"
 	"sync"
 
@@ -38,6 +39,7 @@ type Scratch struct {
 	in, out []float32
 	dots    []kernel.Dot
 	shares  []float32
+	mirror  mirror
 }
 
 type key struct {
@@ -71,9 +73,51 @@ func build(k key) *Resampler {
 // Length returns how many samples n inputs give.
 func Length(n int64, from, to int) int64 { return (n*int64(to) + int64(from) - 1) / int64(from) }
 
-// Settled returns how many outputs are known once n inputs have arrived.
-func (r *Resampler) Settled(n int64) int64 {
-	return Length(max(n-int64(r.reach), 0), int(r.from), int(r.to))
+// Settled returns how many outputs are known once n inputs have arrived. For a
+// job of 0 that is as many as can be, to within rounding. For any other, they
+// have their final bits, and come in the amounts that Fill is fastest on.
+func (r *Resampler) Settled(n int64, job ...int64) int64 {
+	n -= int64(r.reach)
+	if len(job) > 0 {
+		if l := r.layoutFor(job[0]); l != nil {
+			lanes := int64(r.set.Lanes())
+			return max(n, 0) / (lanes * int64(l.inputs)) * lanes * int64(l.outputs)
+		}
+	}
+	return r.before(n)
+}
+
+// Keep returns the first input that a job still needs for outputs from first on.
+func (r *Resampler) Keep(first, job int64) int64 {
+	if first < r.start().outputs() {
+		return 0
+	}
+	if l := r.layoutFor(job); l != nil {
+		first -= first % int64(l.outputs)
+	}
+	return max(r.Position(first)-int64(r.reach), 0)
+}
+
+// LongJob returns a size from which on all jobs give the same bits.
+func (r *Resampler) LongJob() int64 {
+	if r.layouts == nil {
+		return 1
+	}
+	return int64(r.layouts[0].outputs*r.set.Lanes()) + 1
+}
+
+// layoutFor returns the blocks that suit a job, or nil for dot products.
+func (r *Resampler) layoutFor(job int64) *layout {
+	// A run of blocks costs the same however few lanes are used, and about as
+	// much as dot products for an eighth of its outputs.
+	switch {
+	case r.layouts == nil || job < max(r.LongJob()/8, 1):
+		return nil
+	case job < r.LongJob():
+		return &r.layouts[0]
+	default:
+		return &r.layouts[len(r.layouts)-1]
+	}
 }
 
 // Reach returns how many inputs on each side an output depends on.
@@ -84,28 +128,29 @@ func (r *Resampler) Position(i int64) int64 { return i * r.from / r.to }
 
 // Fill computes outputs from first on. The method depends only on job, the
 // number of outputs that the caller wants in all, so that a job gives the same
-// bits however it is divided.
+// bits however it is divided. A job of 0 is just dst.
 func (r *Resampler) Fill(s *Scratch, dst []float32, first int64, src Source, job int64) {
-	// A run of blocks costs the same however few lanes are used, and about as
-	// much as dot products for an eighth of its outputs.
-	switch lanes := r.set.Lanes(); {
-	case r.layouts == nil || job < int64(r.layouts[0].outputs*lanes/8):
-		r.fillDots(s, dst, first, src)
-	case job <= int64(r.layouts[0].outputs*lanes):
-		r.fillBlocks(r.layouts[0], s, dst, first, src)
-	default:
-		r.fillBlocks(r.layouts[len(r.layouts)-1], s, dst, first, src)
+	if r.filter == FFmpeg {
+		s.mirror.Source, s.mirror.reach = src, int64(r.reach)
+		src = &s.mirror
 	}
-	r.start().subtract(r.set, s, dst, first, src)
+	if l := r.layoutFor(cmp.Or(job, int64(len(dst)))); l != nil {
+		r.fillBlocks(*l, s, dst, first, src)
+	} else {
+		r.fillDots(s, dst, first, src)
+	}
+	s.mirror.Source = nil
+	if r.filter == Kaiser {
+		r.start().subtract(r.set, s, dst, first, src)
+		if n, known := end(src); known {
+			r.zeroLast(dst, first, n)
+		}
+	}
 }
 
-// Finish corrects dst, which holds outputs from first on, for a signal that
-// ends after n inputs. soxr rounds its length to the nearest, and librosa pads
-// that to the ceiling with a zero.
+// Finish is for a Source that has no End.
 func (r *Resampler) Finish(dst []float32, first, n int64) {
-	// Exact halves go whichever way its floating point takes them.
-	rounded := int64(float64(n)/(float64(r.from)/float64(r.to)) + 0.5)
-	if r.filter == Kaiser && rounded < first+int64(len(dst)) {
-		clear(dst[max(rounded-first, 0):])
+	if r.filter == Kaiser {
+		r.zeroLast(dst, first, n)
 	}
 }

@@ -109,6 +109,14 @@ func (s stage) apply(samples []float32, start, step float64) []float32 {
 	return results
 }
 
+// outputs returns how many outputs are corrected.
+func (l startLoss) outputs() (n int64) {
+	for _, d := range l {
+		n = max(n, int64(len(d.shares)))
+	}
+	return n
+}
+
 // subtract corrects dst, which holds outputs from first on.
 func (l startLoss) subtract(set kernel.Set, s *Scratch, dst []float32, first int64, src Source) {
 	for _, d := range l {

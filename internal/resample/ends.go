@@ -1,0 +1,71 @@
+package resample
+
+import "github.com/melspec-go/melspec/internal/kernel"
+
+// Each filter ends a clip as the program that it follows does.
+
+// Length returns how many outputs a whole signal of n inputs gives.
+func (r *Resampler) Length(n int64) int64 {
+	taps := 2 * int64(r.reach)
+	// From a clip this short, ffmpeg itself gives nothing.
+	if r.filter != FFmpeg || n+(n+1)/2 <= taps {
+		return r.before(n)
+	}
+	// ffmpeg extends the clip by half of the inputs that it still holds, and then
+	// gives every output whose taps fit.
+	held := n
+	if n > taps {
+		held = n - r.Position(r.before(n-taps/2)) + taps/2 - 1
+	}
+	return max(r.before(n+(min(held, taps)+1)/2-taps/2), 1)
+}
+
+// before returns how many outputs lie before input i.
+func (r *Resampler) before(i int64) int64 { return (max(i, 0)*r.to + r.from - 1) / r.from }
+
+// zeroLast corrects dst, which holds outputs from first on, for a signal that
+// ends after n inputs. soxr rounds its length to the nearest, and librosa pads
+// that to the ceiling with a zero.
+func (r *Resampler) zeroLast(dst []float32, first, n int64) {
+	// Exact halves go whichever way soxr's floating point takes them.
+	rounded := int64(float64(n)/(float64(r.from)/float64(r.to)) + 0.5)
+	if rounded < first+int64(len(dst)) {
+		clear(dst[max(rounded-first, 0):])
+	}
+}
+
+// A mirror extends a signal a b c as ffmpeg does: c b | a b c | c b a.
+type mirror struct {
+	Source
+	reach  int64
+	copied []float32
+}
+
+// View reflects only what lies within lo to hi-1. That is enough for an output
+// whose taps lie there, because its own position is inside the signal.
+func (m *mirror) View(buffer *[]float32, lo, hi int64) []float32 {
+	in := m.Source.View(buffer, lo, hi)
+	n, known := end(m.Source)
+	if !known {
+		n = hi
+	}
+	if 0 <= lo && hi <= n {
+		return in
+	}
+	out := kernel.Grow(&m.copied, len(in))
+	copy(out, in)
+	for i := range min(hi-n, n-max(lo, 0), m.reach) {
+		out[n+i-lo] = out[n-1-i-lo]
+	}
+	for i := range min(-lo, hi-1) {
+		out[-1-i-lo] = out[1+i-lo]
+	}
+	return out
+}
+
+func end(src Source) (int64, bool) {
+	if s, ok := src.(interface{ End() (int64, bool) }); ok {
+		return s.End()
+	}
+	return 0, false
+}
