@@ -147,7 +147,9 @@ func (d *ffmpegDecoder) wait() error {
 	return nil
 }
 
-func (d *ffmpegDecoder) jump(from, _ int64) (int64, error) { return from, nil }
+func (d *ffmpegDecoder) lengthIsSure() bool { return false }
+
+func (d *ffmpegDecoder) seek(from, _ int64) (int64, error) { return from, nil }
 
 // close stops ffmpeg and removes the spool. Nothing read depends on how that goes.
 func (d *ffmpegDecoder) close() {

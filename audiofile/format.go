@@ -14,14 +14,17 @@ import (
 
 // A decoder reads one format.
 type decoder interface {
-	// open reads the header, at the current offset of in. It may be called again, for this or another input.
+	// open reads the header, at the current offset of in. The length is what the file claims, or -1.
 	// It returns a *foreignFormat for a variant that ffmpeg should read.
 	open(in *source.Buffer) (Info, error)
 	// Read is given room for whole samples of every channel. It fills at least one, or returns 0 and an error.
+	// Damage is no error here: a decoder reports it to its input as a gap, and goes on.
 	Read(dst []float32) (int, error)
-	// jump gets as near to sample to as it can without decoding, from sample from, and says where
-	// that is. The result is past to only if it is from.
-	jump(from, to int64) (int64, error)
+	// seek moves from sample from to sample to, or to some place before it from which decoding
+	// can go on, and returns where that is. A stream is never asked to go back.
+	seek(from, to int64) (int64, error)
+	// lengthIsSure reports whether a look at a few places of a seekable file bears out the claimed length.
+	lengthIsSure() bool
 }
 
 // decoders holds one decoder of each format, so that their memory is reused.
@@ -69,7 +72,7 @@ func (d *decoders) recognise(in *source.Buffer) (decoder, error) {
 		return nil, fmt.Errorf("%w: the file is empty", ErrUnknownFormat)
 	case hasAt(head, 8, "WAVE") && (hasAt(head, 0, "RIFF") || hasAt(head, 0, "RIFX") || hasAt(head, 0, "RF64") || hasAt(head, 0, "BW64")):
 		return &d.wav, nil
-	case hasAt(head, 0, flac.Signature):
+	case hasAt(head, 0, flac.Signature), (hasAt(head, 0, "\xFF\xF8") || hasAt(head, 0, "\xFF\xF9")) && hasFLACFrames(in): // AAC can start so too
 		return &d.flac, nil
 	case hasAt(head, 0, oggSignature):
 		return &d.opus, nil
@@ -83,7 +86,16 @@ func (d *decoders) recognise(in *source.Buffer) (decoder, error) {
 	if mp3.Sniff(bytes.TrimPrefix(head[:min(len(head), mp3SearchLength)], []byte("\xFF\xFE"))) || in.Offset() > 0 {
 		return &d.mp3, nil
 	}
+	if hasFLACFrames(in) {
+		return &d.flac, nil
+	}
+	head = in.Peek(signatureLength)
 	return nil, fmt.Errorf("%w: it starts with %q", ErrUnknownFormat, head[:min(len(head), signatureLength)])
+}
+
+func hasFLACFrames(in *source.Buffer) bool {
+	at, _ := flac.FindBare(in.Peek(flac.SniffSize))
+	return at >= 0
 }
 
 func hasAt(b []byte, offset int, sign string) bool {
@@ -102,7 +114,9 @@ func (d *flacDecoder) open(in *source.Buffer) (Info, error) {
 	return Info{Format: "FLAC", SampleRate: info.SampleRate, Channels: info.Channels, Length: info.Length}, err
 }
 
-func (d *flacDecoder) jump(from, to int64) (int64, error) {
+func (d *flacDecoder) lengthIsSure() bool { return d.LengthIsSure() }
+
+func (d *flacDecoder) seek(from, to int64) (int64, error) {
 	const near = 1 << 14 // decoding this many samples takes about as long as a search
 	if !d.seekable || to >= from && to-from < near {
 		return from, nil
@@ -138,7 +152,9 @@ func (d *mp3Decoder) Read(dst []float32) (int, error) {
 	return 0, err
 }
 
-func (d *mp3Decoder) jump(from, to int64) (int64, error) {
+func (d *mp3Decoder) lengthIsSure() bool { return true }
+
+func (d *mp3Decoder) seek(from, to int64) (int64, error) {
 	n, err := d.decoder.Skip(max(to-from, 0))
 	if errors.Is(err, io.EOF) {
 		err = nil

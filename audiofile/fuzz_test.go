@@ -30,8 +30,10 @@ func exercise(t *testing.T, data []byte, start int64) {
 				require.Zero(t, n%r.Info().Channels)
 				total += int64(n / r.Info().Channels)
 			}
-			if errors.Is(err, io.EOF) && r.Info().Length >= 0 {
-				require.Equal(t, r.Info().Length, start+total)
+			if errors.Is(err, io.EOF) && r.in.Size() >= 0 {
+				if info, err := r.Stat(); err == nil && len(r.Repairs()) == 0 {
+					require.Equal(t, info.Length, start+total)
+				}
 			}
 			require.NoError(t, r.Close())
 		}

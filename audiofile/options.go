@@ -83,7 +83,7 @@ func (o Options) OpenFS(ctx context.Context, fsys fs.FS, name string) (*Reader, 
 func (o Options) NewReader(ctx context.Context, src io.Reader, name string) (*Reader, error) {
 	r := o.newReader(ctx, name)
 	r.in.Reset(src)
-	return r.start()
+	return r.begin()
 }
 
 // LoadInto reads the whole file at path into the memory of dst, which it grows if needed,
@@ -128,15 +128,17 @@ func (o Options) checkHeader(info Info) error {
 	return nil
 }
 
-// checkLength refuses more samples than MaxDuration allows.
-func (r *Reader) checkLength(length int64) error {
-	limit := r.options.MaxDuration
-	if limit == 0 && r.in.Size() < 0 {
-		return nil
+// maxLength returns the most samples that MaxDuration allows.
+func (r *Reader) maxLength() int64 {
+	if r.options.MaxDuration == 0 && r.in.Size() < 0 {
+		return toEnd - 1
 	}
-	limit = cmp.Or(limit, defaultMaxDuration)
-	if float64(length) > math.Round(limit.Seconds()*float64(r.info.SampleRate)) {
-		return fmt.Errorf("%w: the audio lasts longer than %v", ErrLimit, limit)
+	return int64(math.Round(cmp.Or(r.options.MaxDuration, defaultMaxDuration).Seconds() * float64(r.info.SampleRate)))
+}
+
+func (r *Reader) checkLength(length int64) error {
+	if length > r.maxLength() {
+		return fmt.Errorf("%w: it lasts longer than %v", ErrLimit, cmp.Or(r.options.MaxDuration, defaultMaxDuration))
 	}
 	return nil
 }

@@ -175,5 +175,7 @@ func (d *opusDecoder) Read(dst []float32) (int, error) {
 	return n, nil
 }
 
-// jump stays put: Opus only nears the right samples after a seek, and a range must equal them.
-func (d *opusDecoder) jump(from, _ int64) (int64, error) { return from, nil }
+func (d *opusDecoder) lengthIsSure() bool { return true }
+
+// seek stays put: Opus only nears the right samples after a seek, and a range must equal them.
+func (d *opusDecoder) seek(from, _ int64) (int64, error) { return from, nil }

@@ -34,12 +34,12 @@ type Reader struct {
 	info    Info
 	*workspace
 
-	channel  int   // the selected one, or -1 for all
-	position int64 // the sample that the decoder gives next
-	end      int64 // where the selected range stops
-	exact    bool  // whether audio that stops before end is an error
-	err      error // ends all reading
-	repairs  []Repair
+	measured bool // whether info.Length is more than a claim
+	channel  int  // the selected one, or -1 for all
+	selection
+	// displaced is set while the decoder is not at position, having gone to find the length.
+	displaced bool
+	err       error // ends all reading
 }
 
 // workspace is the memory that passes from a closed Reader to the next one.
@@ -47,6 +47,7 @@ type workspace struct {
 	in      source.Buffer
 	decoder decoder
 	decoders
+	gaps    []foundGap
 	scratch [scratchLength]float32
 	spare   [maxChannels]float32
 }
@@ -54,7 +55,7 @@ type workspace struct {
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 func (o Options) newReader(ctx context.Context, name string) *Reader {
-	return &Reader{ctx: ctx, options: o, name: name, channel: -1, end: toEnd, workspace: workspaces.Get().(*workspace)}
+	return &Reader{ctx: ctx, options: o, name: name, channel: -1, selection: selectFrom(0), workspace: workspaces.Get().(*workspace)}
 }
 
 func (o Options) openFile(ctx context.Context, f fs.File, name string, isPath bool) (*Reader, error) {
@@ -68,10 +69,10 @@ func (o Options) openFile(ctx context.Context, f fs.File, name string, isPath bo
 		}
 	}
 	r.in.ResetSized(f, size)
-	return r.start()
+	return r.begin()
 }
 
-func (r *Reader) start() (*Reader, error) {
+func (r *Reader) begin() (*Reader, error) {
 	r.in.SetContext(r.ctx)
 	r.ffmpeg.ctx, r.ffmpeg.options = r.ctx, r.options
 	if err := r.readHeader(); err != nil {
@@ -92,11 +93,14 @@ func (r *Reader) readHeader() (err error) {
 	if err := r.options.checkHeader(r.info); err != nil {
 		return err
 	}
+	// A claim may be stale or a lie, so neither refuses a file nor lets it past a limit that the caller set.
+	if r.options.MaxDuration > 0 || r.checkLength(r.info.Length) != nil {
+		if err := r.measureIfCheap(); errors.Is(err, ErrLimit) {
+			return err
+		}
+	}
 	return r.checkLength(r.info.Length)
 }
-
-// Info returns what the header says about the whole file.
-func (r *Reader) Info() Info { return r.info }
 
 // Read fills dst with the next interleaved samples of the selection and returns how many values it wrote,
 // always a multiple of the number of selected channels. It may write fewer than fit, as a stream delivers them.
@@ -107,6 +111,9 @@ func (r *Reader) Read(dst []float32) (int, error) {
 	}
 	if r.position == r.end {
 		return 0, io.EOF
+	}
+	if err := r.returnToPosition(); err != nil {
+		return 0, err
 	}
 	channels := r.info.Channels
 	length := int(min(int64(len(dst)/r.selectedChannels()), r.end-r.position))
@@ -124,23 +131,24 @@ func (r *Reader) Read(dst []float32) (int, error) {
 	return length, err
 }
 
-// decode returns the number of samples in each channel.
+// decode fills the start of dst with all channels, and returns the number of samples in each.
 func (r *Reader) decode(dst []float32) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, r.fail(err)
 	}
 	n, err := r.decoder.Read(dst)
-	switch {
-	case err == nil:
-		r.position += int64(n / r.info.Channels)
-		if err := r.checkLength(r.position); err != nil {
-			return 0, r.fail(err)
-		}
-		return n / r.info.Channels, nil
-	case !errors.Is(err, io.EOF) || r.in.Err() != nil:
+	ended := errors.Is(err, io.EOF) && r.in.Err() == nil
+	if err != nil && !ended {
 		return 0, r.fail(err)
-	case r.info.Length >= 0 && r.position != r.info.Length:
-		return 0, r.fail(fmt.Errorf("%s ends after %d samples, and its header gives %d", r.info.Format, r.position, r.info.Length))
+	}
+	length := n / r.info.Channels
+	r.position += int64(length)
+	if err := cmp.Or(r.checkLength(r.position), r.judgeGaps(ended)); err != nil {
+		return 0, r.fail(err)
+	}
+	switch {
+	case !ended:
+		return length, nil
 	case r.exact:
 		return 0, r.fail(rangeError(r.end, r.position))
 	}
@@ -175,6 +183,9 @@ func (r *Reader) ReadAll(dst *melspec.Audio) error {
 			samples = samples[:len(samples)+n]
 			continue
 		}
+		if r.end == toEnd && (r.info.Length < r.position || r.info.Length > maxLoaded/int64(dst.Channels)) {
+			_ = r.measureIfCheap() // to make room once; reading will meet any error again
+		}
 		capacity, err := r.nextCapacity(len(samples) + n)
 		if err != nil {
 			return r.fail(err)
@@ -190,15 +201,15 @@ func (r *Reader) ReadAll(dst *melspec.Audio) error {
 func (r *Reader) nextCapacity(have int) (int, error) {
 	const valuesPerByte = 16 // 48 kHz at 24 kbit/s
 	channels := int64(r.selectedChannels())
-	end := r.end
-	if r.info.Length >= 0 {
+	end, stated := r.end, r.info.Length >= r.position
+	if stated {
 		end = min(end, r.info.Length)
 	}
-	if have > maxLoaded || r.info.Length >= 0 && end-r.position > (maxLoaded-int64(have))/channels {
+	if have > maxLoaded || r.measured && end-r.position > (maxLoaded-int64(have))/channels {
 		return 0, fmt.Errorf("more than %d samples cannot be loaded at once; read a range or piece by piece", maxLoaded)
 	}
 	capacity := max(2*int64(have), 1<<16)
-	if r.info.Length >= 0 {
+	if stated {
 		capacity = max(2*capacity, min(r.in.Size(), maxLoaded)*valuesPerByte)
 	}
 	if left := end - r.position; left >= 0 && left < capacity {
@@ -213,6 +224,7 @@ func (r *Reader) Close() error {
 		return nil
 	}
 	r.ffmpeg.close()
+	r.gaps = nil
 	r.in.ResetSized(nil, -1)
 	workspaces.Put(r.workspace)
 	r.workspace, r.err = nil, fs.ErrClosed

@@ -1,6 +1,18 @@
 package audiofile
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/melspec-go/melspec/internal/source"
+)
+
+const (
+	// mendedPerSecond is the rule for damage: less than a tenth of a second in all is mended by default.
+	mendedPerSecond = 10
+	// maxRepairs bounds the list. The last one takes in any more.
+	maxRepairs = 10_000
+)
 
 // A Repair is a place where audio was missing or could not be decoded.
 // Inside the audio, silence stands in for it; at the end, the audio just stops.
@@ -23,3 +35,64 @@ func (r Repair) String() string {
 // Repairs lists, in order, what has been mended in the part of the selection that has been read.
 // It is empty for a whole file. Selecting a range starts a new list, and Close keeps it.
 func (r *Reader) Repairs() []Repair { return r.repairs }
+
+// A foundGap is a gap that reading has not yet left behind. Decoders work ahead, and before a range,
+// so they find gaps that are no concern of the selection's.
+type foundGap struct {
+	source.Gap
+	counted bool // in this selection
+}
+
+func (g foundGap) end() int64 {
+	if g.Filled {
+		return g.Start + g.Length
+	}
+	return g.Start
+}
+
+// judgeGaps applies the rule for damage to the gaps that reading has reached. ended says that the audio is over.
+func (r *Reader) judgeGaps(ended bool) error {
+	for _, g := range r.in.TakeGaps() {
+		if !slices.ContainsFunc(r.gaps, func(known foundGap) bool { return known.Start == g.Start && known.Filled == g.Filled }) {
+			r.gaps = append(r.gaps, foundGap{Gap: g})
+		}
+	}
+	for i := range r.gaps {
+		g := &r.gaps[i]
+		inSelection := g.Start < r.position && r.start < r.position && (g.Start >= r.start || g.end() > r.start)
+		if !g.counted && (inSelection || ended && g.Start == r.position) {
+			g.counted = true
+			if err := r.mend(g.Gap); err != nil {
+				return err
+			}
+		}
+	}
+	r.gaps = slices.DeleteFunc(r.gaps, func(g foundGap) bool { return g.end() < r.position })
+	return nil
+}
+
+// mend lists a gap, or refuses it.
+func (r *Reader) mend(g source.Gap) error {
+	if g.Evidence != source.StaleCount && !r.options.Salvage {
+		r.lost += g.Length
+		switch {
+		case g.Evidence == source.FailedChecksum || g.Length == source.UnknownLength:
+			return fmt.Errorf("%w: %w", ErrDamaged, g.Cause)
+		case r.lost > int64(r.info.SampleRate-1)/mendedPerSecond:
+			return fmt.Errorf("%w, with %.3g s or more lost: %w", ErrDamaged, float64(r.lost)/float64(r.info.SampleRate), g.Cause)
+		}
+	}
+	if len(r.repairs) > 0 {
+		last := &r.repairs[len(r.repairs)-1]
+		if g.Filled && last.Length > 0 && last.Start+last.Length == g.Start {
+			last.Length += g.Length
+			return nil
+		}
+		if len(r.repairs) == maxRepairs {
+			last.Length = source.UnknownLength
+			return nil
+		}
+	}
+	r.repairs = append(r.repairs, Repair{Start: g.Start, Length: g.Length, Cause: g.Cause.Error()})
+	return nil
+}

@@ -8,6 +8,18 @@ import (
 	"github.com/melspec-go/melspec/internal/source"
 )
 
+// A selection is the range being read, and what has been met in it.
+type selection struct {
+	start, end int64
+	exact      bool  // whether audio that stops before end is an error
+	position   int64 // the next sample
+
+	repairs []Repair
+	lost    int64 // samples, in all
+}
+
+func selectFrom(start int64) selection { return selection{start: start, end: toEnd} }
+
 // SelectChannel makes further reads give only one channel, counted from 0.
 func (r *Reader) SelectChannel(channel int) error {
 	if channel < 0 || channel >= r.info.Channels {
@@ -25,17 +37,24 @@ func (r *Reader) selectedChannels() int {
 }
 
 // SelectRange makes further reads give exactly length samples of each channel, from sample start of
-// the file, or all from there on if length is negative. They equal that part of the whole file, bit for bit.
+// the file, or all from there on if length is negative.
+// They equal that part of the whole file bit for bit, except in Opus and in the lossy formats that
+// ffmpeg seeks in, where they only come close. The same range of a file always gives the same bits.
 //
-// It seeks in WAV and FLAC; other formats and streams are decoded up to start. It may be called again,
-// but a stream cannot go back. If the audio ends too soon the error is [ErrRange], from this call when
+// It may be called again, but a stream, which is decoded up to start, cannot go back.
+// If the audio ends too soon the error is [ErrRange], from this call when
 // the length is known and otherwise from the read that finds the end.
 func (r *Reader) SelectRange(start, length int64) error {
 	if start < 0 || length >= toEnd-start {
 		return r.wrap(fmt.Errorf("%w: %d samples from sample %d", ErrRange, length, start))
 	}
 	if end := start + max(length, 0); r.info.Length >= 0 && end > r.info.Length {
-		return r.wrap(rangeError(end, r.info.Length))
+		if err := r.measureIfCheap(); err != nil {
+			return err
+		}
+		if r.measured && end > r.info.Length {
+			return r.wrap(rangeError(end, r.info.Length))
+		}
 	}
 	if err := r.moveTo(start); err != nil {
 		return err
@@ -59,11 +78,15 @@ func (r *Reader) SelectSeconds(offset, duration float64) error {
 	samples := func(seconds float64) int64 { return int64(min(seconds*float64(r.info.SampleRate), 1<<60)) }
 	start := samples(math.Abs(offset))
 	if offset < 0 {
-		if r.err == nil && r.info.Length < 0 && r.in.Size() < 0 {
+		switch {
+		case r.err != nil:
+			return r.err
+		case r.in.Size() >= 0:
+			if err := r.measure(); err != nil {
+				return err
+			}
+		case r.info.Length < 0:
 			return r.wrap(fmt.Errorf("offset %g s counts from the end, but %w", offset, source.ErrNotSeekable))
-		}
-		if err := r.measure(); err != nil {
-			return err
 		}
 		start = r.info.Length - start
 	}
@@ -76,28 +99,7 @@ func (r *Reader) SelectSeconds(offset, duration float64) error {
 	return nil
 }
 
-// Stat is [Reader.Info] with the length always known, and with any error met in finding it.
-// That may use up a stream.
-func (r *Reader) Stat() (Info, error) {
-	if err := r.measure(); err != nil {
-		return Info{}, err
-	}
-	return r.info, nil
-}
-
-// measure finds the length, if no header gave it, by going to the end.
-func (r *Reader) measure() error {
-	if r.info.Length >= 0 {
-		return nil
-	}
-	if err := r.moveTo(toEnd); err != nil {
-		return err
-	}
-	r.info.Length = r.position
-	return nil
-}
-
-// moveTo drops the selected range and goes to sample, or to the end if that comes first.
+// moveTo selects all from sample on, and goes there, or to the end if that comes first.
 func (r *Reader) moveTo(sample int64) (err error) {
 	if r.err != nil {
 		return r.err
@@ -105,19 +107,45 @@ func (r *Reader) moveTo(sample int64) (err error) {
 	if sample < r.position && r.in.Size() < 0 {
 		return r.wrap(fmt.Errorf("%w, from sample %d to %d", source.ErrNotSeekable, r.position, sample))
 	}
-	r.end, r.exact = toEnd, false
-	if r.position, err = r.decoder.jump(r.position, sample); err == nil && r.position > sample {
+	from := r.position
+	if r.displaced {
+		from = toEnd
+	}
+	r.selection, r.displaced = selectFrom(sample), false
+	for i := range r.gaps {
+		r.gaps[i].counted = false
+	}
+	if r.position, err = r.decoder.seek(from, sample); err == nil && r.position > sample {
 		if err = r.rewind(); err == nil {
-			r.position, err = r.decoder.jump(0, sample)
+			r.position, err = r.decoder.seek(0, sample)
 		}
 	}
 	if err != nil {
 		return r.fail(err)
 	}
+	return r.decodeUpTo(sample)
+}
+
+// decodeUpTo drops the samples before sample.
+func (r *Reader) decodeUpTo(sample int64) (err error) {
 	for r.position < sample && err == nil {
 		_, err = r.decodeScratch(sample - r.position)
 	}
 	return r.err
+}
+
+// returnToPosition brings a displaced decoder back. It comes by way of the selection's start,
+// since in some formats the bits depend on where decoding began.
+func (r *Reader) returnToPosition() error {
+	if !r.displaced {
+		return nil
+	}
+	was := r.selection
+	if err := r.moveTo(was.start); err != nil {
+		return err
+	}
+	r.end, r.exact = was.end, was.exact
+	return r.decodeUpTo(was.position)
 }
 
 func (r *Reader) rewind() (err error) {

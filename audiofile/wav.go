@@ -211,7 +211,9 @@ func (d *wavDecoder) finish() error {
 	return fmt.Errorf("WAV data goes on past byte %d, where its header says that it ends after %d samples", d.end, d.sampleAt(d.end))
 }
 
-func (d *wavDecoder) jump(from, to int64) (int64, error) {
+func (d *wavDecoder) lengthIsSure() bool { return true }
+
+func (d *wavDecoder) seek(from, to int64) (int64, error) {
 	if d.in.Size() < 0 {
 		return from, nil
 	}

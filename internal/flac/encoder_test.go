@@ -9,9 +9,10 @@ import (
 type testEncoder struct {
 	*rand.Rand
 	Info
-	variable bool
-	data     []byte
-	free     int // unused bits in the last byte
+	variable  bool
+	unflagged bool // whether variable blocks lack their flag, as before 2007
+	data      []byte
+	free      int // unused bits in the last byte
 }
 
 func (e *testEncoder) put(value int64, n int) {

@@ -8,7 +8,9 @@ import (
 )
 
 const (
-	maxHeaderSize = 16
+	// A frame starts with these two bytes, but for the last bit.
+	syncByte, syncEnd = 0xFF, 0xF8
+	maxHeaderSize     = 16
 	// maxFrameSize is the most that STREAMINFO can state, and eight times the largest frame stored verbatim.
 	maxFrameSize = 1 << 24
 )
@@ -29,11 +31,13 @@ var (
 )
 
 type frameHeader struct {
-	size       int // in bytes
-	length     int // in samples
-	assignment int
-	variable   bool  // whether number counts samples; otherwise it counts frames
-	number     int64 // of the frame or its first sample
+	size        int // in bytes
+	length      int // in samples
+	assignment  int
+	channels    int
+	rate, depth int   // 0 for "as in STREAMINFO"
+	variable    bool  // whether number counts samples; otherwise it counts frames
+	number      int64 // of the frame or its first sample
 }
 
 var (
@@ -50,15 +54,16 @@ func parseHeader(data []byte, stream *Info) (frameHeader, error) {
 	h := frameHeader{variable: r.unsigned(1) == 1}
 	lengthCode, rateCode := r.unsigned(4), r.unsigned(4)
 	h.assignment = r.unsigned(4)
-	depth, reserved := codedDepths[r.unsigned(3)], r.unsigned(1)
+	h.depth = codedDepths[r.unsigned(3)]
+	reserved := r.unsigned(1)
 	h.number = readCodedNumber(&r)
 	h.length = readLength(&r, lengthCode)
-	rate := readRate(&r, rateCode)
+	h.rate = readRate(&r, rateCode)
 	h.size = r.pos/8 + 1
 
-	channels := h.assignment + 1
+	h.channels = h.assignment + 1
 	if h.assignment >= leftSide {
-		channels = 2
+		h.channels = 2
 	}
 	switch {
 	case h.size > len(data):
@@ -67,7 +72,7 @@ func parseHeader(data []byte, stream *Info) (frameHeader, error) {
 		return h, errHeaderCRC
 	case reserved != 0 || h.number < 0 || h.length == 0 || h.length > maxBlockLength || h.assignment > midSide:
 		return h, errHeader
-	case channels != stream.Channels || depth != 0 && depth != stream.Depth || rate != 0 && rate != stream.SampleRate:
+	case h.channels != stream.Channels || h.depth != 0 && h.depth != stream.Depth || h.rate != 0 && h.rate != stream.SampleRate:
 		return h, errFormat
 	}
 	return h, nil
@@ -119,7 +124,7 @@ func readRate(r *bitReader, code int) int {
 	return codedRates[code]
 }
 
-// decodeFrame decodes the frame at the input's offset into d.channels, and passes over it if it is sound.
+// decodeFrame decodes the frame at the input's offset into d.channels, and passes over it if it is intact.
 func (d *Decoder) decodeFrame() (frameHeader, error) {
 	h, err := parseHeader(d.in.Peek(maxHeaderSize), &d.info)
 	if err != nil {

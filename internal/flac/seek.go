@@ -1,70 +1,85 @@
 package flac
 
-import (
-	"bytes"
-	"errors"
-)
+import "github.com/melspec-go/melspec/internal/source"
 
-// A place is the offset of a frame and its first sample.
-type place struct{ offset, sample int64 }
-
-// SeekNear moves to the start of a frame at or shortly before sample, and returns that frame's first
-// sample. The input must be seekable.
-//
-// It searches the frames themselves. A seek table would save few of the handful of probes, is often
-// missing, and is a claim that would need the same checks.
-func (d *Decoder) SeekNear(sample int64) (int64, error) {
-	low, high := place{d.firstOffset, 0}, place{d.in.Size(), d.info.Length}
-	near := 2 * int64(d.first.length)
-	for probes := 0; sample-low.sample > near && high.offset-low.offset > 1; probes++ {
-		// Bytes follow samples closely, except around silence: every third probe halves, to bound the search.
-		share := 0.5
-		if probes%3 != 2 && high.sample >= sample {
-			share = float64(sample-near-low.sample) / float64(high.sample-low.sample)
-		}
-		guess := low.offset + 1 + int64(share*float64(high.offset-low.offset-2))
-		found, ok, err := d.findFrame(guess, high.offset)
-		switch {
-		case err != nil:
-			return 0, err
-		case !ok || found.sample < low.sample:
-			high.offset = guess
-		case found.sample > sample:
-			high = place{guess, found.sample}
-		default:
-			low = found
-		}
-	}
-	d.position, d.length, d.served = low.sample, 0, 0
-	return low.sample, d.in.SeekTo(low.offset)
+// A survey is what a few probes have shown of a seekable file's frames. Numbers are in samples.
+type survey struct {
+	done bool
+	// even is whether the frames are numbered through from first to last, as in one stream.
+	even        bool
+	first, last source.Match
+	length      int64 // by the last frame's header
 }
 
-// findFrame finds the first sound frame that starts in [from, to).
-func (d *Decoder) findFrame(from, to int64) (p place, ok bool, err error) {
-	// Audio seldom looks like a header with a right CRC. Giving up early bounds the time that a file full of them takes.
-	for failures := 0; from < to && failures < 4; {
-		if err := d.in.SeekTo(from); err != nil {
-			return place{}, false, err
+// headers matches the frames of the first stream, by their first sample. With an even block length it
+// can leave out the short last one, which makes it that much harder for audio to pass for a header.
+func (d *Decoder) headers(withLast bool) source.Pattern {
+	unit := d.start.State.numberUnit
+	return source.Pattern{First: syncByte, Size: maxHeaderSize, Number: func(data []byte) (int64, bool) {
+		if len(data) < 2 || data[1]&^1 != syncEnd {
+			return 0, false
 		}
-		data := d.in.Peek(maxHeaderSize)
-		if len(data) == 0 {
-			break
-		}
-		if skip := bytes.IndexByte(data, 0xFF); skip != 0 {
-			if skip < 0 {
-				skip = len(data)
-			}
-			from += int64(skip)
-			continue
-		}
-		h, err := d.decodeFrame()
-		if err == nil {
-			return place{from, d.startOf(h)}, true, nil
-		}
-		if !errors.Is(err, errNoFrame) && !errors.Is(err, errHeaderCRC) {
-			failures++
-		}
-		from++
+		h, err := parseHeader(data, &d.info)
+		return h.number * unit, err == nil && (withLast || unit == 1 || int64(h.length) == unit)
+	}}
+}
+
+func (d *Decoder) surveyed() *survey {
+	s := &d.survey
+	if s.done {
+		return s
 	}
-	return place{}, false, d.in.Err()
+	s.done, s.first = true, source.Match{Offset: d.start.Offset, Number: d.start.State.next}
+	var found bool
+	if s.last, found = d.in.FindLast(d.headers(true), d.start.Offset); found {
+		h, _ := parseHeader(d.in.PeekAt(s.last.Offset, maxHeaderSize), &d.info)
+		s.length = s.last.Number + int64(h.length) - s.first.Number
+		s.even = (d.info.Length < 0 || s.length <= d.info.Length) && d.in.Rises(d.headers(false), s.first, s.last)
+	}
+	return s
+}
+
+// LengthIsSure reports whether the frames of a seekable file bear out Info's length.
+func (d *Decoder) LengthIsSure() bool {
+	return d.surveyed().even && d.survey.length == d.info.Length
+}
+
+// SeekNear moves to the start of a frame at or before sample, and returns that frame's first sample.
+// The input must be seekable.
+//
+// It searches the frames themselves. A seek table would save few of the handful of probes, is often
+// missing, and is a claim that would need the same checks. A file whose numbers cannot be trusted
+// is decoded once, to index it.
+func (d *Decoder) SeekNear(sample int64) (int64, error) {
+	mark := d.start
+	if s := d.surveyed(); s.even {
+		const usualBlockLength = 4096
+		slack := mark.State.numberUnit
+		if slack == 1 {
+			slack = usualBlockLength
+		}
+		found := d.in.Bisect(d.headers(false), s.first, s.last, s.first.Number+min(sample, s.length), 2*slack)
+		mark.Offset, mark.Sample, mark.State.next = found.Offset, found.Number-s.first.Number, found.Number
+	} else {
+		mark = source.Locate(d.in, d.start, sample, d.markAfter)
+	}
+	return mark.Sample, d.resume(mark)
+}
+
+func (d *Decoder) resume(m source.Mark[stream]) error {
+	d.position, d.stream = m.Sample, m.State
+	d.silence, d.length, d.served, d.finished = 0, 0, 0, false
+	return d.in.SeekTo(m.Offset)
+}
+
+func (d *Decoder) mark() source.Mark[stream] {
+	return source.Mark[stream]{Offset: d.in.Offset(), Sample: d.position, State: d.stream}
+}
+
+func (d *Decoder) markAfter(m source.Mark[stream]) (source.Mark[stream], bool) {
+	err := d.resume(m)
+	for err == nil && !m.Spans(d.in.Offset(), d.position) {
+		err = d.nextFrame()
+	}
+	return d.mark(), err == nil && !d.finished
 }

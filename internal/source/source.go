@@ -28,6 +28,10 @@ type Buffer struct {
 	start  int64 // the offset of window[0]
 	next   int   // the first unread byte of window
 	err    error // why r gives no more
+
+	aside []byte // what PeekAt read from outside the window
+	index *index // nil until Locate needs it
+	gaps  []Gap
 }
 
 // Reset starts on r, whose current position becomes offset 0.
@@ -55,7 +59,7 @@ func (b *Buffer) Reset(r io.Reader) {
 // ResetSized is Reset for a file that was just opened and whose size is known.
 // With a size under 1, or without a Seek method, r is a stream.
 func (b *Buffer) ResetSized(r io.Reader, size int64) {
-	*b = Buffer{r: r, size: -1, window: b.window[:0]}
+	*b = Buffer{r: r, size: -1, window: b.window[:0], aside: b.aside}
 	if s, ok := r.(io.Seeker); ok && size > 0 {
 		b.seeker, b.size = s, size
 	}
