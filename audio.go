@@ -1,15 +1,13 @@
 package melspec
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/go-audio/audio"
 
-	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/engine"
 )
 
 // Audio is a clip held in memory.
@@ -21,10 +19,12 @@ type Audio struct {
 }
 
 // ErrEmpty is the error for audio with no samples.
-var ErrEmpty = errors.New("melspec: the audio is empty")
+var ErrEmpty = engine.ErrEmpty
 
-// length returns the number of samples in each channel of a valid clip.
-func (a Audio) length() int64 { return int64(len(a.Samples) / a.Channels) }
+// A SampleError reports a sample that is NaN, infinite, or so large that the
+// result could overflow. Its field Index (int64) counts the interleaved samples
+// from the start of the clip or stream, and Value (float32) is the sample.
+type SampleError = engine.SampleError
 
 func (a Audio) validate() error {
 	if err := validateFormat(a.SampleRate, a.Channels); err != nil {
@@ -44,43 +44,6 @@ func validateFormat(sampleRate, channels int) error {
 	c.integer("the audio's SampleRate", sampleRate, 1, MaxSampleRate)
 	c.integer("the audio's Channels", channels, 1, MaxChannels)
 	return c.err
-}
-
-// Downmix returns the mean of the channels of a, in dst if it has the capacity.
-func Downmix(dst []float32, a Audio) ([]float32, error) {
-	set, err := kernels()
-	if err = cmp.Or(err, a.validate()); err != nil {
-		return nil, err
-	}
-	dst = resizeApart(dst, int(a.length()), a.Samples)
-	in := signal{set: set, body: a.Samples, channels: a.Channels}
-	in.watch(0, in.end(), math.MaxFloat32/MaxChannels)
-	// A piece that has just been tested is still in cache.
-	const piece = 4096
-	for i := 0; i < len(dst); i += piece {
-		in.read(dst[i:min(i+piece, len(dst))], int64(i))
-	}
-	if err := in.finishWatch(); err != nil {
-		return nil, err
-	}
-	return dst, nil
-}
-
-func downmix(set kernel.Set, dst, src []float32, channels int) {
-	switch share := 1 / float32(channels); channels {
-	case 1:
-		copy(dst, src)
-	case 2:
-		set.PairSums(dst, src, share)
-	default:
-		for i := range dst {
-			var sum float32
-			for _, x := range src[i*channels:][:channels] {
-				sum += x
-			}
-			dst[i] = sum * share
-		}
-	}
 }
 
 // FromBuffer copies a go-audio buffer. Float samples are taken as they are.

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/parallel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // A Batch is the features of several clips in one padded tensor. The zero
@@ -62,48 +62,22 @@ func (p *Processor) ProcessBatch(ctx context.Context, dst *Batch, clips []Audio,
 }
 
 func (p *Processor) processBatch(ctx context.Context, dst *Batch, audio []Audio, o BatchOptions) error {
-	clips, total := make([]clip, len(audio)), 0
 	dst.reset()
+	clips := make([]engine.Clip, len(audio))
 	for i, a := range audio {
 		var err error
 		if clips[i], err = p.newClip(a); err != nil {
 			return &ClipError{i, err}
 		}
-		dst.Lengths = append(dst.Lengths, clips[i].results)
-		total += clips[i].audible
+		dst.add(int(clips[i].Result.Frames), int(clips[i].Result.Padding()))
 	}
-	if err := dst.reshape(p.Bands(), o); err != nil {
+	tensor, err := dst.makeRoom(p.Bands(), o)
+	if err != nil {
 		return err
 	}
-	workers := cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
-
-	// A clip that would keep one worker busy long after the others is shared
-	// among them all. The rest go one to a worker, the longest first.
-	order := make([]int, len(clips))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(i, j int) int { return clips[j].audible - clips[i].audible })
-	shared := 0
-	for shared < len(order) && clips[order[shared]].parts() > 1 && clips[order[shared]].audible > total/workers/2 {
-		shared++
-	}
-	errs := make([]error, len(clips))
-	spread(ctx, 1, shared, func(w *workspace, i int) {
-		errs[order[i]] = dst.process(w, order[i], &clips[order[i]], o, func(n int, task func(*workspace, int)) error {
-			spread(ctx, workers, n, task)
-			return ctx.Err()
-		})
-	})
-	spread(ctx, workers, len(order)-shared, func(w *workspace, i int) {
-		i = order[shared+i]
-		errs[i] = dst.process(w, i, &clips[i], o, nil)
-	})
+	errs := engine.RunBatch(ctx, tensor, clips, o.Workers)
 	if err := ctx.Err(); err != nil {
 		return err
-	}
-	for i := range clips {
-		dst.Lengths[i] = clips[i].heard
 	}
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
 		return &ClipError{i, errs[i]}
@@ -111,54 +85,39 @@ func (p *Processor) processBatch(ctx context.Context, dst *Batch, audio []Audio,
 	return nil
 }
 
-// spread calls task for 0 to n-1, on the caller's goroutine and as many more as
-// help, until ctx is done.
-func spread(ctx context.Context, workers, n int, task func(w *workspace, i int)) {
-	var next atomic.Int64
-	work := func() {
-		w := newWorkspace()
-		defer w.release()
-		for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-			task(w, i)
-		}
-	}
-	var group sync.WaitGroup
-	for range min(workers, n) - 1 {
-		group.Go(work)
-	}
-	work()
-	group.Wait()
-}
-
 // Collate sets b to spectrograms that were computed apart, with the same result
 // as ProcessBatch on their audio. After an error b is empty.
 func (b *Batch) Collate(clips []*Spectrogram, o BatchOptions) error {
-	b.reset()
-	set, err := kernels()
-	bands := 0
-	for i, s := range clips {
-		bad := s.validate()
-		if bad == nil && i > 0 && s.Bands != bands {
-			bad = fmt.Errorf("melspec: it has %d bands, but clip 0 has %d", s.Bands, bands)
-		}
-		if bad != nil {
-			err = &ClipError{i, bad}
-			break
-		}
-		b.Lengths, bands = append(b.Lengths, s.Frames), s.Bands
-	}
-	if err == nil {
-		err = b.reshape(bands, o)
-	}
+	err := b.collate(clips, o)
 	if err != nil {
 		b.reset()
+	}
+	return err
+}
+
+func (b *Batch) collate(clips []*Spectrogram, o BatchOptions) error {
+	b.reset()
+	bands := 0
+	for i, s := range clips {
+		err := s.validate()
+		if err == nil && i > 0 && s.Bands != bands {
+			err = fmt.Errorf("melspec: it has %d bands, but clip 0 has %d", s.Bands, bands)
+		}
+		if err != nil {
+			return &ClipError{i, err}
+		}
+		bands = s.Bands
+		b.add(s.Frames, s.Padding)
+	}
+	tensor, err := b.makeRoom(bands, o)
+	if err != nil {
 		return err
 	}
-	for i, s := range clips {
-		b.place(set, i, s.Data, o)
-		b.Lengths[i] -= s.Padding
-	}
-	return nil
+	set, _ := kernel.Default() // every set moves values alike
+	return parallel.For(context.Background(), o.Workers, len(clips), func(_, i int) error {
+		tensor.Place(set, i, clips[i].Data)
+		return nil
+	})
 }
 
 // Clip returns the values of clip i, padding included. They are part of b.Data.
@@ -167,47 +126,21 @@ func (b *Batch) Clip(i int) []float32 { return row(b.Data, i, len(b.Lengths), b.
 
 func (b *Batch) reset() { b.Data, b.Lengths, b.Frames = b.Data[:0], b.Lengths[:0], 0 }
 
-// reshape makes room for clips of b.Lengths.
-func (b *Batch) reshape(bands int, o BatchOptions) error {
+// add counts a clip, whose frames include so many of padding.
+func (b *Batch) add(frames, padding int) {
+	b.Lengths, b.Frames = append(b.Lengths, frames-padding), max(b.Frames, frames)
+}
+
+// makeRoom sizes b for the clips that have been added.
+func (b *Batch) makeRoom(bands int, o BatchOptions) (engine.Tensor, error) {
 	var k checker
 	k.integer("BatchOptions.Workers", o.Workers, 0, math.MaxInt32)
 	k.integer("BatchOptions.PadMultiple", o.PadMultiple, 0, 1<<24)
-	longest, multiple := 0, max(o.PadMultiple, 1)
-	for _, n := range b.Lengths {
-		longest = max(longest, n)
+	multiple := max(o.PadMultiple, 1)
+	b.Frames, b.Bands, b.MelMajor = (b.Frames+multiple-1)/multiple*multiple, bands, o.MelMajor
+	if err := cmp.Or(k.err, engine.CheckSize(int64(len(b.Lengths))*int64(b.Frames), max(bands, 1), MaxValues)); err != nil {
+		return engine.Tensor{}, err
 	}
-	b.Frames, b.Bands, b.MelMajor = (longest+multiple-1)/multiple*multiple, bands, o.MelMajor
-	if err := cmp.Or(k.err, checkSize(int64(len(b.Lengths))*int64(b.Frames), max(bands, 1))); err != nil {
-		return err
-	}
-	b.Data = resize(b.Data, len(b.Lengths)*b.Frames*bands)
-	return nil
-}
-
-func (b *Batch) process(w *workspace, i int, c *clip, o BatchOptions, spread spreader) error {
-	values := b.Clip(i)[:c.results*b.Bands]
-	if b.MelMajor {
-		values = kernel.Grow(&w.timeMajor, len(values))
-	}
-	if err := c.process(w, values, spread); err != nil {
-		return err
-	}
-	b.place(c.p.framer.set, i, values, o)
-	return nil
-}
-
-// place puts the time-major values of clip i where they belong, and pads them.
-func (b *Batch) place(set kernel.Set, i int, values []float32, o BatchOptions) {
-	slot, length := b.Clip(i), b.Lengths[i]
-	if !b.MelMajor {
-		copy(slot, values) // which does nothing if they are there already
-		fill(slot[len(values):], o.PadValue)
-		return
-	}
-	set.Transpose(slot, b.Frames, values, length, b.Bands)
-	padding := slot[length:b.Frames]
-	fill(padding, o.PadValue)
-	for m := 1; m < b.Bands; m++ {
-		copy(slot[m*b.Frames+length:], padding)
-	}
+	b.Data = rawfloat.Resize(b.Data, len(b.Lengths)*b.Frames*bands)
+	return engine.Tensor{Data: b.Data, Frames: b.Frames, Bands: bands, MelMajor: o.MelMajor, PadValue: o.PadValue}, nil
 }

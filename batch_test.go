@@ -53,7 +53,7 @@ func TestBatchEqualsItsClips(t *testing.T) {
 
 func TestNeighboursDoNotMoveAPeakOrAMean(t *testing.T) {
 	eachPreset(t, func(t *testing.T, c melspec.Config) {
-		clips := []melspec.Audio{speech(t), scaled(noise(5000), 1e-5)}
+		clips := []melspec.Audio{speech(), scaled(noise(5000), 1e-5)}
 		requireBatchEqualsClips(t, c, new(melspec.Batch), clips, melspec.BatchOptions{PadValue: 1000})
 	})
 }

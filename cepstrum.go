@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/melspec-go/melspec/internal/cache"
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
@@ -21,20 +22,32 @@ type CepstrumConfig struct {
 
 // Cepstrum sets dst, which may be src, to the MFCC of the log-mel frames in src.
 func Cepstrum(dst, src *Spectrogram, c CepstrumConfig) error {
-	return applyAlone(dst, src, func(k *checker) {
-		k.integer("the number of bands", src.Bands, 1, MaxBands)
-		k.integer("Cepstrum.Coefficients", c.Coefficients, 1, src.Bands)
-		c.check(k, src.Bands)
-	}, func(set kernel.Set) chain { return newChain(set, Config{Cepstrum: c}, src.Bands) })
+	return applyAlone(dst, src, "Cepstrum", cepstrumStep{CepstrumConfig: c})
 }
 
-func (c CepstrumConfig) check(k *checker, bands int) {
-	if c == (CepstrumConfig{}) {
-		return
+type cepstrumStep struct {
+	CepstrumConfig
+	// energy says that the first input is the frame's energy, which takes the place
+	// of the first coefficient.
+	energy bool
+}
+
+func (c cepstrumStep) compile(k *checker, set kernel.Set, inputs int) engine.Step {
+	if c.CepstrumConfig == (CepstrumConfig{}) {
+		return nil
 	}
+	bands := inputs
+	if c.energy {
+		bands--
+	}
+	k.integer("the number of bands", bands, 1, MaxBands)
 	k.integer("Cepstrum.Coefficients", c.Coefficients, 1, min(bands, maxCoefficients))
 	k.optional("Cepstrum.Lifter", c.Lifter, 1e-3, 1e6)
 	k.integer("Cepstrum.LifterStart", c.LifterStart, 0, 1)
+	if k.err != nil {
+		return nil
+	}
+	return cepstra.Get(cepstrumKey{c, set, inputs}, cepstrumKey.build)
 }
 
 // maxCoefficients bounds the dense matrix of the transform.
@@ -52,20 +65,16 @@ func (c CepstrumConfig) weight(i, m, bands int) float64 {
 	return scale * math.Cos(math.Pi*float64(i)*(float64(m)+0.5)/float64(bands))
 }
 
-type cepstrum struct{ program *kernel.Program }
-
 type cepstrumKey struct {
-	set kernel.Set
-	CepstrumConfig
+	cepstrumStep
+	set    kernel.Set
 	inputs int
-	energy bool // the first input, which replaces the first coefficient
 }
 
-var cepstra cache.Cache[cepstrumKey, cepstrum]
+// cepstra saves [Cepstrum] from building its matrix for every call.
+var cepstra cache.Cache[cepstrumKey, engine.ProgramStep]
 
-func newCepstrum(key cepstrumKey) cepstrum { return cepstra.Get(key, cepstrumKey.build) }
-
-func (k cepstrumKey) build() cepstrum {
+func (k cepstrumKey) build() engine.ProgramStep {
 	b := kernel.NewBuilder(k.set)
 	inputs := b.Load(b.NewRows(k.inputs), k.inputs)
 	bands := inputs
@@ -82,13 +91,5 @@ func (k cepstrumKey) build() cepstrum {
 	if k.energy {
 		results[0] = inputs[0]
 	}
-	return cepstrum{b.Store(results)}
-}
-
-func (c cepstrum) shape(frames int64, _ int) (int64, int) { return frames, c.program.Outputs() }
-
-func (c cepstrum) apply(w *workspace, _ *stepState, s *Spectrogram, _ bool) {
-	w.spare.reshape(s.Frames, c.program.Outputs())
-	c.program.Apply(&w.Scratch.Scratch, w.spare.Data, s.Data, s.Bands)
-	*s, w.spare = w.spare, *s
+	return engine.ProgramStep{Program: b.Store(results)}
 }

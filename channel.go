@@ -1,9 +1,13 @@
 package melspec
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
+
+	"github.com/melspec-go/melspec/internal/engine"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // A Channel says how audio with several channels becomes mono. In JSON and as
@@ -51,7 +55,27 @@ func (c *Channel) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// Downmix returns the mean of the channels of a, in dst if it has the capacity.
+func Downmix(dst []float32, a Audio) ([]float32, error) {
+	set, err := kernels()
+	if err = cmp.Or(err, a.validate()); err != nil {
+		return nil, err
+	}
+	dst = rawfloat.ResizeApart(dst, len(a.Samples)/a.Channels, a.Samples)
+	if err := engine.Downmix(set, dst, engine.Audio(a)); err != nil {
+		return nil, err
+	}
+	return dst, nil
+}
+
 func (c Channel) check(k *checker) { k.integer("Channel", c.index, 0, MaxChannels-1) }
+
+func (c Channel) forEngine() int {
+	if !c.picked {
+		return engine.AllChannels
+	}
+	return c.index
+}
 
 // checkAgainst refuses audio that lacks the channel.
 func (c Channel) checkAgainst(channels int) error {

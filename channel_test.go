@@ -19,7 +19,7 @@ func interleave(left, right melspec.Audio) melspec.Audio {
 }
 
 func TestKaldisPresetsTakeTheFirstChannel(t *testing.T) {
-	left := speech(t)
+	left := speech()
 	both := interleave(left, noise(len(left.Samples)))
 	for _, name := range []string{"kaldi", "kaldi-mfcc", "lhotse", "wespeaker"} {
 		requireSame(t, process(t, preset(t, name), left), process(t, preset(t, name), both))
@@ -28,7 +28,7 @@ func TestKaldisPresetsTakeTheFirstChannel(t *testing.T) {
 
 func TestAnyChannelCanBeTaken(t *testing.T) {
 	for _, rate := range []int{16000, 44100} {
-		c, right := melspec.Simli(16000), mono(speech(t).Samples, rate)
+		c, right := melspec.Simli(16000), mono(speech().Samples, rate)
 		both := interleave(mono(noise(len(right.Samples)).Samples, rate), right)
 		want, live := process(t, c, right), streamed(t, newStream(t, c, rate, 1), right, 500)
 		c.Channel = melspec.OnlyChannel(1)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
@@ -20,8 +21,8 @@ const (
 	// MaxRateRatio bounds the factor by which audio is resampled, up or down.
 	MaxRateRatio = 8192
 	// MaxValues bounds one result in memory: 16 GiB, or 1 GiB on 32-bit systems.
-	// A [Stream] or a [Recording] has no such limit.
-	MaxValues = min(1<<32, math.MaxInt/8)
+	// A [Stream], a [Recording] and [Processor.ProcessInPieces] have no such limit.
+	MaxValues = engine.MaxValues
 )
 
 // A checker keeps the first complaint about a set of values.
@@ -72,10 +73,9 @@ func checkDestination[T any](dst *T) error {
 	return nil
 }
 
-// checkSize refuses a result of more than MaxValues.
-func checkSize(count int64, each int) error {
-	if count > MaxValues/int64(each) {
-		return fmt.Errorf("melspec: the result would have %d × %d values; the limit is %d", count, each, int64(MaxValues))
+func checkFinite(set kernel.Set, values []float32) error {
+	if i := engine.FindOutside(set, values, math.MaxFloat32); i >= 0 {
+		return fmt.Errorf("melspec: value %d is %g", i, values[i])
 	}
 	return nil
 }

@@ -79,24 +79,29 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 // reference, the clamp below it, per-clip statistics, and padding or cutting to
 // a length. The values then differ from those of c.
 func (c Config) Streamable() Config {
-	c.dropWholeClipSteps()
+	c.dropWholeClip()
 	return c
 }
 
-// dropWholeClipSteps turns those steps off, and returns the names of their fields.
-func (c *Config) dropWholeClipSteps() (names []string) {
-	drop := func(name string, on bool, turnOff func()) {
-		if on {
-			names = append(names, name)
-			turnOff()
+// dropWholeClip turns those steps off, and returns the names of their fields.
+func (c *Config) dropWholeClip() []string {
+	names := turnOff("MinSamples", &c.MinSamples)
+	for _, s := range c.steps() {
+		if s, ok := s.(wholeClipStep); ok {
+			names = append(names, s.dropWholeClip()...)
 		}
 	}
-	drop("MinSamples", c.MinSamples != 0, func() { c.MinSamples = 0 })
-	drop("Log.RefPeak", c.Log.RefPeak, func() { c.Log.RefPeak = false })
-	drop("Log.TopDB", c.Log.TopDB != 0, func() { c.Log.TopDB = 0 })
-	drop("Normalize.PerClip", c.Normalize.PerClip != "", func() { c.Normalize = NormalizeConfig{} })
-	drop("FixedFrames", c.FixedFrames != 0, func() { c.FixedFrames = 0 })
 	return names
+}
+
+// turnOff sets a field to zero, and returns its name if it was on.
+func turnOff[T comparable](name string, field *T) []string {
+	var off T
+	if *field == off {
+		return nil
+	}
+	*field = off
+	return []string{name}
 }
 
 // Validate returns the error that [New] would, which names a bad field and what
@@ -107,38 +112,23 @@ func (c Config) Validate() error {
 	return err
 }
 
-func (c Config) check() error {
-	var k checker
-	c.Channel.check(&k)
+// check covers the settings up to the logarithm. Each later step checks its own.
+func (c Config) check(k *checker) {
+	c.Channel.check(k)
 	k.integer("SampleRate", c.SampleRate, 1, MaxSampleRate)
-	oneOf(&k, "Resampling", c.Resampling, "", ResampleKaiser, ResampleHann)
+	c.Resampling.check(k)
 	k.optional("Gain", c.Gain, 0x1p-32, 0x1p32)
 	k.number("PreEmphasis", c.PreEmphasis, 0, 1)
 	k.integer("MinSamples", c.MinSamples, 0, 1<<30)
-	c.Frame.check(&k)
-	c.STFT.check(&k)
+	c.Frame.check(k)
+	c.STFT.check(k)
 	k.number("Power", c.Power, 0.01, 16)
 	k.number("PowerOffset", c.PowerOffset, 0, 1)
-	c.Mel.check(&k, c.SampleRate, c.STFT.NFFT)
-	c.Log.check(&k)
+	c.Mel.check(k, c.SampleRate, c.STFT.NFFT)
+	c.Log.check(k)
 	k.require(c.Frame.Energy == "" || !c.Log.usesPeak() && c.PCEN == PCENConfig{},
 		"Frame.Energy is a natural logarithm, so Log.RefPeak, Log.TopDB and PCEN must be off")
 	k.require(c.Log.Unit == "" || c.PCEN == PCENConfig{}, "PCEN takes the place of the logarithm, so Log must be off")
-	c.PCEN.check(&k)
-	bands := c.Mel.bands()
-	c.Cepstrum.check(&k, bands)
-	switch {
-	case c.Cepstrum.Coefficients > 0:
-		bands = c.Cepstrum.Coefficients
-	case c.Frame.Energy != "":
-		bands++
-	}
-	c.Normalize.check(&k, bands)
-	k.integer("FixedFrames", c.FixedFrames, 0, 1<<20)
-	c.Rescale.check(&k)
-	c.Deltas.check(&k)
-	c.Stack.check(&k)
-	return k.err
 }
 
 // clone returns a copy that shares no memory with c.

@@ -3,12 +3,14 @@ package melspec_test
 import (
 	"encoding/json"
 	"math"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/npy"
 )
 
 func TestConfigJSON(t *testing.T) {
@@ -31,7 +33,7 @@ func TestConfigJSON(t *testing.T) {
 func TestBadSettingsAreNamed(t *testing.T) {
 	for changes, want := range map[string]string{
 		`{"sample_rate": 0}`:                                            "SampleRate is 0; it must be from 1 to 768000",
-		`{"resampling": "linear"}`:                                      `Resampling is "linear"; it must be one of "", "kaiser", "hann"`,
+		`{"resampling": "linear"}`:                                      `Resampling is "linear"; it must be one of "", "kaiser", "hann", "ffmpeg"`,
 		`{"channel": -1}`:                                               "Channel is -1",
 		`{"gain": -1}`:                                                  "Gain is -1",
 		`{"stft": {"n_fft": 65537}}`:                                    "STFT.NFFT is 65537; it must be from 2 to 65536",
@@ -129,4 +131,14 @@ func FuzzConfig(f *testing.F) {
 			require.Zero(t, largestGap(t, s.Data, s.Data), "finite")
 		}
 	})
+}
+
+// These Configs, and the features that they gave, were saved in format version 1.
+func TestStoredConfigsKeepTheirMeaning(t *testing.T) {
+	for _, name := range []string{"kaldi-mfcc", "lhotse", "whisper"} {
+		var c melspec.Config
+		require.NoError(t, json.Unmarshal(must(os.ReadFile("testdata/v1/"+name+".json")), &c))
+		got := process(t, c, readWAV("testdata/v1/stereo.wav"))
+		assert.Less(t, largestGap(t, must(npy.ReadFile("testdata/v1/"+name+".npy")).Data, got.MelMajor(nil)), lnTolerance, name)
+	}
 }

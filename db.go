@@ -2,9 +2,9 @@ package melspec
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
@@ -84,16 +84,42 @@ func (c LogConfig) function() kernel.Log {
 	}
 }
 
+// applyTo appends the filters and then the logarithm to a program. It returns a
+// row for each filter and, if a later step needs it, the row of their largest.
+func (c LogConfig) applyTo(b *kernel.Builder, filters [][]kernel.Term) (bands []kernel.Row, peak kernel.Row) {
+	if c.Unit == "" {
+		return b.Filter(filters), kernel.Zero
+	}
+	if bands, peak = b.FilterLog(filters, c.function()); !c.usesPeak() {
+		peak = kernel.Zero
+	}
+	return bands, peak
+}
+
+// peakStep is the rest of the logarithm, which has to wait for the clip's peak.
+type peakStep LogConfig
+
+func (p peakStep) compile(*checker, kernel.Set, int) engine.Step {
+	if !LogConfig(p).usesPeak() {
+		return nil
+	}
+	return LogConfig(p).fromPeak()
+}
+
+func (p *peakStep) dropWholeClip() []string {
+	return append(turnOff("Log.RefPeak", &p.RefPeak), turnOff("Log.TopDB", &p.TopDB)...)
+}
+
+func (c LogConfig) fromPeak() engine.Rescale {
+	return engine.Rescale{Depth: c.depth(), FromPeak: c.RefPeak, Scale: 1}
+}
+
 // depth returns TopDB in the unit of c.
 func (c LogConfig) depth() float64 {
-	switch {
-	case c.TopDB == 0:
-		return math.Inf(1)
-	case c.Unit == AmplitudeDB:
+	if c.Unit == AmplitudeDB {
 		return c.TopDB
-	default:
-		return c.TopDB * c.perDecade() / 10
 	}
+	return c.TopDB * c.perDecade() / 10
 }
 
 // DBOptions are those of [PowerToDB] and [AmplitudeToDB], as in [LogConfig].
@@ -129,14 +155,7 @@ func toDB(dst, src []float32, unit LogUnit, floor float64, o DBOptions) error {
 	}
 	set.Log(dst, src, c.function(), unit == AmplitudeDB)
 	if c.usesPeak() {
-		rescaler{set: set, log: c}.rescale(dst, set.Largest(dst))
-	}
-	return nil
-}
-
-func checkFinite(set kernel.Set, values []float32) error {
-	if i := findOutside(set, values, math.MaxFloat32); i >= 0 {
-		return fmt.Errorf("melspec: value %d is %g", i, values[i])
+		c.fromPeak().ApplyTo(set, dst, set.Largest(dst))
 	}
 	return nil
 }

@@ -1,10 +1,12 @@
 package melspec
 
 import (
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
@@ -33,30 +35,20 @@ const (
 )
 
 // Deltas sets dst, which may be src, to the frames of src with their derivatives.
-func Deltas(dst, src *Spectrogram, c DeltaConfig) error {
-	return applyAlone(dst, src, func(k *checker) {
-		k.integer("Deltas.Order", c.Order, 1, maxDeltaOrder)
-		c.check(k)
-		c.checkLength(k, int64(src.Frames))
-	}, func(set kernel.Set) chain { return newChain(set, Config{Deltas: c}, src.Bands) })
-}
+func Deltas(dst, src *Spectrogram, c DeltaConfig) error { return applyAlone(dst, src, "Deltas", c) }
 
-const maxDeltaOrder = 4
-
-func (c DeltaConfig) check(k *checker) {
+func (c DeltaConfig) compile(k *checker, _ kernel.Set, _ int) engine.Step {
 	if c == (DeltaConfig{}) {
-		return
+		return nil
 	}
-	k.integer("Deltas.Order", c.Order, 1, maxDeltaOrder)
+	k.integer("Deltas.Order", c.Order, 1, 4)
 	k.require(3 <= c.Width && c.Width <= 255 && c.Width%2 == 1, "Deltas.Width is %d; it must be odd and from 3 to 255", c.Width)
 	oneOf(k, "Deltas.Method", c.Method, PolynomialFit, RepeatedSlope)
 	k.require(c.Method != PolynomialFit || c.Order < c.Width, "Deltas.Order is %d; it must be below Deltas.Width, %d", c.Order, c.Width)
-}
-
-func (c DeltaConfig) checkLength(k *checker, frames int64) {
-	if c.Method == PolynomialFit && frames < int64(c.Width) {
-		k.require(false, "the clip has %d frames, but %s deltas need at least Deltas.Width, %d", frames, c.Method, c.Width)
+	if k.err != nil {
+		return nil
 	}
+	return newDeltas(c)
 }
 
 // reach returns how many frames on each side the highest derivative reads.
@@ -76,13 +68,12 @@ func (c DeltaConfig) margin() int {
 }
 
 type deltas struct {
-	set kernel.Set
 	DeltaConfig
 	filters [][]float64 // by order, from 1
 }
 
-func newDeltas(set kernel.Set, c DeltaConfig) deltas {
-	d := deltas{set: set, DeltaConfig: c, filters: fittedDerivatives(c.Width, c.Order)}
+func newDeltas(c DeltaConfig) deltas {
+	d := deltas{DeltaConfig: c, filters: fittedDerivatives(c.Width, c.Order)}
 	for k := 1; k < c.Order && c.Method == RepeatedSlope; k++ {
 		d.filters[k] = make([]float64, len(d.filters[k-1])+c.Width-1)
 		for i, w := range d.filters[0] {
@@ -111,31 +102,40 @@ func fittedDerivatives(width, order int) [][]float64 {
 	return filters
 }
 
-func (d deltas) shape(frames int64, bands int) (int64, int) { return frames, bands * (d.Order + 1) }
+func (d deltas) Needs() engine.Needs {
+	return engine.Needs{Output: true, History: 2*d.reach() + 1, Lookahead: d.reach() + d.margin()}
+}
 
-func (d deltas) apply(w *workspace, state *stepState, s *Spectrogram, last bool) {
-	bands, reach, margin := s.Bands, int64(d.reach()), int64(d.margin())
-	in := state.deltas.admit(w, s, 2*d.reach()+1)
-	end := in.total
-	if !last {
-		if end -= reach; end <= margin {
-			end = 0
+func (d deltas) Shape(in engine.Shape) (engine.Shape, error) {
+	in.Bands *= d.Order + 1
+	if d.Method == PolynomialFit && in.Frames < int64(d.Width) {
+		return in, fmt.Errorf("melspec: the clip has %d frames, but %s deltas need at least Deltas.Width, %d", in.Frames, d.Method, d.Width)
+	}
+	return in, nil
+}
+
+func (d deltas) Apply(c *engine.Call, in *engine.Matrix) *engine.Matrix {
+	bands, margin, end := in.Bands, int64(d.margin()), c.Seen
+	if !c.Last {
+		end -= int64(d.reach())
+		if end <= margin {
+			end = 0 // the first frames share the filter that is centred on frame margin
 		}
 	}
-	first := state.deltas.emit(w, end, bands*(d.Order+1))
-	for i := range w.spare.Frames {
-		t, out := first+int64(i), w.spare.Frame(i)
-		copy(out, in.at(t))
-		clear(out[bands:])
-		middle := min(max(t, margin), in.total-1-margin)
+	out := c.Output(int(end-c.Done), bands*(d.Order+1))
+	for i := range out.Frames {
+		t, frame := c.Done+int64(i), out.Frame(i)
+		copy(frame, c.Frame(t))
+		clear(frame[bands:])
+		middle := min(max(t, margin), c.Seen-1-margin)
 		for k, filter := range d.filters {
-			sum := out[(k+1)*bands:][:bands]
+			sum := frame[(k+1)*bands:][:bands]
 			for j, weight := range filter {
 				if weight != 0 {
-					d.set.Mix(sum, sum, in.at(middle+int64(j-len(filter)/2)), float32(weight))
+					c.Set.Mix(sum, sum, c.Frame(middle+int64(j-len(filter)/2)), float32(weight))
 				}
 			}
 		}
 	}
-	*s, w.spare = w.spare, *s
+	return out
 }

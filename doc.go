@@ -6,9 +6,11 @@
 // and with any number of channels:
 //
 //   - a clip: [Processor.Process], or [Processor.ProcessInto] to reuse memory;
+//   - a file or other [Source]: [Processor.ProcessSource], or, if the result is
+//     too large for memory, [Processor.ProcessInPieces];
 //   - many clips, padded into one tensor: [Processor.ProcessBatch];
-//   - live audio: [Processor.NewStream];
-//   - a clip too long for memory: [Processor.NewRecording].
+//   - live audio: [Processor.NewStream], or [Processor.NewRecording] to get the
+//     result at the end.
 //
 // Each stage also works alone: [Downmix], [Resampler], [Window], [STFT],
 // [MelBank], [PowerToDB], [AmplitudeToDB], [PCEN], [Cepstrum], [Normalize],

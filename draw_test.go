@@ -27,7 +27,7 @@ func drawConfig(t *rapid.T) melspec.Config {
 	between := func(label string, lo, hi int) int { return rapid.IntRange(lo, hi).Draw(t, label) }
 	c := melspec.Librosa(16000)
 	c.Channel = pick(t, "channel", melspec.MeanOfChannels, melspec.OnlyChannel(0))
-	c.Resampling = pick(t, "resampling", melspec.ResampleHann, melspec.ResampleKaiser)
+	c.Resampling = pick(t, "resampling", melspec.ResampleHann, melspec.ResampleKaiser, melspec.ResampleFFmpeg)
 	c.PreEmphasis, c.MinSamples = pick(t, "pre-emphasis", 0, 0.97), pick(t, "min samples", 0, 0, 3000)
 	c.Frame = pick(t, "frame", melspec.FrameConfig{}, melspec.FrameConfig{RemoveMean: true, PreEmphasis: 0.9}, melspec.FrameConfig{Dither: 0.01})
 	c.STFT.NFFT = pick(t, "size", between("small", 2, 40), between("large", 41, 700), 512)

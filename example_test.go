@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/audiofile"
 )
 
 func must[T any](value T, err error) T {
@@ -26,7 +25,7 @@ func check(err error) {
 }
 
 func Example() {
-	audio := must(audiofile.Load("testdata/speech.wav"))
+	audio := readWAV("testdata/speech.wav") // package audiofile reads most formats
 	p := must(melspec.New(melspec.Librosa(22050)))
 	mel := must(p.Process(audio))
 	fmt.Printf("%d frames × %d bands, peak %.1f dB\n", mel.Frames, mel.Bands, mat.Max(mel))
@@ -46,7 +45,7 @@ func ExampleFromBuffer() {
 // Whisper's encoder takes bands × frames.
 func ExampleWhisper() {
 	p := must(melspec.New(melspec.Whisper(80)))
-	mel := must(p.Process(must(audiofile.Load("testdata/speech.wav"))))
+	mel := must(p.Process(readWAV("testdata/speech.wav")))
 	input := mel.MelMajor(nil)
 	fmt.Println(mel.Bands, mel.Frames, len(input))
 	// Output: 80 3000 240000
@@ -65,7 +64,7 @@ func ExampleProcessor_ProcessBatch() {
 }
 
 func ExampleStream() {
-	p := must(melspec.New(melspec.Whisper(80).Streamable()))
+	p := must(melspec.New(melspec.Torchaudio(16000)))
 	stream := must(p.NewStream(16000, 1))
 	var frames melspec.Spectrogram
 	for chunk := range slices.Chunk(make([]float32, 1440), 480) {
@@ -76,7 +75,33 @@ func ExampleStream() {
 	frames.Reset()
 	check(stream.Flush(&frames))
 	fmt.Println(frames.Frames, stream.Latency())
-	// Output: 2 3 3 1 12.5625ms
+	// Output: 2 2 3 1 12.5625ms
+}
+
+// Whisper and NeMo need a whole clip, so they cannot use a Stream. To run them
+// live with exact values, resample the audio as it comes, keep a window of it, and
+// process that window whenever the model is to run.
+func ExampleResampleStream() {
+	c := melspec.Whisper(80)
+	p := must(melspec.New(c))
+	resampler := must(melspec.NewResampler(48000, c.SampleRate, c.Resampling)).NewStream()
+	window := melspec.Audio{SampleRate: c.SampleRate, Channels: 1}
+	var mel melspec.Spectrogram
+	for chunk := range slices.Chunk(make([]float32, 40*48000), 48000) {
+		window.Samples = must(resampler.Push(window.Samples, chunk))
+		window.Samples = slices.Delete(window.Samples, 0, max(len(window.Samples)-30*c.SampleRate, 0))
+		check(p.ProcessInto(&mel, window))
+	}
+	fmt.Println(mel.Frames, mel.Padding)
+	// Output: 3000 0
+}
+
+// An audiofile.Reader is a Source too, which saves loading a file's audio.
+func ExampleProcessor_ProcessSource() {
+	var mel melspec.Spectrogram
+	check(must(melspec.New(melspec.Whisper(80))).ProcessSource(context.Background(), &mel, readWAV("testdata/speech.wav").Source()))
+	fmt.Println(mel.Frames, mel.Frames-mel.Padding)
+	// Output: 3000 201
 }
 
 func ExampleRecording() {
@@ -84,7 +109,7 @@ func ExampleRecording() {
 	defer os.Remove(spool.Name())
 	defer spool.Close()
 	recording := must(must(melspec.New(melspec.NeMo(80))).NewRecording(16000, 1, spool))
-	for chunk := range slices.Chunk(must(audiofile.Load("testdata/speech.wav")).Samples, 4096) {
+	for chunk := range slices.Chunk(readWAV("testdata/speech.wav").Samples, 4096) {
 		check(recording.Push(chunk))
 	}
 	check(recording.Finish(func(piece *melspec.Spectrogram, total int64) error {
@@ -96,7 +121,7 @@ func ExampleRecording() {
 
 // The stages of a Processor can be run one by one.
 func Example_stages() {
-	c, audio := melspec.Librosa(8000), must(audiofile.Load("testdata/speech.wav"))
+	c, audio := melspec.Librosa(8000), readWAV("testdata/speech.wav")
 	samples := must(melspec.Downmix(nil, audio))
 	samples = must(must(melspec.NewResampler(audio.SampleRate, 8000, melspec.ResampleKaiser)).Resample(nil, samples))
 	var power, mel melspec.Spectrogram
@@ -109,7 +134,7 @@ func Example_stages() {
 
 // Statistics gathered over a training set become part of the Config.
 func ExampleStatistics() {
-	c, audio := melspec.KaldiMFCC(16000), must(audiofile.Load("testdata/speech.wav"))
+	c, audio := melspec.KaldiMFCC(16000), readWAV("testdata/speech.wav")
 	var statistics melspec.Statistics
 	check(statistics.Add(must(must(melspec.New(c)).Process(audio))))
 

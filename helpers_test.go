@@ -2,12 +2,13 @@ package melspec_test
 
 import (
 	"math"
+	"os"
 	"testing"
 
+	"github.com/go-audio/wav"
 	"github.com/stretchr/testify/require"
 
 	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/audiofile"
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
 	"github.com/melspec-go/melspec/internal/race"
 )
@@ -18,11 +19,15 @@ func mono(samples []float32, rate int) melspec.Audio {
 
 func noise(n int) melspec.Audio { return mono(kerneltest.Noise(uint64(n), n), 16000) }
 
-func speech(t require.TestingT) melspec.Audio {
-	a, err := audiofile.Load("testdata/speech.wav")
-	require.NoError(t, err)
-	return a
+// readWAV does without package audiofile. A program that imports this package has
+// to download what its tests import, and the decoders are large.
+func readWAV(path string) melspec.Audio {
+	file := must(os.Open(path))
+	defer file.Close()
+	return must(melspec.FromBuffer(must(wav.NewDecoder(file).FullPCMBuffer())))
 }
+
+func speech() melspec.Audio { return readWAV("testdata/speech.wav") }
 
 func scaled(a melspec.Audio, gain float32) melspec.Audio {
 	samples := make([]float32, len(a.Samples))
@@ -76,7 +81,7 @@ func largestGap(t require.TestingT, want, got []float32) float64 {
 }
 
 func requireSame(t require.TestingT, want, got *melspec.Spectrogram) {
-	require.Equal(t, [2]int{want.Frames, want.Bands}, [2]int{got.Frames, got.Bands}, "shape")
+	require.Equal(t, [3]int{want.Frames, want.Bands, want.Padding}, [3]int{got.Frames, got.Bands, got.Padding}, "shape")
 	require.Zero(t, largestGap(t, want.Data, got.Data))
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/audiofile"
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
 	"github.com/melspec-go/melspec/npy"
@@ -106,10 +105,13 @@ func TestGolden(t *testing.T) {
 func compare(t *testing.T, unit string, c melspec.Config, want []float32, got *melspec.Spectrogram) (worst float64) {
 	scale, peak := cmp.Or(c.Rescale.Scale, 1), float64(slices.Max(want))
 	plainDB := unit != "ln" && unit != "linear" && c.Cepstrum.Coefficients == 0 && c.Deltas.Order == 0
+	// Far below the peak, float32 is rounding noise in the references too. Both sides are
+	// raised to that level, so a value there must still be as low as theirs, and finite.
+	floor := math.Inf(-1)
+	if plainDB {
+		floor = peak - dbRange*scale
+	}
 	for i, w := range want {
-		if plainDB && float64(w) < peak-dbRange*scale {
-			continue
-		}
 		tolerance := map[string]float64{
 			"db": dbTolerance * scale, "ln": lnTolerance * scale, "linear": linearTolerance * peak,
 			"downsampled": downsampledTolerance, "upsampled": upsampledTolerance,
@@ -118,8 +120,8 @@ func compare(t *testing.T, unit string, c melspec.Config, want []float32, got *m
 		if unit == "downsampled" && (frame < edgeFrames || frame >= got.Frames-edgeFrames) {
 			tolerance = edgeTolerance
 		}
-		gap := math.Abs(float64(got.Data[i] - w))
-		if !(gap <= tolerance) {
+		gap := math.Abs(max(float64(got.Data[i]), floor) - max(float64(w), floor))
+		if !(gap <= tolerance) || math.IsInf(float64(got.Data[i]), 0) {
 			t.Fatalf("frame %d, band %d: got %g, want %g within %g", frame, i%got.Bands, got.Data[i], w, tolerance)
 		}
 		worst = max(worst, gap)
@@ -132,8 +134,7 @@ func compare(t *testing.T, unit string, c melspec.Config, want []float32, got *m
 
 // The cut and its features come from Lhotse itself.
 func TestLhotsePresetEqualsLhotse(t *testing.T) {
-	a, err := audiofile.Load("testdata/lhotse_cut.wav")
-	require.NoError(t, err)
+	a := readWAV("testdata/lhotse_cut.wav")
 	want, err := npy.ReadFile("testdata/lhotse_cut.npy")
 	require.NoError(t, err)
 	gap := largestGap(t, want.Data, process(t, preset(t, "lhotse"), a).Data)

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
@@ -213,15 +214,7 @@ func (b *MelBank) Apply(dst, src *Spectrogram) error {
 	if src.Bands != b.bins {
 		return fmt.Errorf("melspec: the spectrum has %d bins, but the filters take %d", src.Bands, b.bins)
 	}
-	if err := cmp.Or(checkSize(int64(src.Frames), len(b.filters)), checkFinite(b.set, src.Data)); err != nil {
-		return err
-	}
-	w := newWorkspace()
-	defer w.release()
-	bins := src.Data
-	dst.reshapeApart(src.Frames, len(b.filters), bins)
-	b.program().Apply(&w.Scratch.Scratch, dst.Data, bins, b.bins)
-	return nil
+	return applyStep(dst, src, b.set, engine.ProgramStep{Program: b.program()})
 }
 
 // EmptyBands returns the bands that no bin falls in. They come from asking for

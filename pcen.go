@@ -1,10 +1,13 @@
 package melspec
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // PCENConfig is per-channel energy normalisation (Wang et al., 2017), as
@@ -32,47 +35,50 @@ func LibrosaPCEN(timeConstant float64) PCENConfig {
 
 // PCEN sets dst, which may be src, to the PCEN of src, which must not be negative.
 func PCEN(dst, src *Spectrogram, c PCENConfig) error {
-	return applyAlone(dst, src, func(k *checker) {
-		k.require(c != PCENConfig{}, "PCEN is off")
-		c.check(k)
+	if src != nil {
 		if i := slices.IndexFunc(src.Data, func(x float32) bool { return x < 0 }); i >= 0 {
-			k.require(false, "value %d is %g; PCEN takes magnitudes or powers, not logarithms", i, src.Data[i])
+			return fmt.Errorf("melspec: value %d is %g; PCEN takes magnitudes or powers, not logarithms", i, src.Data[i])
 		}
-	}, func(set kernel.Set) chain { return newChain(set, Config{PCEN: c}, src.Bands) })
+	}
+	return applyAlone(dst, src, "PCEN", c)
 }
 
-func (c PCENConfig) check(k *checker) {
+func (c PCENConfig) compile(k *checker, set kernel.Set, _ int) engine.Step {
 	if c == (PCENConfig{}) {
-		return
+		return nil
 	}
 	k.number("PCEN.Smoothing", c.Smoothing, 1e-6, 1)
 	k.number("PCEN.Gain", c.Gain, 0, 2)
 	k.number("PCEN.Bias", c.Bias, 0, 1e6)
 	k.number("PCEN.Power", c.Power, 0, 1)
 	k.number("PCEN.Epsilon", c.Epsilon, 1e-18, 1e6)
+	// Bias^Power comes from the kernel that Apply uses, so that silence gives exactly 0.
+	silence := []float32{0}
+	set.Power(silence, silence, float32(c.Bias), float32(c.Power), 0)
+	return pcen{PCENConfig: c, silence: silence[0]}
 }
 
 type pcen struct {
-	sameShape
-	set kernel.Set
+	engine.SameShape
 	PCENConfig
+	silence float32
 }
 
-func (p pcen) apply(w *workspace, state *stepState, s *Spectrogram, _ bool) {
-	if len(state.levels) == 0 {
-		state.levels = resize(state.levels, s.Bands)
-		fill(state.levels, 1)
+func (pcen) Needs() engine.Needs { return engine.Needs{} }
+
+// Apply keeps each band's level as its state.
+func (p pcen) Apply(c *engine.Call, in *engine.Matrix) *engine.Matrix {
+	if len(c.State) == 0 {
+		c.State = rawfloat.Resize(c.State, in.Bands)
+		engine.Fill(c.State, 1)
 	}
-	for t := range s.Frames {
-		p.set.ControlGain(s.Frame(t), s.Frame(t), state.levels, float32(p.Smoothing), float32(p.Epsilon), float32(-p.Gain))
+	for t := range in.Frames {
+		c.Set.ControlGain(in.Frame(t), in.Frame(t), c.State, float32(p.Smoothing), float32(p.Epsilon), float32(-p.Gain))
 	}
 	if p.Power == 0 {
-		p.set.Log(s.Data, s.Data, LogConfig{Unit: NaturalLog, Offset: 1}.function(), false)
-		return
+		c.Set.Log(in.Data, in.Data, LogConfig{Unit: NaturalLog, Offset: 1}.function(), false)
+	} else {
+		c.Set.Power(in.Data, in.Data, float32(p.Bias), float32(p.Power), -p.silence)
 	}
-	// Bias^Power comes from the same kernel, so that silence gives exactly 0.
-	silence := kernel.Grow(&w.scalar, 1)
-	silence[0] = 0
-	p.set.Power(silence, silence, float32(p.Bias), float32(p.Power), 0)
-	p.set.Power(s.Data, s.Data, float32(p.Bias), float32(p.Power), -silence[0])
+	return in
 }

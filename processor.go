@@ -2,21 +2,21 @@ package melspec
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"time"
 
+	"github.com/melspec-go/melspec/internal/engine"
+	"github.com/melspec-go/melspec/internal/fft"
 	"github.com/melspec-go/melspec/internal/kernel"
-	"github.com/melspec-go/melspec/internal/resample"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // A Processor turns audio into the features that its Config describes. It is
 // immutable and safe for concurrent use, and only ProcessBatch starts goroutines.
 type Processor struct {
-	config Config
-	bank   *MelBank
-	framer framer
-	chain  chain
+	config   Config
+	bank     *MelBank
+	pipeline *engine.Pipeline
 }
 
 // New checks c and builds its tables. It keeps no reference to c's slices.
@@ -28,21 +28,66 @@ func New(c Config) (*Processor, error) {
 	return newProcessor(set, c)
 }
 
+// newProcessor compiles the chain, from top to bottom: mono, resampling, frames,
+// STFT, mel, dB, and the steps after. The engine then runs it.
 func newProcessor(set kernel.Set, c Config) (*Processor, error) {
-	if err := c.check(); err != nil {
-		return nil, err
+	var k checker
+	if c.check(&k); k.err != nil {
+		return nil, k.err
 	}
 	c = c.clone()
-	p := &Processor{config: c, bank: newMelBank(set, c.SampleRate, c.STFT.NFFT, c.Mel)}
-	p.framer = newMelFramer(set, c, p.bank)
-	p.chain = newChain(set, c, p.framer.program.Outputs())
-	if p.framer.limit < 1 {
-		return nil, fmt.Errorf("melspec: Power is %g; with this Gain, window and dither, audio at full scale could overflow float32", c.Power)
+	window := c.STFT.window(c.gain())
+	bank := newMelBank(set, c.SampleRate, c.STFT.NFFT, c.Mel)
+
+	plan := engine.Plan{
+		Limit: c.sampleLimit(&k, window, bank),
+
+		// The samples become mono, at the Config's rate and length.
+		Channel:     c.Channel.forEngine(),
+		SampleRate:  c.SampleRate,
+		Filter:      filters[c.Resampling],
+		PreEmphasis: float32(c.PreEmphasis),
+		MinSamples:  int64(c.MinSamples),
+
+		// They are cut into frames.
+		Frames:    c.STFT.frames(),
+		MaxFrames: int64(c.FixedFrames),
+		Dither:    c.Frame.dither(c.gain()),
 	}
-	if err := p.chain.checkSizes(0, p.framer.program.Outputs()); err != nil {
-		return nil, err
+
+	// One kernel program takes each frame through the STFT, mel and dB.
+	b := kernel.NewBuilder(set)
+	transform := fft.NewReal(b, c.STFT.NFFT, c.binFinish(bank), c.Frame.conditions())
+	frame := loadFrame(b, transform, c.STFT.HopLength, window)
+	energy := c.Frame.prepare(b, frame, c.gain())
+	plan.Code = c.melAndLog(b, bank, transform.Transform(frame), energy)
+
+	// The steps after that work on finished frames.
+	if plan.Steps = c.compileSteps(&k, set, len(plan.Code.Outputs)); k.err != nil {
+		return nil, k.err
 	}
-	return p, nil
+	return &Processor{c, bank, plan.Bind(set, func() engine.Code { return c.loneFrameCode(set, window, bank) })}, nil
+}
+
+// melAndLog ends the program for a frame. Its values are the energy, if there is
+// one, and then the bands.
+func (c Config) melAndLog(b *kernel.Builder, bank *MelBank, bins []fft.Bin, energy []kernel.Row) engine.Code {
+	bands, peak := c.Log.applyTo(b, bank.terms(c.raiseToPower(b, bins)))
+	return engine.Code{Code: b.Code(append(energy, bands...)), Peak: peak}
+}
+
+// loneFrameCode is the same chain for one frame by itself, as live streams need.
+// It gives the same bits sooner, but not for every Config.
+func (c Config) loneFrameCode(set kernel.Set, window []float32, bank *MelBank) engine.Code {
+	if c.Frame.conditions() || c.Frame.Energy != "" {
+		return engine.Code{} // its sums over the frame would be added in another order
+	}
+	b := kernel.NewBuilder(set)
+	bins := fft.Lone(b, window, c.STFT.NFFT, c.binFinish(bank))
+	if bins == nil {
+		return engine.Code{}
+	}
+	return c.melAndLog(b, bank, bins, nil)
 }
 
 // Process returns the features of a. A clip shorter than one snipped frame
@@ -61,13 +106,10 @@ func (p *Processor) ProcessInto(dst *Spectrogram, a Audio) error {
 	if err := checkDestination(dst); err != nil {
 		return err
 	}
-	c, err := p.newClip(a)
+	clip, err := p.newClip(a)
 	if err == nil {
-		w := newWorkspace()
-		defer w.release()
-		dst.reshapeApart(c.results, p.Bands(), a.Samples)
-		dst.Padding = c.results - c.heard
-		err = c.process(w, dst.Data, nil)
+		dst.set(rawfloat.ResizeApart(dst.Data, clip.Size(), a.Samples), clip.Result)
+		err = clip.Run(dst.Data)
 	}
 	if err != nil {
 		dst.Reset()
@@ -75,48 +117,24 @@ func (p *Processor) ProcessInto(dst *Spectrogram, a Audio) error {
 	return err
 }
 
+func (p *Processor) newClip(a Audio) (engine.Clip, error) {
+	if err := cmp.Or(a.validate(), p.checkFormat(a.SampleRate, a.Channels)); err != nil {
+		return engine.Clip{}, err
+	}
+	return p.pipeline.NewClip(engine.Audio(a))
+}
+
+// checkFormat refuses audio that the Config cannot make mono at its own rate.
+func (p *Processor) checkFormat(sampleRate, channels int) error {
+	return cmp.Or(validateFormat(sampleRate, channels), p.config.Channel.checkAgainst(channels),
+		p.config.Resampling.checkRates(sampleRate, p.config.SampleRate))
+}
+
 // Config returns a copy of the settings.
 func (p *Processor) Config() Config { return p.config.clone() }
 
 // MelBank returns the filterbank.
 func (p *Processor) MelBank() *MelBank { return p.bank }
-
-// Kernel names the instructions in use: avx512, avx2, neon or go. The variable
-// MELSPEC_KERNEL forces one.
-func (p *Processor) Kernel() string { return p.framer.set.String() }
-
-// Bands returns the number of values in each frame of a result.
-func (p *Processor) Bands() int {
-	_, bands := p.chain.shape(0, p.framer.program.Outputs())
-	return bands
-}
-
-// NumFrames returns how many frames Process gives for a clip with so many
-// samples in each channel, or 0 if the length or the rate is not positive.
-func (p *Processor) NumFrames(samples, sampleRate int) int {
-	if samples <= 0 || sampleRate <= 0 {
-		return 0
-	}
-	frames, _ := p.chain.shape(p.countFrames(resample.Length(int64(samples), sampleRate, p.config.SampleRate)), 1)
-	return int(min(frames, math.MaxInt))
-}
-
-// NumAudioFrames is NumFrames without those that [Spectrogram.Padding] counts.
-func (p *Processor) NumAudioFrames(samples, sampleRate int) int {
-	if samples <= 0 || sampleRate <= 0 {
-		return 0
-	}
-	return int(min(p.countAudioFrames(resample.Length(int64(samples), sampleRate, p.config.SampleRate)), math.MaxInt))
-}
-
-func (p *Processor) countAudioFrames(n int64) int64 {
-	frames := p.countFrames(n)
-	if hop := int64(p.framer.Hop); n < p.framer.minLength {
-		frames = min(frames, (n+hop-1)/hop)
-	}
-	stride := int64(max(p.config.Stack.Stride, 1))
-	return (frames + stride - 1) / stride
-}
 
 // Window returns the weight of each sample of a frame, before Gain: the window,
 // with zeros around it if the frame is longer.
@@ -127,22 +145,35 @@ func (p *Processor) Window() []float64 {
 	return window
 }
 
-// countFrames returns how many frames the framer gives for a clip of n
-// samples at the Config's rate.
-func (p *Processor) countFrames(n int64) int64 {
-	return min(p.framer.Count(p.framer.paddedLength(n)), p.mostFrames())
+// Kernel names the instructions in use: avx512, avx2, neon or go. The variable
+// MELSPEC_KERNEL forces one.
+func (p *Processor) Kernel() string { return p.pipeline.Set.String() }
+
+// Bands returns the number of values in each frame of a result.
+func (p *Processor) Bands() int { return p.pipeline.Bands }
+
+// NumFrames returns how many frames Process gives for a clip with so many
+// samples in each channel, or 0 if it takes no clip of that length and rate.
+func (p *Processor) NumFrames(samples, sampleRate int) int {
+	return int(min(p.shape(samples, sampleRate).Frames, math.MaxInt))
 }
 
-func (p *Processor) mostFrames() int64 { return cmp.Or(int64(p.config.FixedFrames), math.MaxInt64) }
+// NumAudioFrames is NumFrames without those that [Spectrogram.Padding] counts.
+func (p *Processor) NumAudioFrames(samples, sampleRate int) int {
+	return int(min(p.shape(samples, sampleRate).AudioFrames, math.MaxInt))
+}
+
+func (p *Processor) shape(samples, sampleRate int) engine.Shape {
+	if samples <= 0 || p.checkFormat(sampleRate, MaxChannels) != nil {
+		return engine.Shape{}
+	}
+	return p.pipeline.Shape(int64(samples), sampleRate)
+}
 
 // FrameTime returns the time of the middle of frame t, from the clip's start.
 func (p *Processor) FrameTime(t int) time.Duration {
-	return duration(p.framer.Start(int64(t)*int64(max(p.config.Stack.Stride, 1)))+p.middle(), p.config.SampleRate)
-}
-
-// middle returns how far the middle of a frame is from the first sample read.
-func (p *Processor) middle() int64 {
-	return int64(p.config.STFT.frameLength()/2 - p.config.STFT.windowOffset())
+	start := p.pipeline.Frames.Start(int64(t) * int64(max(p.config.Stack.Stride, 1)))
+	return duration(start+p.config.STFT.middle(), p.config.SampleRate)
 }
 
 func duration(samples int64, sampleRate int) time.Duration {

@@ -116,7 +116,7 @@ func TestSilenceGivesTheFloorExactly(t *testing.T) {
 func TestKaldisScaleAddsAConstant(t *testing.T) {
 	unscaled := melspec.Kaldi(16000)
 	unscaled.Gain = 0
-	want, got := process(t, melspec.Kaldi(16000), speech(t)), process(t, unscaled, speech(t))
+	want, got := process(t, melspec.Kaldi(16000), speech()), process(t, unscaled, speech())
 	for i := range got.Data {
 		if got.Data[i] > -15.9 { // above the floor
 			require.InDelta(t, 20.794, want.Data[i]-got.Data[i], 1e-3)
@@ -136,7 +136,9 @@ func TestSilentPaddingEqualsComputedPadding(t *testing.T) {
 	plain.MinSamples = 0
 	for _, n := range []int{1, 150, 1000, 3600, 3790, 3799, 3800, 3801, 3999, 4000} {
 		padded := mono(append(noise(n).Samples, make([]float32, 4000-n)...), 16000)
-		requireSame(t, process(t, plain, padded), process(t, c, noise(n)))
+		want := process(t, plain, padded)
+		want.Padding = want.Frames - (n+159)/160
+		requireSame(t, want, process(t, c, noise(n)))
 	}
 }
 
@@ -214,7 +216,7 @@ func TestKernelsAgreeAndStayInBounds(t *testing.T) {
 
 func TestConcurrentUse(t *testing.T) {
 	c := melspec.LibrosaMFCC(22050)
-	p, a := newProcessor(t, c), speech(t)
+	p, a := newProcessor(t, c), speech()
 	want := process(t, c, a)
 	var group sync.WaitGroup
 	for range 8 {
@@ -262,11 +264,15 @@ func TestScratchDoesNotGrowWithTheClip(t *testing.T) {
 		t.Skip("processes ten minutes of audio")
 	}
 	a := melspec.Audio{Samples: make([]float32, 600*22050*2), SampleRate: 22050, Channels: 2}
-	for _, c := range []melspec.Config{melspec.NeMo(80), melspec.TorchaudioMFCC(16000)} {
+	scratch := func(c melspec.Config) uint64 {
 		p := newProcessor(t, c)
 		dst := &melspec.Spectrogram{Data: make([]float32, p.NumFrames(600*22050, 22050)*p.Bands())}
-		assert.Less(t, allocatedBy(func() { require.NoError(t, p.ProcessInto(dst, a)) }), uint64(8<<20))
+		return allocatedBy(func() { require.NoError(t, p.ProcessInto(dst, a)) })
 	}
+	assert.Less(t, scratch(melspec.NeMo(80)), uint64(8<<20))
+	assert.Less(t, scratch(melspec.TorchaudioMFCC(16000).Streamable()), uint64(8<<20))
+	// A cepstrum after the clamp has to hold the bands until their peak is known.
+	assert.Less(t, scratch(melspec.TorchaudioMFCC(16000)), uint64(8<<20+48001*128*4))
 }
 
 func TestResultMayStartInTheMemoryOfTheAudio(t *testing.T) {

@@ -3,45 +3,51 @@ package melspec
 import (
 	"cmp"
 
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/internal/resample"
 )
 
-// Resampling is a filter for changing the sample rate. With either, n samples
-// become ⌈n·to/from⌉, and the signal is zero outside the clip.
+// Resampling is a filter for changing the sample rate.
 type Resampling string
 
 const (
 	// ResampleKaiser is a sharp sinc under a Kaiser taper. It follows soxr HQ,
-	// which librosa uses, down to the zero that librosa may end with.
+	// which librosa uses, down to the zero that librosa may end with. n samples
+	// become ⌈n·to/from⌉, and the signal is zero outside the clip.
 	ResampleKaiser Resampling = "kaiser"
-	// ResampleHann is a short sinc under a Hann taper, torchaudio's default.
+	// ResampleHann is a short sinc under a Hann taper, torchaudio's default. Its
+	// length and ends are those of ResampleKaiser.
 	ResampleHann Resampling = "hann"
+	// ResampleFFmpeg is ffmpeg's default, which Whisper's own code uses. It mirrors
+	// the clip at its ends, and its length can be a sample or two off the others'.
+	ResampleFFmpeg Resampling = "ffmpeg"
 )
 
-// between returns the resampler for two valid rates, or nil if they are equal.
-func (r Resampling) between(set kernel.Set, from, to int) (*resample.Resampler, error) {
+var filters = map[Resampling]resample.Filter{ResampleKaiser: resample.Kaiser, ResampleHann: resample.Hann, ResampleFFmpeg: resample.FFmpeg}
+
+func (r Resampling) check(k *checker) {
+	oneOf(k, "Resampling", r, "", ResampleKaiser, ResampleHann, ResampleFFmpeg)
+}
+
+// checkRates refuses a change between two valid rates that r cannot make.
+func (r Resampling) checkRates(from, to int) error {
 	var k checker
 	switch {
-	case from == to:
-	case r == "":
+	case from != to && r == "":
 		k.require(false, "the audio is at %d Hz, but the Config is for %d Hz and its Resampling is off", from, to)
 	case int64(max(from, to)) > int64(min(from, to))*MaxRateRatio:
 		k.require(false, "cannot resample from %d Hz to %d Hz; the limit is a factor of %d", from, to, MaxRateRatio)
-	case r == ResampleHann:
-		return resample.For(set, resample.Hann, from, to), nil
-	default:
-		return resample.For(set, resample.Kaiser, from, to), nil
 	}
-	return nil, k.err
+	return k.err
 }
 
 // A Resampler changes the rate of mono clips. It is immutable and safe for
 // concurrent use.
 type Resampler struct {
-	set      kernel.Set
-	from, to int
-	engine   *resample.Resampler
+	set    kernel.Set
+	filter *resample.Resampler // nil if the rates are equal
 }
 
 // NewResampler returns a Resampler between two rates in Hz.
@@ -49,39 +55,54 @@ func NewResampler(from, to int, filter Resampling) (*Resampler, error) {
 	var k checker
 	k.integer("the rate to resample from", from, 1, MaxSampleRate)
 	k.integer("the rate to resample to", to, 1, MaxSampleRate)
-	oneOf(&k, "Resampling", filter, ResampleKaiser, ResampleHann)
+	oneOf(&k, "Resampling", filter, ResampleKaiser, ResampleHann, ResampleFFmpeg)
 	set, err := kernels()
-	if err = cmp.Or(k.err, err); err != nil {
+	if err = cmp.Or(k.err, err, filter.checkRates(from, to)); err != nil {
 		return nil, err
 	}
-	engine, err := filter.between(set, from, to)
-	if err != nil {
-		return nil, err
-	}
-	return &Resampler{set, from, to, engine}, nil
+	return &Resampler{set, engine.NewResampler(set, filters[filter], from, to)}, nil
 }
 
-// Resample returns src at the new rate, in dst if it has the capacity.
+// Length returns how many samples a clip of n has at the new rate.
+func (r *Resampler) Length(n int64) int64 { return engine.ResampledLength(r.filter, n) }
+
+// Resample returns src at the new rate, in dst if it has the capacity. src must be
+// a whole clip, since each end is filtered as an end: for chunks, use NewStream.
 func (r *Resampler) Resample(dst, src []float32) ([]float32, error) {
 	if len(src) == 0 {
 		return nil, ErrEmpty
 	}
-	length := resample.Length(int64(len(src)), r.from, r.to)
-	if err := checkSize(length, 1); err != nil {
+	length := r.Length(int64(len(src)))
+	if err := engine.CheckSize(length, 1, MaxValues); err != nil {
 		return nil, err
 	}
-	w := newWorkspace()
-	defer w.release()
-	in := w.open(r.set, Audio{Samples: src, Channels: 1})
-	in.watch(0, in.end(), 1e30)
-	if dst = resizeApart(dst, int(length), src); r.engine == nil {
-		copy(dst, src)
-	} else {
-		r.engine.Fill(&w.Scratch, dst, 0, in, length)
-		r.engine.Finish(dst, 0, in.end())
-	}
-	if err := in.finishWatch(); err != nil {
+	dst = rawfloat.ResizeApart(dst, int(length), src)
+	if err := engine.Resample(r.set, r.filter, dst, src); err != nil {
 		return nil, err
 	}
 	return dst, nil
 }
+
+// A ResampleStream changes the rate of mono audio that arrives in chunks of any
+// size. Its samples equal those of [Resampler.Resample] on the whole clip, to
+// within rounding. It is not safe for concurrent use.
+type ResampleStream struct{ stream engine.ResampleStream }
+
+// NewStream starts a stream. Any number can share r.
+func (r *Resampler) NewStream() *ResampleStream {
+	return &ResampleStream{engine.NewResampleStream(r.set, r.filter)}
+}
+
+// Push appends to dst the samples that src completes, and returns it. It allocates
+// nothing once warm. After an error the stream and dst are as they were.
+func (s *ResampleStream) Push(dst, src []float32) ([]float32, error) {
+	return s.stream.Push(dst, src, false)
+}
+
+// Flush ends the clip, appends its last samples to dst, and returns it.
+func (s *ResampleStream) Flush(dst []float32) ([]float32, error) {
+	return s.stream.Push(dst, nil, true)
+}
+
+// Reset makes s ready for a new clip.
+func (s *ResampleStream) Reset() { s.stream.Reset() }

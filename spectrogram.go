@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // Spectrogram holds one value for each frame and band. It is a gonum
@@ -66,26 +67,17 @@ func (s *Spectrogram) Dense() *mat.Dense {
 // MelMajor returns the values as out[m*Frames+t], in dst if it has the capacity.
 func (s *Spectrogram) MelMajor(dst []float32) []float32 {
 	set, _ := kernel.Default() // every set moves values alike
-	dst = resizeApart(dst, s.Frames*s.Bands, s.Data)
+	dst = rawfloat.ResizeApart(dst, s.Frames*s.Bands, s.Data)
 	set.Transpose(dst, s.Frames, s.Data, s.Frames, s.Bands)
 	return dst
 }
 
-// reshape sets the shape of s. The values are left undefined.
-func (s *Spectrogram) reshape(frames, bands int) {
-	s.Data, s.Frames, s.Bands = resize(s.Data, frames*bands), frames, bands
+func (s *Spectrogram) set(data []float32, shape engine.Shape) {
+	*s = Spectrogram{data, int(shape.Frames), shape.Bands, int(shape.Padding())}
 }
 
-// reshapeApart is reshape into memory that src is not in.
-func (s *Spectrogram) reshapeApart(frames, bands int, src []float32) {
-	s.Data, s.Frames, s.Bands = resizeApart(s.Data, frames*bands, src), frames, bands
-}
-
-// extend adds frames and returns their values, which are undefined.
-func (s *Spectrogram) extend(frames int) []float32 {
-	used, more := s.Frames*s.Bands, frames*s.Bands
-	s.Data, s.Frames = slices.Grow(s.Data[:used], more)[:used+more], s.Frames+frames
-	return s.Data[used:]
+func (s *Spectrogram) matrix() engine.Matrix {
+	return engine.Matrix{Data: s.Data, Frames: s.Frames, Bands: s.Bands}
 }
 
 func (s *Spectrogram) validate() error {
@@ -95,42 +87,8 @@ func (s *Spectrogram) validate() error {
 	if s.Frames < 0 || s.Bands < 1 || len(s.Data)%s.Bands != 0 || len(s.Data)/s.Bands != s.Frames {
 		return fmt.Errorf("melspec: the spectrogram has %d values for %d frames of %d bands", len(s.Data), s.Frames, s.Bands)
 	}
+	if s.Padding < 0 || s.Padding > s.Frames {
+		return fmt.Errorf("melspec: the spectrogram's Padding is %d, with %d frames", s.Padding, s.Frames)
+	}
 	return nil
-}
-
-// resize returns n elements, those of s if it has the capacity.
-func resize[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n)
-	}
-	return s[:n]
-}
-
-// resizeApart is resize, but with new memory if the elements would overlap src.
-func resizeApart(s []float32, n int, src []float32) []float32 {
-	s = resize(s, n)
-	start := func(s []float32) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) / 4 }
-	if start(s) < start(src)+uintptr(len(src)) && start(src) < start(s)+uintptr(n) {
-		return make([]float32, n)
-	}
-	return s
-}
-
-// repeat fills s with copies of its first n elements.
-func repeat(s []float32, n int) {
-	// Copying from the start, a little at a time, keeps the source in cache.
-	const enough = 2048
-	for done := n; done < len(s); {
-		done += copy(s[done:], s[:n])
-		if n < enough {
-			n = done
-		}
-	}
-}
-
-func fill(s []float32, x float32) {
-	if len(s) > 0 {
-		s[0] = x
-		repeat(s, 1)
-	}
 }

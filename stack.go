@@ -1,6 +1,9 @@
 package melspec
 
-import "github.com/melspec-go/melspec/internal/kernel"
+import (
+	"github.com/melspec-go/melspec/internal/engine"
+	"github.com/melspec-go/melspec/internal/kernel"
+)
 
 // StackConfig joins neighbouring frames into one. Result t holds frames
 // t·Stride-Before to t·Stride+After, the earliest first, with the first and
@@ -12,42 +15,46 @@ type StackConfig struct {
 }
 
 // Stack sets dst, which may be src, to the stacked frames of src.
-func Stack(dst, src *Spectrogram, c StackConfig) error {
-	return applyAlone(dst, src, c.checkOn, func(set kernel.Set) chain { return newChain(set, Config{Stack: c}, src.Bands) })
-}
+func Stack(dst, src *Spectrogram, c StackConfig) error { return applyAlone(dst, src, "Stack", c) }
 
-func (c StackConfig) check(k *checker) {
-	if c != (StackConfig{}) {
-		c.checkOn(k)
+func (c StackConfig) compile(k *checker, _ kernel.Set, _ int) engine.Step {
+	if c == (StackConfig{}) {
+		return nil
 	}
-}
-
-func (c StackConfig) checkOn(k *checker) {
 	k.integer("Stack.Before", c.Before, 0, 128)
 	k.integer("Stack.After", c.After, 0, 128)
 	k.integer("Stack.Stride", c.Stride, 1, 256)
+	return stacker(c)
 }
 
 type stacker StackConfig
 
-func (c stacker) span() int { return c.Before + 1 + c.After }
+func (s stacker) span() int { return s.Before + 1 + s.After }
 
-func (c stacker) shape(frames int64, bands int) (int64, int) {
-	return (frames + int64(c.Stride) - 1) / int64(c.Stride), bands * c.span()
+// results returns how many results have their own frame among the first so many.
+func (s stacker) results(frames int64) int64 {
+	return (max(frames, 0) + int64(s.Stride) - 1) / int64(s.Stride)
 }
 
-func (c stacker) apply(w *workspace, state *stepState, s *Spectrogram, last bool) {
-	in := state.stack.admit(w, s, c.span())
-	settled := in.total
-	if !last {
-		settled = max(settled-int64(c.After), 0)
+func (s stacker) Needs() engine.Needs {
+	return engine.Needs{Output: true, History: s.span(), Lookahead: s.After}
+}
+
+func (s stacker) Shape(in engine.Shape) (engine.Shape, error) {
+	return engine.Shape{Frames: s.results(in.Frames), Bands: in.Bands * s.span(), AudioFrames: s.results(in.AudioFrames)}, nil
+}
+
+func (s stacker) Apply(c *engine.Call, in *engine.Matrix) *engine.Matrix {
+	end := s.results(c.Seen - int64(s.After))
+	if c.Last {
+		end = s.results(c.Seen)
 	}
-	end, bands := c.shape(settled, s.Bands)
-	first := state.stack.emit(w, end, bands)
-	for i := range w.spare.Frames {
-		for j := range c.span() {
-			copy(w.spare.Frame(i)[j*s.Bands:], in.at((first+int64(i))*int64(c.Stride)+int64(j-c.Before)))
+	out := c.Output(int(end-c.Done), in.Bands*s.span())
+	for i := range out.Frames {
+		first := (c.Done+int64(i))*int64(s.Stride) - int64(s.Before)
+		for j := range s.span() {
+			copy(out.Frame(i)[j*in.Bands:], c.Frame(first+int64(j)))
 		}
 	}
-	*s, w.spare = w.spare, *s
+	return out
 }

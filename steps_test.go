@@ -28,12 +28,12 @@ func TestStepsAloneEqualTheConfig(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := melspec.Simli(16000)
-			src, dst := process(t, c, speech(t)), new(melspec.Spectrogram)
+			src, dst := process(t, c, speech()), new(melspec.Spectrogram)
 			step.enable(&c)
-			want := process(t, c, speech(t))
+			want := process(t, c, speech())
 			require.NoError(t, step.alone(dst, src))
 			requireSame(t, want, dst)
-			shallow := *process(t, melspec.Simli(16000), speech(t))
+			shallow := *process(t, melspec.Simli(16000), speech())
 			shallow.Data = slices.Grow(shallow.Data, 4*len(shallow.Data))
 			sharing := shallow
 			require.NoError(t, step.alone(&sharing, &shallow))
@@ -52,7 +52,7 @@ func TestStepsAloneEqualTheConfig(t *testing.T) {
 func TestStepsRefuseWhatTheyCannotDo(t *testing.T) {
 	_, err := newProcessor(t, everyStep()).Process(noise(1000))
 	assert.ErrorContains(t, err, "the clip has 4 frames, but polynomial deltas need at least Deltas.Width, 9")
-	db := process(t, asr(), speech(t))
+	db := process(t, asr(), speech())
 	assert.ErrorContains(t, melspec.PCEN(db, db, melspec.LibrosaPCEN(10)), "not logarithms")
 }
 
@@ -61,7 +61,7 @@ func TestStatisticsOverSeveralClips(t *testing.T) {
 	_, err := statistics.Config()
 	require.ErrorContains(t, err, "no frames")
 	all := &melspec.Spectrogram{Bands: 23}
-	for _, a := range []melspec.Audio{speech(t), noise(100000), noise(400), noise(10)} {
+	for _, a := range []melspec.Audio{speech(), noise(100000), noise(400), noise(10)} {
 		s := process(t, melspec.Kaldi(16000), a)
 		require.NoError(t, statistics.Add(s))
 		all.Data, all.Frames = slices.Concat(all.Data, s.Data), all.Frames+s.Frames

@@ -7,9 +7,10 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/fft"
 	"github.com/melspec-go/melspec/internal/kernel"
-	"github.com/melspec-go/melspec/internal/plan"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // STFTConfig says how a signal is cut into frames and transformed. Sizes are
@@ -66,7 +67,7 @@ const (
 	PadEdge      Padding = "edge"      // a a | a b c
 )
 
-var edges = map[Padding]plan.Edge{PadZeros: plan.Zeros, PadReflect: plan.Reflect, PadSymmetric: plan.Symmetric, PadEdge: plan.Repeat}
+var edges = map[Padding]engine.Edge{PadZeros: engine.Zeros, PadReflect: engine.Reflect, PadSymmetric: engine.Symmetric, PadEdge: engine.Repeat}
 
 func (c STFTConfig) winLength() int { return cmp.Or(c.WinLength, c.NFFT) }
 
@@ -79,6 +80,14 @@ func (c STFTConfig) frameLength() int {
 
 // windowOffset returns where the window starts in a frame.
 func (c STFTConfig) windowOffset() int { return (c.frameLength() - c.winLength()) / 2 }
+
+// middle returns how far the middle of a frame is from the window's start.
+func (c STFTConfig) middle() int64 { return int64(c.frameLength()/2 - c.windowOffset()) }
+
+// window returns the weights of the samples, times gain.
+func (c STFTConfig) window(gain float64) []float32 {
+	return convert(c.Window.coefficients(c.winLength()), 0, gain)
+}
 
 func (c STFTConfig) check(k *checker) {
 	k.integer("STFT.NFFT", c.NFFT, 2, MaxFFT)
@@ -94,9 +103,9 @@ func (c STFTConfig) check(k *checker) {
 }
 
 // frames places the windowed part of each frame, which is all that is read.
-func (c STFTConfig) frames() plan.Frames {
+func (c STFTConfig) frames() engine.Frames {
 	length, hop := c.frameLength(), c.HopLength
-	f := plan.Frames{Size: c.winLength(), Hop: hop, Edge: edges[c.Padding]}
+	f := engine.Frames{Size: c.winLength(), Hop: hop, Edge: edges[c.Padding]}
 	pad := 0
 	switch c.Framing {
 	case Centered:
@@ -131,7 +140,7 @@ func loadFrame(b *kernel.Builder, t *fft.Real, hop int, window []float32) []kern
 // An STFT is the short-time Fourier transform alone, unscaled, with NFFT/2+1
 // bins. It is immutable and safe for concurrent use.
 type STFT struct {
-	power, complex func() *framer
+	power, complex func() *engine.Pipeline
 }
 
 // A ComplexSpectrogram is the result of [STFT.Complex].
@@ -150,24 +159,25 @@ func NewSTFT(c STFTConfig) (*STFT, error) {
 	if err = cmp.Or(k.err, err); err != nil {
 		return nil, err
 	}
-	window := c.Window.coefficients(c.winLength())
+	window := c.window(1)
 	return &STFT{
-		power:   sync.OnceValue(func() *framer { return spectrumFramer(set, c, window, kernel.Power) }),
-		complex: sync.OnceValue(func() *framer { return spectrumFramer(set, c, window, kernel.Complex) }),
+		power:   sync.OnceValue(func() *engine.Pipeline { return c.compile(set, window, kernel.Power) }),
+		complex: sync.OnceValue(func() *engine.Pipeline { return c.compile(set, window, kernel.Complex) }),
 	}, nil
 }
 
-func spectrumFramer(set kernel.Set, c STFTConfig, window []float64, keep kernel.Keep) *framer {
+// compile returns the chain that ends with the transform. It has no rate, and
+// takes audio that has none.
+func (c STFTConfig) compile(set kernel.Set, window []float32, keep kernel.Keep) *engine.Pipeline {
 	b := kernel.NewBuilder(set)
 	transform := fft.NewReal(b, c.NFFT, kernel.Finish{Keep: keep}, false)
-	bins := transform.Transform(loadFrame(b, transform, c.HopLength, convert(window, 0, 1)))
-	var rows []kernel.Row
+	bins := transform.Transform(loadFrame(b, transform, c.HopLength, window))
+	rows := realParts(bins)
 	if keep == kernel.Complex {
 		rows = b.Filter(c.complexParts(bins))
-	} else {
-		rows = realParts(bins)
 	}
-	return &framer{set: set, Frames: c.frames(), program: program{Program: b.Store(rows)}, limit: sampleLimit(sumAbs(window), 2, 1)}
+	plan := engine.Plan{Limit: overflowLimit(sumAbs(window), 2, 1), Frames: c.frames(), Code: engine.Code{Code: b.Code(rows)}}
+	return plan.Bind(set, func() engine.Code { return engine.Code{} })
 }
 
 func realParts(bins []fft.Bin) []kernel.Row {
@@ -190,13 +200,12 @@ func (c STFTConfig) complexParts(bins []fft.Bin) (parts [][]kernel.Term) {
 
 // Power sets dst to |z|² for each bin of a mono signal, reusing dst's memory.
 func (s *STFT) Power(dst *Spectrogram, samples []float32) error {
-	f := s.power()
-	frames, err := f.countAlone(checkDestination(dst), samples)
-	if err != nil {
+	clip, err := monoClip(s.power(), samples)
+	if err = cmp.Or(checkDestination(dst), err); err != nil {
 		return err
 	}
-	dst.reshapeApart(frames, f.program.Outputs(), samples)
-	if err = f.runAlone(dst.Data, samples); err != nil {
+	dst.set(rawfloat.ResizeApart(dst.Data, clip.Size(), samples), clip.Result)
+	if err = clip.Run(dst.Data); err != nil {
 		dst.Reset()
 	}
 	return err
@@ -204,32 +213,20 @@ func (s *STFT) Power(dst *Spectrogram, samples []float32) error {
 
 // Complex sets dst to the bins of a mono signal, reusing dst's memory.
 func (s *STFT) Complex(dst *ComplexSpectrogram, samples []float32) error {
-	f := s.complex()
-	frames, err := f.countAlone(checkDestination(dst), samples)
-	if err != nil {
+	clip, err := monoClip(s.complex(), samples)
+	if err = cmp.Or(checkDestination(dst), err); err != nil {
 		return err
 	}
-	dst.Frames, dst.Bins = frames, f.program.Outputs()/2
-	dst.Data = resize(dst.Data, dst.Frames*dst.Bins)
-	if err = f.runAlone(unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(dst.Data))), 2*len(dst.Data)), samples); err != nil {
+	*dst = ComplexSpectrogram{rawfloat.Resize(dst.Data, clip.Size()/2), int(clip.Result.Frames), clip.Result.Bands / 2}
+	if err = clip.Run(unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(dst.Data))), clip.Size())); err != nil {
 		dst.Data, dst.Frames = dst.Data[:0], 0
 	}
 	return err
 }
 
-func (f *framer) countAlone(destinationErr error, samples []float32) (int, error) {
-	if destinationErr != nil || len(samples) == 0 {
-		return 0, cmp.Or(destinationErr, ErrEmpty)
+func monoClip(p *engine.Pipeline, samples []float32) (engine.Clip, error) {
+	if len(samples) == 0 {
+		return engine.Clip{}, ErrEmpty
 	}
-	frames := f.Count(int64(len(samples)))
-	return int(frames), checkSize(frames, f.program.Outputs())
-}
-
-func (f *framer) runAlone(dst, samples []float32) error {
-	w := newWorkspace()
-	defer w.release()
-	in := w.open(f.set, Audio{Samples: samples, Channels: 1})
-	in.watch(0, in.end(), f.limit)
-	f.run(w, dst, 0, in, in.end())
-	return in.finishWatch()
+	return p.NewClip(engine.Audio{Samples: samples, Channels: 1})
 }

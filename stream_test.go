@@ -57,7 +57,7 @@ func TestStreamEqualsProcess(t *testing.T) {
 		requireSame(t, want, streamed(t, s, a, 1))
 	})
 	check := func(t *testing.T, c melspec.Config) {
-		c, a := c.Streamable(), mono(speech(t).Samples, c.SampleRate)
+		c, a := c.Streamable(), mono(speech().Samples, c.SampleRate)
 		requireSame(t, process(t, c, a), streamed(t, newStream(t, c, c.SampleRate, 1), a, 160, 0, 1, 7000, 33))
 	}
 	eachPreset(t, check)
@@ -129,7 +129,7 @@ func TestWholeClipStepsCannotStream(t *testing.T) {
 	} {
 		_, err := newProcessor(t, preset(t, name)).NewStream(16000, 1)
 		assert.ErrorContains(t, err, field)
-		assert.ErrorContains(t, err, "Streamable")
+		assert.ErrorContains(t, err, "keep a window of the latest audio and Process it, or use Config.Streamable")
 	}
 }
 
@@ -152,7 +152,7 @@ func TestRejectedCallsChangeNothing(t *testing.T) {
 }
 
 func TestPushInt16(t *testing.T) {
-	a, c := speech(t), melspec.Kaldi(16000)
+	a, c := speech(), melspec.Kaldi(16000)
 	pcm := make([]int16, len(a.Samples))
 	for i, x := range a.Samples {
 		pcm[i] = int16(x * 32768)
@@ -211,24 +211,21 @@ func recorded(t require.TestingT, dir string, c melspec.Config, a melspec.Audio,
 	inChunks(t, a.Samples, sizes, r.Push)
 	require.ErrorIs(t, r.Finish(func(*melspec.Spectrogram, int64) error { return os.ErrPermission }), os.ErrPermission)
 	all := new(melspec.Spectrogram)
-	require.NoError(t, r.Finish(func(piece *melspec.Spectrogram, total int64) error {
-		all.Data, all.Frames, all.Bands = append(all.Data, piece.Data...), int(total), piece.Bands
-		return nil
-	}))
+	require.NoError(t, r.Finish(collect(all)))
 	return all
 }
 
 func TestRecordingEqualsProcess(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		c, a := drawConfig(t), drawAudioAt(t, 16000)
+		c, a := drawConfig(t), drawAudio(t)
 		requireSame(t, process(t, c, a), recorded(t, dir, c, a, drawSizes(t)...))
 	})
 	if testing.Short() {
 		return
 	}
 	// This is long enough to be replayed in several pieces, with the peak in the last.
-	long := mono(append(scaled(noise(1<<21), 1e-4).Samples, speech(t).Samples...), 16000)
+	long := mono(append(scaled(noise(1<<21), 1e-4).Samples, speech().Samples...), 16000)
 	wide := melspec.NeMo(80)
 	wide.Deltas, wide.Stack = everyStep().Deltas, everyStep().Stack
 	for _, c := range []melspec.Config{melspec.Whisper(128), melspec.AST(), melspec.TorchaudioMFCC(16000), wide} {
@@ -242,13 +239,13 @@ func TestRecordingReportsItsSpool(t *testing.T) {
 	p := newProcessor(t, asr())
 	r, err := p.NewRecording(16000, 1, spool)
 	require.NoError(t, err)
-	require.NoError(t, r.Push(noise(1000).Samples))
+	require.NoError(t, r.Push(noise(10000).Samples))
 	_, err = p.NewRecording(16000, 1, spool)
 	assert.ErrorContains(t, err, "spool: it is not empty")
 	_, err = p.NewRecording(16000, 1, nil)
 	assert.ErrorContains(t, err, "spool: it is nil")
 	require.NoError(t, spool.Close())
-	assert.ErrorIs(t, r.Push(noise(1000).Samples), os.ErrClosed)
+	assert.ErrorIs(t, r.Push(noise(10000).Samples), os.ErrClosed)
 	assert.ErrorIs(t, r.Finish(func(*melspec.Spectrogram, int64) error { return nil }), os.ErrClosed)
 }
 

@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/melspec-go/melspec/internal/plan"
+	"github.com/melspec-go/melspec/internal/taper"
 )
 
-// A Window tapers each frame. Give either a Shape or Values.
+// A Window curves each frame. Give either a Shape or Values.
 type Window struct {
 	Shape WindowShape `json:"shape,omitzero"`
 	// Parameter is β for Kaiser, the deviation in samples for Gaussian, and the
@@ -49,11 +49,11 @@ const (
 	Sine           WindowShape = "sine"  // Kaldi's: unlike Cosine, zero at the ends
 )
 
-// A taper gives the value at distance x from the middle, where the ends are at
+// A curve gives the value at distance x from the middle, where the ends are at
 // 1, of a symmetric window of n samples with parameter p.
-type taper func(x, n, p float64) float64
+type curve func(x, n, p float64) float64
 
-var tapers = map[WindowShape]taper{
+var curves = map[WindowShape]curve{
 	Hann:           cosineSum(0.5, 0.5),
 	Hamming:        cosineSum(0.54, 0.46),
 	BlackmanHarris: cosineSum(0.35875, 0.48829, 0.14128, 0.01168),
@@ -74,9 +74,9 @@ var tapers = map[WindowShape]taper{
 		}
 		return 1 - 6*x*x*(1-x)
 	},
-	Lanczos: func(x, _, _ float64) float64 { return plan.Sinc(x) },
+	Lanczos: func(x, _, _ float64) float64 { return taper.Sinc(x) },
 	Cosine:  func(x, n, _ float64) float64 { return math.Cos(math.Pi / 2 * x * (n - 1) / n) },
-	Kaiser:  func(x, _, beta float64) float64 { return plan.Kaiser(beta)(x) },
+	Kaiser:  func(x, _, beta float64) float64 { return taper.Kaiser(beta)(x) },
 	Gaussian: func(x, n, deviation float64) float64 {
 		return math.Exp(-x * x * (n - 1) * (n - 1) / (8 * deviation * deviation))
 	},
@@ -85,9 +85,9 @@ var tapers = map[WindowShape]taper{
 	Sine:  func(x, _, _ float64) float64 { return math.Cos(math.Pi / 2 * x) },
 }
 
-var windowShapes = slices.Sorted(maps.Keys(tapers))
+var windowShapes = slices.Sorted(maps.Keys(curves))
 
-func cosineSum(weights ...float64) taper {
+func cosineSum(weights ...float64) curve {
 	return func(x, _, _ float64) float64 {
 		sum := weights[0]
 		for k, w := range weights[1:] {
@@ -137,13 +137,13 @@ func (w Window) coefficients(n int) []float64 {
 	if n == 1 {
 		return []float64{1}
 	}
-	last, taper := n, tapers[w.Shape]
+	last, value := n, curves[w.Shape]
 	if w.Symmetric {
 		last--
 	}
 	values := make([]float64, last+1)
 	for i := range last/2 + 1 {
-		values[i] = taper(1-2*float64(i)/float64(last), float64(last+1), w.Parameter)
+		values[i] = value(1-2*float64(i)/float64(last), float64(last+1), w.Parameter)
 		values[last-i] = values[i]
 	}
 	return values[:n]

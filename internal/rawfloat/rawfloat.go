@@ -43,10 +43,23 @@ func Memory(values []float32) []byte {
 }
 
 // Resize returns n values, in the memory of buf if it is large enough. What
-// they hold is unspecified. It grows as append does, so that rising sizes seldom
-// replace the buffer.
-func Resize(buf []float32, n int) []float32 {
-	return slices.Grow(buf[:0], n)[:n]
+// they hold is unspecified. A new buffer is at least a quarter larger than the
+// old, so that rising sizes seldom replace it.
+func Resize[T any](buf []T, n int) []T {
+	if cap(buf) < n {
+		return make([]T, n, max(n, cap(buf)+cap(buf)/4))
+	}
+	return buf[:n]
+}
+
+// ResizeApart is Resize, but with new memory if the values would overlap src.
+func ResizeApart(buf []float32, n int, src []float32) []float32 {
+	buf = Resize(buf, n)
+	start := func(s []float32) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) / 4 }
+	if start(buf) < start(src)+uintptr(len(src)) && start(src) < start(buf)+uintptr(n) {
+		return make([]float32, n)
+	}
+	return buf
 }
 
 // Count returns how many values an array of this shape holds. It fails if a

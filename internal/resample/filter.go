@@ -3,7 +3,7 @@ package resample
 import (
 	"math"
 
-	"github.com/melspec-go/melspec/internal/plan"
+	"github.com/melspec-go/melspec/internal/taper"
 )
 
 // A Filter is a sinc under a taper.
@@ -36,13 +36,13 @@ func (f Filter) impulse(from, to int) impulse {
 	}
 	const cutoff = 0.956872
 	fit := fitKaiser(from, to)
-	return impulse{cutoff * lower, fit.periods / lower, plan.Kaiser(fit.beta)}
+	return impulse{cutoff * lower, fit.periods / lower, taper.Kaiser(fit.beta)}
 }
 
 func ffmpegImpulse(from, to int) impulse {
 	const rollOff, zeroCrossings, beta = 0.97, 32, 9
 	cutoff := min(float64(to)*rollOff/float64(from), 1)
-	taper := plan.Kaiser(beta)
+	taper := taper.Kaiser(beta)
 	h := impulse{cutoff, math.Ceil(math.Ceil(zeroCrossings/cutoff) / 2), taper}
 	// ffmpeg scales the filter so that an output that lies on an input has a gain of 1.
 	sum := 0.0
@@ -99,5 +99,5 @@ func (h impulse) at(t float64) float64 {
 	if t <= -h.halfWidth || t > h.halfWidth {
 		return 0
 	}
-	return h.cutoff * plan.Sinc(h.cutoff*t) * h.taper(t/h.halfWidth)
+	return h.cutoff * taper.Sinc(h.cutoff*t) * h.taper(t/h.halfWidth)
 }

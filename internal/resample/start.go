@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/melspec-go/melspec/internal/kernel"
-	"github.com/melspec-go/melspec/internal/plan"
+	"github.com/melspec-go/melspec/internal/taper"
 )
 
 // For all but the simplest ratios soxr works in stages, and between them drops
@@ -33,7 +33,7 @@ type stage struct {
 func (r *Resampler) soxrStages() (list []stage) {
 	ratio := float64(r.from) / float64(r.to)
 	add := func(cutoff, halfWidth, beta, unit, step float64) {
-		list = append(list, stage{impulse{cutoff / unit, halfWidth * unit, plan.Kaiser(beta)}, step})
+		list = append(list, stage{impulse{cutoff / unit, halfWidth * unit, taper.Kaiser(beta)}, step})
 	}
 	sharp := func(step float64) { list = append(list, stage{r.impulse, step}) }
 	octaves, rest, sharpFirst := stages(int(r.from), int(r.to))

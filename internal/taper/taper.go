@@ -1,4 +1,5 @@
-package plan
+// Package taper holds the functions that windows and filters are both built from.
+package taper
 
 import "math"
 

@@ -1,9 +1,7 @@
 package melspec
 
 import (
-	"math"
-	"math/rand/v2"
-
+	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
@@ -65,33 +63,7 @@ func (c FrameConfig) prepare(b *kernel.Builder, frame []kernel.Term, gain float6
 	return result
 }
 
-// A dither gives each frame the sum of a stretch of each of two tables of
-// noise. That costs two vector passes, where fresh Gaussian numbers would cost
-// several times the transform, and two frames match once in 2^26.
-type dither struct {
-	seed   uint64
-	tables [2][]float32
-	weight float32
-}
-
-const ditherPlaces = 1 << 13
-
-func newDither(seed uint64, deviation float64, size int) *dither {
-	d := &dither{seed: seed, weight: float32(deviation / math.Sqrt2)}
-	random := rand.New(rand.NewPCG(seed, math.MaxUint64))
-	for i := range d.tables {
-		d.tables[i] = make([]float32, ditherPlaces+size)
-		for j := range d.tables[i] {
-			d.tables[i][j] = float32(random.NormFloat64())
-		}
-	}
-	return d
-}
-
-func (d *dither) add(set kernel.Set, frame []float32, t int64) {
-	var random rand.PCG
-	random.Seed(d.seed, uint64(t))
-	for _, table := range d.tables {
-		set.Mix(frame, frame, table[random.Uint64()%ditherPlaces:], d.weight)
-	}
+// dither is at the scale of the samples, since gain is applied with the window.
+func (c FrameConfig) dither(gain float64) engine.Dither {
+	return engine.Dither{Deviation: c.Dither / gain, Seed: c.Seed}
 }

@@ -1,6 +1,4 @@
-// Package plan holds the mathematics that does not depend on where it runs:
-// the positions of frames, and the functions that tables are built from.
-package plan
+package engine
 
 // Frames says where the frames of a signal lie. Clips, streams and batches all
 // count and place their frames with it.
@@ -29,24 +27,25 @@ func (f Frames) Count(n int64) int64 { return max(n+int64(f.Slack), 0) / int64(f
 // Start returns the first sample of frame t.
 func (f Frames) Start(t int64) int64 { return t*int64(f.Hop) + int64(f.First) }
 
-// End returns one past the last sample of frame t.
-func (f Frames) End(t int64) int64 { return f.Start(t) + int64(f.Size) }
+// end returns one past the last sample of frame t.
+func (f Frames) end(t int64) int64 { return f.Start(t) + int64(f.Size) }
 
-// StartingBefore returns how many frames start before sample i.
-func (f Frames) StartingBefore(i int64) int64 {
+// startingBefore returns how many frames start before sample i.
+func (f Frames) startingBefore(i int64) int64 {
 	return max(i-int64(f.First)+int64(f.Hop)-1, 0) / int64(f.Hop)
 }
 
-// Settled returns how many frames are known once n samples have arrived,
+// settled returns how many frames are known once n samples have arrived,
 // whatever follows them.
-func (f Frames) Settled(n int64) int64 {
+func (f Frames) settled(n int64) int64 {
 	if n < f.startNeeds() {
 		return 0
 	}
-	return min(f.Count(n), f.StartingBefore(n-int64(f.Size)+1))
+	return min(f.Count(n), f.startingBefore(n-int64(f.Size)+1))
 }
 
-// Wait returns the most samples after a frame's start that it takes to settle it.
+// Wait returns how many samples must arrive, at most, from a frame's start until
+// that frame is known.
 func (f Frames) Wait() int64 {
 	return max(int64(f.Size), max(int64(f.Hop-f.Slack), f.startNeeds())-int64(f.First))
 }
@@ -63,15 +62,15 @@ func (f Frames) startNeeds() int64 {
 	}
 }
 
-// Reach returns the part of a signal of n samples that positions lo to hi-1
-// can show, directly or through any padding.
-func Reach(lo, hi, n int64) (from, to int64) {
+// reach returns the samples that are needed for positions lo to hi-1 of a signal
+// of n samples: those positions, and any that the padding mirrors into them.
+func reach(lo, hi, n int64) (from, to int64) {
 	return min(max(min(lo, 2*n-1-hi), 0), n-1), min(max(hi, 1-lo), n)
 }
 
-// Pad fills dst with positions lo and up of a signal of n samples. src holds
-// the samples from position from on, and must cover their Reach. e is not Zeros.
-func (e Edge) Pad(dst []float32, lo int64, src []float32, from, n int64) {
+// pad fills dst with positions lo and up of a signal of n samples. src holds
+// the samples from position from on, and must cover their reach. e is not Zeros.
+func (e Edge) pad(dst []float32, lo int64, src []float32, from, n int64) {
 	for len(dst) > 0 {
 		done := 1
 		if 0 <= lo && lo < n {

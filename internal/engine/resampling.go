@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
+	"github.com/melspec-go/melspec/internal/resample"
+)
+
+// NewResampler returns nil if the rates are equal. This package takes a nil
+// Resampler to leave the samples as they are.
+func NewResampler(set kernel.Set, filter resample.Filter, from, to int) *resample.Resampler {
+	if from == to {
+		return nil
+	}
+	return resample.For(set, filter, from, to)
+}
+
+// ResampledLength returns how many samples r makes of n.
+func ResampledLength(r *resample.Resampler, n int64) int64 {
+	if r == nil || n == 0 {
+		return n
+	}
+	return r.Length(n)
+}
+
+// largestToResample leaves room for any filter's gain.
+const largestToResample = 1e30
+
+// Resample fills dst with all of a mono clip at its new rate.
+func Resample(set kernel.Set, r *resample.Resampler, dst, src []float32) error {
+	s := borrowScratch()
+	defer s.release()
+	s.input = wholeSignal(set, Audio{Samples: src, Channels: 1}, AllChannels)
+	s.input.check = sampleCheck{end: s.input.end(), limit: largestToResample}
+	if r == nil {
+		copy(dst, src)
+	} else {
+		r.Fill(&s.resampling, dst, 0, &s.input, int64(len(dst)))
+	}
+	return s.input.finishCheck()
+}
+
+// A history is the last samples, in mono, of a signal that arrives in chunks.
+type history struct {
+	kept []float32
+	end  int64 // how many samples have arrived
+}
+
+func (h *history) reset() { *h = history{kept: h.kept[:0]} }
+
+// followedBy returns the history and then an interleaved chunk, as one signal.
+func (h *history) followedBy(set kernel.Set, chunk []float32, channels, channel int) signal {
+	return signal{set: set, head: h.kept, body: slices.Clip(chunk), start: h.end, channels: channels, channel: channel}
+}
+
+// keep makes h the samples of s from position from on.
+func (h *history) keep(s *signal, from int64) {
+	h.end = s.end()
+	from = min(max(from, s.start-int64(len(s.head))), h.end)
+	h.kept = rawfloat.Resize(h.kept, int(h.end-from))
+	s.read(h.kept, from)
+}
+
+// A rateChange resamples a signal that arrives in chunks.
+type rateChange struct {
+	resampler *resample.Resampler
+	// exact asks for the bits that the whole clip would get. The resampler picks
+	// its method by the clip's length and works in long blocks, so outputs then
+	// come late. Otherwise each comes as soon as it can, the same within rounding.
+	exact bool
+	input history
+	done  int64 // outputs
+}
+
+func (r *rateChange) reset() {
+	r.input.reset()
+	r.done = 0
+}
+
+// next takes s.input, which r.input.followedBy has made, and returns the outputs
+// that are now known, in the memory of s.
+func (r *rateChange) next(s *scratch) []float32 {
+	n, last := s.input.End()
+	// job is how many outputs the resampler is told to expect in all, or 0 if they are wanted live.
+	job, end := int64(0), ResampledLength(r.resampler, n)
+	if r.exact {
+		job = end
+	}
+	switch {
+	case last:
+	case r.exact && job < r.resampler.LongJob():
+		end = 0 // the method is not known yet
+	default:
+		end = r.resampler.Settled(n, job)
+	}
+	out := kernel.Grow(&s.resampledSamples, int(end-r.done))
+	r.resampler.Fill(&s.resampling, out, r.done, &s.input, job)
+	r.done = end
+	r.input.keep(&s.input, r.resampler.Keep(end, job))
+	return out
+}
+
+// ErrFlushed is the error for using a stream after Flush and before Reset.
+var ErrFlushed = errors.New("melspec: the stream has been flushed")
+
+// A ResampleStream changes the rate of live mono audio.
+type ResampleStream struct {
+	set     kernel.Set
+	change  rateChange
+	flushed bool
+}
+
+// NewResampleStream starts a stream.
+func NewResampleStream(set kernel.Set, r *resample.Resampler) ResampleStream {
+	return ResampleStream{set: set, change: rateChange{resampler: r}}
+}
+
+// Reset makes r ready for a new clip.
+func (r *ResampleStream) Reset() {
+	r.change.reset()
+	r.flushed = false
+}
+
+// Push appends to dst the outputs that a chunk completes, or with last all the rest.
+func (r *ResampleStream) Push(dst, chunk []float32, last bool) ([]float32, error) {
+	if r.flushed {
+		return dst, ErrFlushed
+	}
+	if err := checkSamples(r.set, chunk, r.change.input.end, 1, largestToResample); err != nil {
+		return dst, err
+	}
+	if r.flushed = last; r.change.resampler == nil {
+		r.change.input.end += int64(len(chunk))
+		return append(dst, chunk...), nil
+	}
+	s := borrowScratch()
+	defer s.release()
+	s.input = r.change.input.followedBy(r.set, chunk, 1, AllChannels)
+	s.input.complete = last
+	return append(dst, r.change.next(s)...), nil
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/melspec-go/melspec/internal/kernel"
+)
+
+// A Source is a clip that is read piece by piece.
+type Source struct {
+	Format Audio
+	// Length is how many samples each channel is said to have, or negative.
+	Length int64
+	// Reader gives interleaved samples, and io.EOF at the end.
+	Reader interface{ Read([]float32) (int, error) }
+}
+
+// A sourceRun is the memory for one Source, which passes on to the next.
+type sourceRun struct {
+	Recording
+	chunk []float32
+}
+
+var sourceRuns = sync.Pool{New: func() any { return new(sourceRun) }}
+
+func (r *sourceRun) release() {
+	r.stream.afterPiece, r.spool, r.newSpool, r.err = nil, nil, nil, nil
+	if cap(r.held.Data) > 2*mostHeld {
+		r.held = Matrix{}
+	}
+	sourceRuns.Put(r)
+}
+
+// RunSource returns the result for src, in memory if that has the capacity.
+func (p *Pipeline) RunSource(ctx context.Context, memory []float32, src Source) (Matrix, Shape, error) {
+	r := sourceRuns.Get().(*sourceRun)
+	defer r.release()
+	result := Matrix{Data: memory[:0]}
+	// Steps that need the whole clip wait for its end. Until then the frames are held
+	// in the result's own memory if they can be.
+	framed := p.framedShape(ResampledLength(p.resamplerFrom(src.Format.SampleRate), min(max(src.Length, 0), 1<<40)))
+	expected, _ := p.steps.shape(framed, MaxValues)
+	early, frames := &p.steps, &result
+	if p.steps.wholeClip {
+		early = &noSteps
+		if p.steps.outputs > 0 {
+			r.held.resize(0, p.width())
+			frames, expected = &r.held, framed
+		}
+	}
+	r.stream.start(p, early, src.Format)
+	r.stream.afterPiece = func(m *Matrix) error {
+		reserve(m, expected, p.pieceFrames)
+		return CheckSize(int64(m.Frames), m.Bands, MaxValues)
+	}
+	reserve(frames, expected, p.pieceFrames)
+	if err := r.readAll(ctx, src, frames); err != nil {
+		return Matrix{}, Shape{}, err
+	}
+	shape, err := r.stream.result(MaxValues)
+	if err == nil && p.steps.wholeClip {
+		result = r.applyWhole(result.Data, *frames)
+	}
+	return result, shape, err
+}
+
+// reserve makes room in m for more frames, or for the rest of those expected.
+// That number comes from a file's header and may be false, so it is believed only
+// as far as a sixteenth of it has arrived.
+func reserve(m *Matrix, expected Shape, more int) {
+	total := min(expected.Frames, MaxValues/int64(expected.Bands)) * int64(expected.Bands)
+	need := min(int64(len(m.Data)+more*expected.Bands), total)
+	if int64(cap(m.Data)) >= need {
+		return
+	}
+	for total/16 >= max(need, pieceSize) {
+		total /= 16
+	}
+	m.Data = append(make([]float32, 0, total), m.Data...)
+}
+
+// RunSourceInPieces gives emit the result for src. If the frames are too many to
+// hold, it calls newSpool for a place to keep them.
+func (p *Pipeline) RunSourceInPieces(ctx context.Context, src Source, newSpool func() (io.ReadWriteSeeker, error), emit Emit) error {
+	r := sourceRuns.Get().(*sourceRun)
+	defer r.release()
+	r.start(p, src.Format)
+	r.newSpool = newSpool
+	if err := r.readAll(ctx, src, &r.held); err != nil {
+		return err
+	}
+	if r.spool != nil {
+		return r.replayAll(ctx, emit)
+	}
+	shape, err := r.stream.result(MaxValues)
+	if err != nil {
+		return err
+	}
+	if p.steps.outputs == 0 {
+		r.held = r.applyWhole(r.held.Data, r.held)
+		return emit(r.held, 0, shape)
+	}
+	r.results = r.applyWhole(r.results.Data, r.held)
+	return emit(r.results, 0, shape)
+}
+
+// applyWhole returns the result for all the frames of the stream, in memory if that
+// has the capacity. Unless a step needs an Output, memory is where they lie.
+func (r *sourceRun) applyWhole(memory []float32, frames Matrix) Matrix {
+	s, st := borrowScratch(), &r.stream.p.steps
+	defer s.release()
+	s.progress.reset(st)
+	s.progress.peak = r.stream.progress.peak
+	result := Matrix{Data: memory[:0]}
+	st.apply(s, &s.progress, &result, &frames, true)
+	return result
+}
+
+// readAll pushes all of src through the stream, and flushes it.
+func (r *sourceRun) readAll(ctx context.Context, src Source, dst *Matrix) error {
+	const size = 1 << 17 // few enough samples to be in cache still, after they are decoded
+	chunk := kernel.Grow(&r.chunk, size-size%src.Format.Channels)
+	for ended := false; !ended; {
+		n, err := readFull(ctx, src, chunk)
+		if ended = err == io.EOF; err != nil && !ended { //nolint:errorlint // a wrapped EOF is a file that was cut short
+			return err
+		}
+		if err := r.stream.Push(dst, chunk[:n]); err != nil {
+			return err
+		}
+	}
+	return r.stream.Flush(dst)
+}
+
+// readFull fills chunk, unless it returns an error.
+func readFull(ctx context.Context, src Source, chunk []float32) (filled int, err error) {
+	const mostEmptyReads = 100 // as in bufio
+	for empty := 0; filled < len(chunk) && err == nil; empty++ {
+		if empty == mostEmptyReads {
+			return 0, fmt.Errorf("melspec: the source: %w", io.ErrNoProgress)
+		}
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		var n int
+		if n, err = src.Reader.Read(chunk[filled:len(chunk):len(chunk)]); n > 0 {
+			filled, empty = filled+n, 0
+		}
+	}
+	return filled, err
+}
