@@ -103,7 +103,7 @@ func isGzipped(path string) bool { return strings.EqualFold(filepath.Ext(path), 
 // the first error in cuts. The file appears, or is replaced, only when whole
 // and on disk. The same cuts give the same bytes, and manifests can be joined with cat.
 func WriteCuts(path string, cuts iter.Seq2[*Cut, error]) error {
-	err := atomicfile.Prepare(path, func(f *os.File) error {
+	return atomicfile.WriteSynced(path, func(f *os.File) error {
 		if isGzipped(path) {
 			compressor := gzip.NewWriter(f)
 			return cmp.Or(writeLines(compressor, cuts), compressor.Close())
@@ -111,10 +111,6 @@ func WriteCuts(path string, cuts iter.Seq2[*Cut, error]) error {
 		buffered := bufio.NewWriter(f)
 		return cmp.Or(writeLines(buffered, cuts), buffered.Flush())
 	})
-	if err != nil {
-		return err
-	}
-	return atomicfile.CommitSynced(path)
 }
 
 func writeLines(w io.Writer, cuts iter.Seq2[*Cut, error]) error {

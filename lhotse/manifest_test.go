@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/melspec-go/melspec/internal/atomicfile"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -164,7 +163,8 @@ func TestWriteCuts(t *testing.T) {
 
 		require.Error(t, WriteCuts(path, ReadCuts(save(t, "bad.jsonl", everyField+"\n{"))))
 		assert.Equal(t, written, textOf(t, path), "a failure leaves the old file")
-		assert.NoFileExists(t, atomicfile.Partial(path))
+		hidden, _ := filepath.Glob(filepath.Join(filepath.Dir(path), ".*"))
+		assert.Empty(t, hidden)
 	}
 }
 

@@ -60,7 +60,7 @@ func WritePNG(w io.Writer, s *melspec.Spectrogram, o Options) error {
 func Draw(s *melspec.Spectrogram, o Options) (image.Image, error) {
 	o.Width, o.Height = cmp.Or(o.Width, defaultWidth), cmp.Or(o.Height, defaultHeight)
 	o.Unit = cmp.Or(o.Unit, "Value")
-	if err := o.check(s); err != nil {
+	if err := cmp.Or(o.check(s), CheckSize(o.Width, o.Height)); err != nil {
 		return nil, fmt.Errorf("plot: %w", err)
 	}
 	f := newFigure(s, o)
@@ -74,12 +74,19 @@ func Draw(s *melspec.Spectrogram, o Options) (image.Image, error) {
 	return picture, nil
 }
 
+// CheckSize returns the error that [Draw] would for a picture of this size.
+func CheckSize(width, height int) error {
+	width, height = cmp.Or(width, defaultWidth), cmp.Or(height, defaultHeight)
+	if width < minWidth || height < minHeight || width > maxSide || height > maxSide {
+		return fmt.Errorf("%d × %d pixels are outside %d × %d to %d × %d", width, height, minWidth, minHeight, maxSide, maxSide)
+	}
+	return nil
+}
+
 func (o Options) check(s *melspec.Spectrogram) error {
 	switch {
 	case len(s.Data) == 0:
 		return errors.New("the spectrogram is empty")
-	case o.Width < minWidth || o.Height < minHeight || o.Width > maxSide || o.Height > maxSide:
-		return fmt.Errorf("%d × %d pixels are outside %d × %d to %d × %d", o.Width, o.Height, minWidth, minHeight, maxSide, maxSide)
 	case !(o.FrameSeconds >= 0 && o.FrameSeconds <= maxLabel && math.Abs(o.StartSeconds) <= maxLabel):
 		return fmt.Errorf("FrameSeconds (%v) is negative, or it or StartSeconds (%v) is beyond %v", o.FrameSeconds, o.StartSeconds, maxLabel)
 	case o.FrameSeconds == 0 && o.StartSeconds != 0:

@@ -2,7 +2,6 @@ package main
 
 import (
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,22 +18,6 @@ type arrayWorker struct {
 
 func (w *arrayWorker) write(dst *os.File, p *melspec.Processor, in clip, melMajor bool) error {
 	return w.extract(p, in, filepath.Dir(dst.Name()), w.array.to(dst, melMajor))
-}
-
-// isWholeArray reports whether path is a .npy file that reaches its last row.
-func isWholeArray(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	// Asked for rows past the end, ReadFrames only seeks there.
-	if npy.ReadFrames(new(melspec.Spectrogram), file, math.MaxInt, math.MaxInt) != nil {
-		return false
-	}
-	end, err := file.Seek(0, io.SeekCurrent)
-	info, statErr := file.Stat()
-	return err == nil && statErr == nil && info.Size() == end
 }
 
 // An arrayWriter puts the pieces of a spectrogram in their places in a .npy file.

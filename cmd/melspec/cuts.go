@@ -2,17 +2,19 @@ package main
 
 import (
 	"compress/gzip"
+	"context"
 	"fmt"
 	"io"
 	"iter"
 	"os"
 	"path/filepath"
+	"unicode/utf8"
 
 	"github.com/spf13/pflag"
 
 	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/internal/atomicfile"
 	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/parallel"
 	"github.com/melspec-go/melspec/lhotse"
 )
 
@@ -42,7 +44,7 @@ type pendingCut struct {
 	sizes lhotse.ChunkSizes
 }
 
-func setUpCuts(flags *pflag.FlagSet) func(console, []string) error {
+func setUpCuts(flags *pflag.FlagSet) action {
 	x := &cutsCommand{job: newJob(flags, "the `folder` to write to", "lhotse")}
 	x.front.ownRate = true
 	flags.Lookup("sr").Usage = "resample to this rate in `Hz` (default: each recording's own)"
@@ -50,7 +52,7 @@ func setUpCuts(flags *pflag.FlagSet) func(console, []string) error {
 	return x.start
 }
 
-func (x *cutsCommand) start(c console, args []string) error {
+func (x *cutsCommand) start(ctx context.Context, c console, args []string) error {
 	if len(args) != 1 {
 		return usagef("cuts takes one manifest, and the output folder after -o")
 	}
@@ -60,11 +62,15 @@ func (x *cutsCommand) start(c console, args []string) error {
 	if err := x.begin(c); err != nil {
 		return err
 	}
-	outputs := []string{"cuts.jsonl.gz", "cuts-[0-9]*.jsonl.gz", "feats.lca", "feats-[0-9]*.lca", "feats/*/*.npy"}
-	if x.IsOutput(args[0], outputs...) {
+	if !utf8.ValidString(x.Dir) {
+		return fmt.Errorf("the manifest cannot name the folder %q, because JSON holds only UTF-8; choose another", x.Dir)
+	}
+	names := x.volumeNames()
+	manifest := names[len(names)-1]
+	if corpus.SameFile(args[0], filepath.Join(x.Dir, manifest)) {
 		return fmt.Errorf("%s has the name of an output in %s; choose another folder", args[0], x.Dir)
 	}
-	found, err := surveyCuts(args[0])
+	found, err := surveyCuts(ctx, args[0])
 	if err != nil {
 		return err
 	}
@@ -86,10 +92,8 @@ func (x *cutsCommand) start(c console, args []string) error {
 		"input":  corpus.Record{"cuts": found.cuts, "lines": found.digest},
 	}
 	from, to := x.Part.Range(found.cuts)
-	var manifest string
-	err = x.run(record, outputs, to-from, func() (err error) {
-		manifest, err = x.write(corpus.Slice(lhotse.ReadLines(args[0]), from, to))
-		return err
+	err = x.run(record, names, to-from, func() error {
+		return x.write(ctx, names, corpus.Slice(lhotse.ReadLines(args[0]), from, to))
 	})
 	if err == nil || corpus.IsBad(err) {
 		accuracy := map[string]string{lhotse.LilcomChunky: "lossy, to 1/64", lhotse.NumpyFiles: "exact"}[x.storage]
@@ -98,19 +102,24 @@ func (x *cutsCommand) start(c console, args []string) error {
 	return err
 }
 
-func (x *cutsCommand) write(lines iter.Seq2[lhotse.Line, error]) (manifest string, err error) {
+// volumeNames returns the names of the job's archive, if it has one, and manifest.
+func (x *cutsCommand) volumeNames() []string {
 	suffix := ""
 	if x.Part.Count > 0 {
 		suffix = fmt.Sprintf("-%d", x.Part.Index)
 	}
-	manifest = "cuts" + suffix + ".jsonl.gz"
-	v := corpus.Volume[*pendingCut]{Names: []string{manifest}, Audio: (*pendingCut).audioPath, Make: x.store, Append: x.append, Settle: x.settle}
-	x.storagePath = filepath.Join(x.Dir, "feats")
-	if x.storage == lhotse.LilcomChunky {
-		archive := "feats" + suffix + ".lca"
-		v.Names, x.storagePath = []string{archive, manifest}, filepath.Join(x.Dir, archive)
-	} else {
-		v.IsLost = func(p *pendingCut) bool { return !isWholeArray(x.arrayPath(p.cut)) }
+	manifest := "cuts" + suffix + ".jsonl.gz"
+	if x.storage == lhotse.NumpyFiles {
+		return []string{manifest}
+	}
+	return []string{"feats" + suffix + ".lca", manifest}
+}
+
+func (x *cutsCommand) write(ctx context.Context, names []string, lines iter.Seq2[lhotse.Line, error]) (err error) {
+	v := corpus.Volume[*pendingCut]{Names: names, Source: (*pendingCut).source, Make: x.store, Append: x.append, Flush: x.flush}
+	x.storagePath = filepath.Join(x.Dir, names[0])
+	if x.storage == lhotse.NumpyFiles {
+		x.storagePath, v.ArrayName = filepath.Join(x.Dir, arrayFolder), (*pendingCut).arrayName
 	}
 	v.Clips = func(yield func(*pendingCut, error) bool) {
 		for line, err := range lines {
@@ -119,7 +128,7 @@ func (x *cutsCommand) write(lines iter.Seq2[lhotse.Line, error]) (manifest strin
 			}
 		}
 	}
-	x.workers = make([]cutWorker, corpus.Workers())
+	x.workers = make([]cutWorker, parallel.Workers(0))
 	defer func() {
 		for i := range x.workers {
 			x.workers[i].audio.Close()
@@ -127,14 +136,14 @@ func (x *cutsCommand) write(lines iter.Seq2[lhotse.Line, error]) (manifest strin
 	}()
 	// Compression is the one step that cannot be spread over the cores.
 	if x.manifest, err = gzip.NewWriterLevel(nil, gzip.BestSpeed); err == nil {
-		_, err = v.Write(&x.Job)
+		_, err = v.Write(ctx, &x.Job)
 	}
-	return manifest, err
+	return err
 }
 
-func (p *pendingCut) audioPath() (path string, err error) {
+func (p *pendingCut) source() (s corpus.Source, err error) {
 	if p.cut, err = p.line.Cut(); err != nil {
-		return "", err
+		return s, err
 	}
 	span, err := p.cut.Audio()
 	if err == nil {
@@ -143,7 +152,7 @@ func (p *pendingCut) audioPath() (path string, err error) {
 			err = fmt.Errorf("cut %q: %w", p.cut.ID, err)
 		}
 	}
-	return span.Path, err
+	return corpus.Source{Files: []string{span.Path}}, err
 }
 
 // store gives the cut its features. Those for an archive get their place later.
@@ -174,11 +183,7 @@ func (x *cutsCommand) store(worker int, p *pendingCut, dst *corpus.Result) error
 		return w.extract(processor, clip{w.audio.Read, span.SampleRate, 1}, x.Dir, withFrames(dst.Frames, emit))
 	}
 	if x.storage == lhotse.NumpyFiles {
-		path := x.arrayPath(cut)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return err
-		}
-		return atomicfile.Write(path, func(file *os.File) error { return blame(name, extract(w.array.to(file, false))) })
+		return dst.WriteArray(p.arrayName(), func(file *os.File) error { return blame(name, extract(w.array.to(file, false))) })
 	}
 	w.chunks.Reset(dst)
 	if err = extract(func(piece *melspec.Spectrogram, _ int64) error { return w.chunks.Write(piece) }); err == nil {
@@ -187,8 +192,11 @@ func (x *cutsCommand) store(worker int, p *pendingCut, dst *corpus.Result) error
 	return blame(name, err)
 }
 
-func (x *cutsCommand) arrayPath(cut *lhotse.Cut) string {
-	return filepath.Join(x.storagePath, lhotse.NumpyLocation(x.storagePath, cut.ID).StorageKey)
+// arrayFolder holds the features of numpy_files, within the output folder.
+const arrayFolder = "feats"
+
+func (p *pendingCut) arrayName() string {
+	return arrayFolder + "/" + lhotse.NumpyLocation(arrayFolder, p.cut.ID).StorageKey
 }
 
 // withFrames drops the last frame, or repeats it as Lhotse does on loading, so
@@ -237,7 +245,7 @@ func (x *cutsCommand) member(files []*corpus.File) io.WriteCloser {
 	return x.manifest
 }
 
-func (x *cutsCommand) settle(files []*corpus.File, _ bool) error {
+func (x *cutsCommand) flush(files []*corpus.File, _ bool) error {
 	defer func() { x.inMember = false }()
 	return x.member(files).Close()
 }

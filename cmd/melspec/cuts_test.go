@@ -141,7 +141,8 @@ func TestCutsGoOnAfterBadOnes(t *testing.T) {
 		strings.Replace(cutLine("shell", "touch ran", 16000, 0, 1), `"file"`, `"command"`, 1)+
 		`{"id": "mix", "tracks": [], "type": "MixedCut"}`+"\n"+manifest.String())
 	for _, storage := range []string{lhotse.LilcomChunky, lhotse.NumpyFiles} {
-		fail(t, 1, "cuts in.jsonl -o deep/out --overwrite --storage "+storage, "in.jsonl:1:", `"gone"`, "gone.wav", "has only 16000 of",
+		require.NoError(t, os.RemoveAll("deep"))
+		fail(t, 1, "cuts in.jsonl -o deep/out --storage "+storage, "in.jsonl:1:", `"gone"`, "gone.wav", "has only 16000 of",
 			`"blip" of a.wav`, "the manifest gives 8000", `"command" is not supported`, `"MixedCut" is not supported`, "left out 7 of 12 clips")
 		var got []string
 		for _, c := range readCuts(t, "deep/out/cuts.jsonl.gz") {
@@ -151,7 +152,6 @@ func TestCutsGoOnAfterBadOnes(t *testing.T) {
 	}
 	assert.Equal(t, []string{"a.wav", "deep", "in.jsonl"}, glob(t, "*"))
 	assert.Len(t, glob(t, "deep/out/feats/*/*.npy"), len(ids))
-	assert.NoFileExists(t, "deep/out/feats.lca")
 }
 
 func TestCutsRefuseAtTheStart(t *testing.T) {

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/parallel"
 	"github.com/melspec-go/melspec/lhotse"
 )
 
@@ -30,7 +31,7 @@ func hashID(id string) idHash {
 
 // surveyCuts refuses a manifest with no usable cut, or with an id twice. Other
 // faults are left for their cuts to report.
-func surveyCuts(path string) (s survey, err error) {
+func surveyCuts(ctx context.Context, path string) (s survey, err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return s, fmt.Errorf("%s is not a regular file, and a manifest is read more than once", path)
 	}
@@ -45,7 +46,7 @@ func surveyCuts(path string) (s survey, err error) {
 		digest     = sha256.New()
 		rates      = map[int]bool{}
 	)
-	err = corpus.InOrder(lhotse.ReadLines(path), corpus.NewSlots[parsed](),
+	err = parallel.InOrder(ctx, 0, lhotse.ReadLines(path), make([]parsed, 64*parallel.Workers(0)),
 		func(_ int, line lhotse.Line, p *parsed) {
 			if p.cut, p.err = line.Cut(); p.err == nil {
 				p.span, p.err = p.cut.Audio()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/melspec-go/melspec/internal/audiodir"
 	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/parallel"
 	"github.com/melspec-go/melspec/internal/settings"
 )
 
@@ -21,16 +23,16 @@ type extractCommand struct {
 	add, keepExtension bool
 }
 
-func setUpExtract(flags *pflag.FlagSet) func(console, []string) error {
+func setUpExtract(flags *pflag.FlagSet) action {
 	x := &extractCommand{job: newJob(flags, "the .npy file to write or, for several inputs, the folder (`path`)", "librosa")}
 	x.part = newExcerpt(flags)
 	flags.Func("layout", "the `order` of the axes: time-major or mel-major (default: as the preset's reference)", x.front.SetLayout)
 	flags.BoolVar(&x.keepExtension, "keep-extension", false, "in a folder, name the output of a.wav a.wav.npy, not a.npy")
-	flags.BoolVar(&x.add, "add", false, "add to a folder that holds the output of other clips")
+	flags.BoolVar(&x.add, "add", false, "add to a folder that holds the output of other clips, and keep that")
 	return x.start
 }
 
-func (x *extractCommand) start(c console, args []string) error {
+func (x *extractCommand) start(ctx context.Context, c console, args []string) error {
 	if len(args) == 0 || slices.Contains(args, "") || x.Dir == "" {
 		return usagef("extract takes one or more inputs, and the output after -o")
 	}
@@ -38,10 +40,10 @@ func (x *extractCommand) start(c console, args []string) error {
 		return err
 	}
 	if len(args) > 1 || audiodir.IsFolder(args[0]) || x.Dir != "-" && audiodir.IsFolder(x.Dir) || os.IsPathSeparator(x.Dir[len(x.Dir)-1]) {
-		return x.mirror(c, args)
+		return x.mirror(ctx, c, args)
 	}
-	if x.Part.Count > 0 || x.add || x.keepExtension {
-		return usagef("--shard, --add and --keep-extension need a folder as the output")
+	if x.Part.Count > 0 || x.add || x.Prune || x.keepExtension {
+		return usagef("--shard, --add, --prune and --keep-extension need a folder as the output")
 	}
 	if err := checkExtension(x.Dir, ".npy"); err != nil {
 		return err
@@ -49,12 +51,12 @@ func (x *extractCommand) start(c console, args []string) error {
 	if err := x.front.prepare(c); err != nil {
 		return err
 	}
-	return x.front.convert(x.Dir, args[0], *x.part, func(out *os.File, in input) error {
+	return x.front.convert(ctx, x.read, x.Dir, args[0], *x.part, func(out *os.File, in input) error {
 		return new(arrayWorker).write(out, in.processor, in.clip(), x.front.MelMajor())
 	})
 }
 
-func (x *extractCommand) mirror(c console, args []string) error {
+func (x *extractCommand) mirror(ctx context.Context, c console, args []string) error {
 	if slices.Contains(args, "-") {
 		return usagef("standard input must be the only input, with a file as the output")
 	}
@@ -68,12 +70,16 @@ func (x *extractCommand) mirror(c console, args []string) error {
 	if err != nil {
 		return err
 	}
-	if clips.Len() == 0 {
+	if clips.Len() == 0 && len(clips.PassedOver) > 0 {
+		return fmt.Errorf("there are no audio files in %s; %s", strings.Join(args, ", "), describePassedOver(clips.PassedOver))
+	} else if clips.Len() == 0 {
 		return fmt.Errorf("there are no audio files in %s", strings.Join(args, ", "))
 	}
-	workers, melMajor := make([]arrayWorker, corpus.Workers()), x.front.MelMajor()
-	m := corpus.Mirror{Clips: clips.Len(), Add: x.add, IsWhole: isWholeArray}
-	m.Audio = func(i int) string { return filepath.Join(root, clips.Path(i)) }
+	x.passedOver = clips.PassedOver
+	workers, melMajor := make([]arrayWorker, parallel.Workers(0)), x.front.MelMajor()
+	m := corpus.Mirror{Clips: clips.Len(), Add: x.add}
+	audio := func(i int) string { return filepath.Join(root, clips.Path(i)) }
+	m.Source = func(i int) corpus.Source { return corpus.Source{Files: []string{audio(i)}} }
 	m.Name = func(i int) string {
 		name := clips.Path(i)
 		if !x.keepExtension {
@@ -81,20 +87,22 @@ func (x *extractCommand) mirror(c console, args []string) error {
 		}
 		return name + ".npy"
 	}
-	m.Make = func(worker, i int, dst *os.File) error {
-		in, err := x.front.open(m.Audio(i), *x.part)
+	m.Make = func(worker, i int, dst *os.File, r *corpus.Result) error {
+		in, err := x.front.open(ctx, x.read, audio(i), *x.part)
 		if err != nil {
 			return err
 		}
 		defer in.Close()
-		return blame(m.Audio(i), workers[worker].write(dst, in.processor, in.clip(), melMajor))
+		err = workers[worker].write(dst, in.processor, in.clip(), melMajor)
+		r.Mended = mendedWarning(in.name, in.Repairs())
+		return blame(in.name, err)
 	}
-	if err := m.Prepare(); err != nil {
-		return fmt.Errorf("%w; --keep-extension tells different files apart", err)
+	if a, b, found := m.FindTwins(); found {
+		return fmt.Errorf("%s and %s would both give %s; --keep-extension tells different files apart", audio(a), audio(b), m.Name(a))
 	}
 	record := corpus.Record{
 		"command": "extract", "layout": settings.LayoutName(melMajor), "keep_extension": x.keepExtension,
 		"offset": x.part.offset, "duration": x.part.duration,
 	}
-	return x.run(record, nil, x.Part.Share(clips.Len()), func() error { return m.Write(&x.Job) })
+	return x.run(record, nil, x.Part.Share(clips.Len()), func() error { return m.Write(ctx, &x.Job) })
 }

@@ -140,15 +140,16 @@ func TestExtractMirrorsATree(t *testing.T) {
 		put(t, "in/"+stray, "stray")
 	}
 	assert.Contains(t, succeed(t, "extract in -o out"), "wrote 4 clips")
+	assert.Contains(t, succeed(t, "extract in -o out"), "passed over 1 file not named as audio (1 .txt)")
 	for name, content := range want {
 		assertSame(t, content, get(t, "out/"+name+".npy"), name)
 	}
-	assert.Len(t, tree(t, "out"), len(want)+3, "the Config, the record and the ledger")
+	assert.Len(t, tree(t, "out"), len(want)+2, "the Config and the record")
 	assert.JSONEq(t, succeed(t, "presets librosa"), get(t, "out/melspec-config.json"))
 
 	succeed(t, "extract in/y in/x/one.txt in/x/../top.WAV in/x in/x/deep in/y/one.WAV -o named")
 	assert.Equal(t, tree(t, "out")["x/deep/日本 語.npy"], tree(t, "named")["x/deep/日本 語.npy"])
-	assert.Len(t, tree(t, "named"), len(want)+3)
+	assert.Len(t, tree(t, "named"), len(want)+2)
 
 	succeed(t, "extract in/y/one.WAV -o single/ --sr 0")
 	assert.Equal(t, []string{"single/melspec-config-16000.json", "single/melspec-job.json", "single/one.npy"}, glob(t, "single/[^.]*"))
@@ -178,7 +179,7 @@ func TestExtractKeepsUpWithAFolder(t *testing.T) {
 
 	before := tree(t, "out")
 	require.NoError(t, os.Chtimes("in/c.wav", time.Time{}, time.Unix(1e9, 0)))
-	fail(t, 1, "extract in -o out", "out/c.npy exists, and was not made from in/c.wav")
+	fail(t, 1, "extract in -o out", "out/c.npy was made from audio that has changed")
 	putNoise(t, "other/z.wav", 3000, 16000, 1)
 	fail(t, 1, "extract other -o out", "out/a.npy is the output of other input")
 	fail(t, 1, "extract in -o out --layout time-major", "layout was")
@@ -191,9 +192,10 @@ func TestExtractKeepsUpWithAFolder(t *testing.T) {
 	succeed(t, "extract other -o out --add")
 	assert.Len(t, glob(t, "out/*.npy"), 4)
 	put(t, "out/mine.npy", "not the command's")
-	succeed(t, "extract in -o out --overwrite")
+	assert.Contains(t, succeed(t, "extract in -o out --prune"), "removed the output of 1 clip")
 	assert.Equal(t, []string{"out/a.npy", "out/b.npy", "out/c.npy", "out/mine.npy"}, glob(t, "out/*.npy"))
-	succeed(t, "extract other -o out --overwrite --n-mels 9")
+	assert.Contains(t, succeed(t, "clean out"), "removed 5 files")
+	succeed(t, "extract other -o out --n-mels 9")
 	assert.Equal(t, []string{"out/mine.npy", "out/z.npy"}, glob(t, "out/*.npy"))
 	putNoise(t, "other/mine.wav", 3000, 16000, 1)
 	fail(t, 1, "extract other -o out --n-mels 9", "out/mine.npy exists")
@@ -207,7 +209,7 @@ func TestExtractTellsTwinsApart(t *testing.T) {
 		require.NoError(t, os.Chtimes(path, time.Time{}, time.Unix(1e9, 0)))
 	}
 	succeed(t, "extract clean -o out")
-	fail(t, 1, "extract noisy -o out", "was not made from noisy/a.wav")
+	fail(t, 1, "extract noisy -o out", "audio that has changed")
 	require.NoError(t, os.Rename("clean", "moved"))
 	assert.Contains(t, succeed(t, "extract moved -o out"), "1 done before")
 }

@@ -2,9 +2,7 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/melspec-go/melspec"
@@ -91,13 +89,4 @@ func (e *extractor) record(p *melspec.Processor, in clip, scratch string, emit e
 		}
 		samples = e.samples[:n]
 	}
-}
-
-// blame lays an error in making a clip's output on the clip, unless it is the
-// output's own, such as a full disk.
-func blame(name string, err error) error {
-	if _, ofFile := errors.AsType[*fs.PathError](err); err == nil || ofFile || corpus.IsBad(err) {
-		return err
-	}
-	return corpus.Bad(fmt.Errorf("%s: %w", name, err))
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"math"
 
 	"github.com/spf13/pflag"
@@ -9,6 +11,13 @@ import (
 	"github.com/melspec-go/melspec/audiofile"
 	"github.com/melspec-go/melspec/internal/corpus"
 )
+
+// newReadOptions declares the flags that say how audio files are read.
+func newReadOptions(flags *pflag.FlagSet) *audiofile.Options {
+	o := new(audiofile.Options)
+	flags.BoolVar(&o.Salvage, "salvage", false, "take what can be decoded of a damaged file, with silence in the gaps")
+	return o
+}
 
 // An excerpt is the part of each file to use.
 type excerpt struct{ offset, duration float64 }
@@ -30,15 +39,17 @@ func (e excerpt) check() error {
 // An input is an open audio file, with the Processor for it.
 type input struct {
 	*audiofile.Reader
+	name      string
 	processor *melspec.Processor
 }
 
 // open opens a file, or standard input for "-", and selects the excerpt.
-func (f *frontEnd) open(path string, part excerpt) (in input, err error) {
-	if path == "-" {
-		in.Reader, err = audiofile.NewReader(f.console.in, inputName(path))
+func (f *frontEnd) open(ctx context.Context, read *audiofile.Options, path string, part excerpt) (in input, err error) {
+	if in.name = path; path == "-" {
+		in.name = "standard input"
+		in.Reader, err = read.NewReader(ctx, f.console.in, in.name)
 	} else {
-		in.Reader, err = audiofile.Open(path)
+		in.Reader, err = read.Open(ctx, path)
 	}
 	if err != nil {
 		return in, corpus.Bad(err)
@@ -49,14 +60,18 @@ func (f *frontEnd) open(path string, part excerpt) (in input, err error) {
 	if err != nil {
 		in.Close()
 	}
-	return in, blame(inputName(path), err)
+	return in, blame(in.name, err)
 }
 
 func (in input) clip() clip { return clip{in.Read, in.Info().SampleRate, in.Info().Channels} }
 
-func inputName(path string) string {
-	if path == "-" {
-		return "standard input"
+// mendedWarning describes the repairs that reading a clip needed, or is nil if there were none.
+func mendedWarning(name string, repairs []audiofile.Repair) error {
+	switch len(repairs) {
+	case 0:
+		return nil
+	case 1:
+		return fmt.Errorf("warning: mended %s: %v", name, repairs[0])
 	}
-	return path
+	return fmt.Errorf("warning: mended %s in %d places, first: %v", name, len(repairs), repairs[0])
 }

@@ -4,32 +4,39 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/audiofile"
 	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/progress"
 )
 
 // A job is the run of a command on a whole corpus.
 type job struct {
 	corpus.Job
 	front   *frontEnd
+	read    *audiofile.Options
 	console console
 	started time.Time
+	// passedOver counts the input's files that are not named as audio, by extension.
+	passedOver map[string]int
 }
-
-const configPattern = "melspec-config*.json"
 
 func newJob(flags *pflag.FlagSet, outputUsage, defaultPreset string) *job {
 	j := new(job)
 	flags.StringVarP(&j.Dir, "output", "o", "", outputUsage)
 	flags.Func("shard", "do only part `I/N` of a corpus, where I counts from 0", j.Part.Set)
-	flags.BoolVar(&j.Overwrite, "overwrite", false, "replace a folder's output of other settings or input")
+	flags.BoolVar(&j.Overwrite, "overwrite", false, "in a folder, replace output whose audio has changed, and other files that have an output's name")
+	flags.BoolVar(&j.Prune, "prune", false, "in a folder, remove the output of clips that the input no longer has")
+	j.read = newReadOptions(flags)
 	j.front = newFrontEnd(flags, defaultPreset)
 	return j
 }
@@ -42,53 +49,83 @@ func (j *job) begin(c console) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(20) // the heap is a few large buffers, and quick to trace
 	}
-	j.console, j.started = c, time.Now()
-	j.Progress = corpus.NewProgress(c.err, report)
-	c.err = j.Progress
+	j.console, j.started, j.Meter = c, time.Now(), progress.New(c.err)
+	j.Report = func(err error) { report(j.Meter, err) }
+	c.err = j.Meter
 	return j.front.prepare(c)
 }
 
-// run claims the folder, does the work on so many clips, and sums it up. The
-// record and the patterns for the outputs need not cover the Config.
-func (j *job) run(record corpus.Record, outputs []string, clips int, work func() error) error {
+// run opens the folder, does the work on so many clips, and sums it up. The
+// record and the patterns, which are for [corpus.Job.Open], need not cover the Config.
+func (j *job) run(record corpus.Record, patterns []string, clips int, work func() error) (err error) {
 	if record["config"] == nil {
-		config, err := j.front.record()
-		if err != nil {
+		if record["config"], err = j.front.record(); err != nil {
 			return err
 		}
-		record["config"] = config
 	}
-	if err := j.Claim(record, append(outputs, configPattern)...); err != nil {
-		return err
+	if err = j.Open(record, append(patterns, configName)...); err == nil {
+		err = j.front.saveConfigs(j.saveConfig)
 	}
-	if err := j.front.saveConfigs(j.saveConfig); err != nil {
-		return err
+	if err == nil {
+		if isTerminal(j.console.err) {
+			j.Meter.Show(clips)
+		}
+		err = work()
 	}
-	if isTerminal(j.console.err) {
-		j.Show(clips)
-	}
-	err := cmp.Or(work(), j.Wait())
-	t := j.Hide()
+	err = cmp.Or(err, j.Close())
+	tally := j.Meter.Hide()
 	if err != nil {
 		return err
 	}
-	summary := fmt.Sprintf("%s: wrote %s in %.1f s", j.Dir, plural(t.Made, "clip"), time.Since(j.started).Seconds())
-	if t.Kept > 0 {
-		summary += fmt.Sprintf("; %d done before", t.Kept)
-	}
-	fmt.Fprintln(j.console.out, summary)
-	if t.Failed > 0 {
-		return corpus.Bad(fmt.Errorf("left out %d of %s, for the errors above", t.Failed, plural(clips, "clip")))
+	j.summarize(tally)
+	if tally.Failed > 0 {
+		return corpus.Bad(fmt.Errorf("left out %d of %s, for the errors above", tally.Failed, plural(clips, "clip")))
 	}
 	return nil
 }
 
-func (j *job) saveConfig(c melspec.Config) error {
-	rate := ""
-	if j.front.FollowsAudio() {
-		rate = fmt.Sprintf("-%d", c.SampleRate)
+func (j *job) summarize(t progress.Tally) {
+	summary := fmt.Sprintf("%s: wrote %s in %.1f s", j.Dir, plural(t.Made, "clip"), time.Since(j.started).Seconds())
+	if t.Kept > 0 {
+		summary += fmt.Sprintf("; %d done before", t.Kept)
 	}
-	return j.Save(strings.Replace(configPattern, "*", rate, 1), c)
+	if t.Mended > 0 {
+		summary += "; mended " + plural(t.Mended, "damaged clip")
+	}
+	if j.Prune {
+		summary += "; removed the output of " + plural(t.Removed, "clip")
+	}
+	if len(j.passedOver) > 0 {
+		summary += "; " + describePassedOver(j.passedOver)
+	}
+	fmt.Fprintln(j.console.out, summary)
+}
+
+// describePassedOver names the commonest extensions, so that a user sees if one is audio's after all.
+func describePassedOver(byExtension map[string]int) string {
+	const named = 4
+	extensions := slices.SortedFunc(maps.Keys(byExtension), func(a, b string) int {
+		return cmp.Or(byExtension[b]-byExtension[a], strings.Compare(a, b))
+	})
+	total, counts := 0, []string{}
+	for i, extension := range extensions {
+		if total += byExtension[extension]; i < named {
+			counts = append(counts, fmt.Sprintf("%d %s", byExtension[extension], cmp.Or(extension, "with no extension")))
+		} else if i == named {
+			counts = append(counts, "…")
+		}
+	}
+	return fmt.Sprintf("passed over %s not named as audio (%s)", plural(total, "file"), strings.Join(counts, ", "))
+}
+
+const configName = "melspec-config.json"
+
+func (j *job) saveConfig(c melspec.Config) error {
+	name := configName
+	if j.front.FollowsAudio() {
+		name = fmt.Sprintf("melspec-config-%d.json", c.SampleRate)
+	}
+	return j.Save(name, c)
 }
 
 func isTerminal(w io.Writer) bool {

@@ -3,27 +3,36 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/version"
 )
 
-// A command declares its flags and returns what to run on the other arguments.
+// A command declares its flags in setUp. To add one, give it a file and a line in commands.
 type command struct {
 	name, arguments, summary string
-	setUp                    func(*pflag.FlagSet) func(c console, args []string) error
+	setUp                    func(*pflag.FlagSet) action
 }
+
+// An action runs a command on the arguments that are not flags. Ctrl-C ends ctx.
+type action func(ctx context.Context, c console, args []string) error
 
 var commands = []command{
 	{"extract", "IN... -o OUT", "write the features of audio files or folders as .npy; - is standard input or output", setUpExtract},
 	{"plot", "IN -o OUT.png", "draw the features of an audio file", setUpPlot},
 	{"shards", "DIR -o OUTDIR", "turn DIR/<word>/<clip> into WebDataset shards", setUpShards},
 	{"cuts", "CUTS.jsonl[.gz] -o OUTDIR", "store the features of Lhotse cuts, with a new manifest", setUpCuts},
+	{"clean", "OUTDIR", "remove what melspec wrote in a folder, and nothing else", setUpClean},
 	{"presets", "[NAME]", "list the presets, or print one as JSON for --config", setUpPresets},
 }
 
@@ -33,15 +42,14 @@ type console struct {
 	out, err io.Writer
 }
 
-// A usageError is a mistake in the command line.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-func main() { os.Exit(run(console{os.Stdin, os.Stdout, os.Stderr}, os.Args[1:])) }
+func main() {
+	os.Exit(untilInterrupted(func(ctx context.Context) int {
+		return run(ctx, console{os.Stdin, os.Stdout, os.Stderr}, os.Args[1:])
+	}))
+}
 
 // run returns the exit status: 1 for a failure, 2 for a bad command line.
-func run(c console, args []string) int {
+func run(ctx context.Context, c console, args []string) int {
 	if len(args) == 0 {
 		printSummary(c.err)
 		return 2
@@ -53,15 +61,21 @@ func run(c console, args []string) int {
 		printSummary(c.out)
 		return 0
 	}
+	if args[0] == "--version" || args[0] == "version" {
+		return printVersion(c)
+	}
 	i := slices.IndexFunc(commands, func(cmd command) bool { return cmd.name == args[0] })
 	if i < 0 {
 		fmt.Fprintf(c.err, "melspec: there is no command %q\n\n", args[0])
 		printSummary(c.err)
 		return 2
 	}
-	err := commands[i].run(c, args[1:])
+	err := commands[i].run(ctx, c, args[1:])
 	if err == nil {
 		return 0
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
 	}
 	report(c.err, err)
 	if errors.As(err, new(usageError)) {
@@ -71,14 +85,14 @@ func run(c console, args []string) int {
 	return 1
 }
 
-func (cmd command) run(c console, args []string) error {
+func (cmd command) run(ctx context.Context, c console, args []string) error {
 	flags := pflag.NewFlagSet(cmd.name, pflag.ContinueOnError)
 	flags.SortFlags, flags.Usage = false, func() {}
 	flags.SetOutput(io.Discard)
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
-	action := cmd.setUp(flags)
+	act := cmd.setUp(flags)
 	switch err := flags.Parse(args); {
 	case errors.Is(err, pflag.ErrHelp):
 		fmt.Fprintf(c.out, "melspec %s %s\n  %s\n\n%s", cmd.name, cmd.arguments, cmd.summary, flags.FlagUsages())
@@ -86,12 +100,17 @@ func (cmd command) run(c console, args []string) error {
 	case err != nil:
 		return usageError{err}
 	}
-	return action(c, flags.Args())
+	return act(ctx, c, flags.Args())
 }
 
-// report names the program once, though the library's errors name it too.
-func report(w io.Writer, err error) {
-	fmt.Fprintln(w, "melspec:", strings.ReplaceAll(err.Error(), "melspec: ", ""))
+func printVersion(c console) int {
+	set, err := kernel.Default()
+	if err != nil {
+		report(c.err, err)
+		return 1
+	}
+	fmt.Fprintf(c.out, "melspec %s (%s kernels, %s, %s/%s)\n", version.String(), set, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return 0
 }
 
 func printSummary(w io.Writer) {
@@ -99,5 +118,5 @@ func printSummary(w io.Writer) {
 	for _, cmd := range commands {
 		fmt.Fprintf(w, "  melspec %s %s\n      %s\n", cmd.name, cmd.arguments, cmd.summary)
 	}
-	fmt.Fprint(w, "\nEach command takes --help.\n")
+	fmt.Fprint(w, "\nEach command takes --help. melspec --version names the release and the kernels in use.\n")
 }

@@ -2,10 +2,12 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -44,7 +46,7 @@ func (killer) Write([]byte) (int, error) {
 func TestMain(m *testing.M) {
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 	if child := children[os.Getenv(childVariable)]; child != nil {
-		os.Exit(run(child(), os.Args[1:]))
+		os.Exit(run(context.Background(), child(), os.Args[1:]))
 	}
 	os.Exit(m.Run())
 }
@@ -68,7 +70,7 @@ func runChild(t *testing.T, kind, line string) outcome {
 
 func runWith(in io.Reader, line string) outcome {
 	var out, messages bytes.Buffer
-	status := run(console{in, &out, &messages}, strings.Fields(line))
+	status := run(context.Background(), console{in, &out, &messages}, strings.Fields(line))
 	return outcome{status, out.String(), messages.String()}
 }
 
@@ -138,8 +140,14 @@ func assertSame(t *testing.T, want, got, what string) {
 	assert.True(t, want == got, "%s differs: %d bytes wanted, %d got", what, len(want), len(got))
 }
 
-// tree returns the hash of each file in a folder, hidden ones too.
+// tree returns the hash of each file in a folder, hidden ones too, apart from the jobs' state.
 func tree(t *testing.T, dir string) map[string]string {
+	files := treeWithState(t, dir)
+	maps.DeleteFunc(files, func(name, _ string) bool { return strings.Contains("/"+name, "/.melspec/") })
+	return files
+}
+
+func treeWithState(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
 	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -163,8 +171,9 @@ func TestHelp(t *testing.T) {
 	summary := succeed(t, "--help")
 	for _, cmd := range commands {
 		assert.Contains(t, summary, "melspec "+cmd.name)
-		assert.Contains(t, succeed(t, cmd.name+" --help"), "--sr Hz")
+		assert.Contains(t, succeed(t, cmd.name+" --help"), cmd.summary)
 	}
+	assert.Regexp(t, `^melspec \d+\.\d+\.\d+ \((go|avx2|avx512|neon) kernels, `, succeed(t, "--version"))
 	assert.Contains(t, succeed(t, "help cuts"), "lossy (to 1/64)")
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -28,16 +29,20 @@ func checkExtension(output, want string) error {
 
 // convert is a command from one input to one output. write may keep scratch
 // files in the folder of the file that it fills.
-func (f *frontEnd) convert(output, path string, part excerpt, write func(*os.File, input) error) error {
+func (f *frontEnd) convert(ctx context.Context, read *audiofile.Options, output, path string, part excerpt, write func(*os.File, input) error) error {
 	if corpus.SameFile(path, output) {
 		return fmt.Errorf("%s is both the input and the output", output)
 	}
-	in, err := f.open(path, part)
+	in, err := f.open(ctx, read, path, part)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	return writeWhole(f.console, output, func(out *os.File) error { return blame(inputName(path), write(out, in)) })
+	err = writeWhole(f.console, output, func(out *os.File) error { return blame(in.name, write(out, in)) })
+	if warning := mendedWarning(in.name, in.Repairs()); err == nil && warning != nil {
+		report(f.console.err, warning)
+	}
+	return err
 }
 
 // writeWhole lets write fill a file that takes the name path only once it is

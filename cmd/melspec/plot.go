@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -15,24 +16,27 @@ import (
 	"github.com/melspec-go/melspec/plot"
 )
 
-func setUpPlot(flags *pflag.FlagSet) func(console, []string) error {
+func setUpPlot(flags *pflag.FlagSet) action {
 	output := flags.StringP("output", "o", "", "the .png `file` to write")
-	front, part := newFrontEnd(flags, "librosa"), newExcerpt(flags)
+	read, front, part := newReadOptions(flags), newFrontEnd(flags, "librosa"), newExcerpt(flags)
 	var o plot.Options
 	flags.StringVar(&o.Title, "title", "", "the `text` above the picture")
 	flags.IntVar(&o.Width, "width", 1200, "the width in `pixels`")
 	flags.IntVar(&o.Height, "height", 450, "the height in `pixels`")
-	return func(c console, args []string) error {
+	return func(ctx context.Context, c console, args []string) error {
 		if len(args) != 1 || *output == "" {
 			return usagef("plot takes one input, and the output after -o")
 		}
 		if err := cmp.Or(checkExtension(*output, ".png"), part.check()); err != nil {
 			return err
 		}
+		if err := plot.CheckSize(o.Width, o.Height); err != nil {
+			return usagef("--width and --height: %w", err)
+		}
 		if err := front.prepare(c); err != nil {
 			return err
 		}
-		return front.convert(*output, args[0], *part, func(out *os.File, in input) error { return draw(out, in, part.offset, o) })
+		return front.convert(ctx, read, *output, args[0], *part, func(out *os.File, in input) error { return draw(out, in, part.offset, o) })
 	}
 }
 

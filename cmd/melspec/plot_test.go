@@ -26,7 +26,7 @@ func TestPlotDrawsTheExcerptInItsPlace(t *testing.T) {
 		succeed(t, "plot a.wav -o a.png --sr 0 --title Noise --width 500 --height 250 --offset "+offset)
 		assertSame(t, want.String(), get(t, "a.png"), offset)
 	}
-	fail(t, 1, "plot a.wav -o b.png --width 3", "pixels are outside")
+	assert.NotContains(t, fail(t, 2, "plot a.wav -o b.png --width 10", "--width", "pixels are outside").err, "a.wav")
 	fail(t, 1, "plot a.wav -o b.png --preset kaldi --duration 0.01", "shorter than one frame")
 	assert.NoFileExists(t, "b.png")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"text/tabwriter"
@@ -11,10 +12,10 @@ import (
 	"github.com/melspec-go/melspec/internal/settings"
 )
 
-func setUpPresets(flags *pflag.FlagSet) func(console, []string) error {
+func setUpPresets(flags *pflag.FlagSet) action {
 	var s settings.Settings
 	optionalInt(flags, &s.SampleRate, "sr", "give the preset at this rate in `Hz`")
-	return func(c console, args []string) error {
+	return func(_ context.Context, c console, args []string) error {
 		if len(args) == 0 && s.SampleRate == nil {
 			return listPresets(c)
 		}

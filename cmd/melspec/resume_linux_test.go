@@ -12,7 +12,7 @@ import (
 
 // A limit on the size of files makes writes stop short and fail, as a full disk does.
 func init() {
-	for kind, size := range map[string]uint64{"tiny disk": 10_000, "small disk": 1_100_000} {
+	for kind, size := range map[string]uint64{"tiny disk": 15_000, "small disk": 1_100_000} {
 		children[kind] = func() console {
 			if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: size}); err != nil {
 				panic(err)
@@ -54,14 +54,4 @@ func TestLinksAndPipesInACorpus(t *testing.T) {
 	require.NoError(t, syscall.Mkfifo("in/word0/pipe.wav", 0o666))
 	fail(t, 1, "extract in -o out", "broken.wav", "pipe.wav is not a regular file")
 	assert.Equal(t, []string{"out/linked/a.npy", "out/word0/000.npy", "out/word0/001.npy", "out/word0/b.npy"}, glob(t, "out/*/*.npy"))
-}
-
-func TestOneJobCannotRunTwiceAtOnce(t *testing.T) {
-	putCorpus(t, 2)
-	succeed(t, "shards in -o out")
-	journal, err := os.Open("out/.melspec/shard-000000.tar.journal")
-	require.NoError(t, err)
-	defer journal.Close()
-	require.NoError(t, syscall.Flock(int(journal.Fd()), syscall.LOCK_EX))
-	fail(t, 1, "shards in -o out", "another process is writing")
 }

@@ -77,23 +77,12 @@ func TestAKilledJobResumesToTheSameBytes(t *testing.T) {
 
 			put(t, clipPath(bad), good)
 			assert.GreaterOrEqual(t, doneBefore(t, succeed(t, line)), 256)
-			mended := outputs(t)
+			mended := tree(t, "out")
 			require.NoError(t, os.RemoveAll("out"))
 			succeed(t, line)
-			assert.Equal(t, outputs(t), mended)
+			assert.Equal(t, tree(t, "out"), mended)
 		})
 	}
-}
-
-// outputs is the tree of the folder, less its hidden state.
-func outputs(t *testing.T) map[string]string {
-	files := tree(t, "out")
-	for name := range files {
-		if strings.HasPrefix(name, ".melspec/") {
-			delete(files, name)
-		}
-	}
-	return files
 }
 
 func TestALostOutputIsMadeAgain(t *testing.T) {
@@ -130,7 +119,7 @@ func TestOnlyALostArrayIsMadeAgainAndFromTheSameAudio(t *testing.T) {
 	putNoise(t, clipPath(290), 2000, 8000, 1)
 	fail(t, 1, line, "audio that has changed")
 	assert.NoFileExists(t, "out/feats/cut/cut290.npy")
-	assert.Regexp(t, "wrote 44 clips .* 256 done before", succeed(t, line+" --overwrite"))
+	assert.Regexp(t, "wrote 1 clip .* 299 done before", succeed(t, line+" --overwrite"))
 }
 
 func runTogether(t *testing.T, line string, jobs int) {
@@ -148,17 +137,18 @@ func TestJobsTogetherEqualOne(t *testing.T) {
 	putCorpus(t, 23)
 	for _, line := range []string{"extract in -o out", "shards in -o out --clips-per-shard 4"} {
 		succeed(t, line)
-		one := outputs(t)
+		one := tree(t, "out")
 		require.NoError(t, os.RemoveAll("out"))
 		assert.Regexp(t, "wrote 8 clips", succeed(t, line+" --shard 1/3"))
 		runTogether(t, line, 3)
-		assert.Equal(t, one, outputs(t), line)
+		assert.Equal(t, one, tree(t, "out"), line)
 		assert.Equal(t, 23, doneBefore(t, succeed(t, line)))
 		require.NoError(t, os.RemoveAll("out"))
 	}
 	for _, storage := range []string{"lilcom_chunky", "numpy_files"} {
 		for _, jobs := range []int{3, 25} {
-			line := "cuts in.jsonl --overwrite --storage " + storage
+			line := "cuts in.jsonl --storage " + storage
+			require.NoError(t, os.RemoveAll("one"))
 			succeed(t, line+" -o one")
 			require.NoError(t, os.RemoveAll("out"))
 			runTogether(t, line+" -o out", jobs)

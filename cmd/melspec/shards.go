@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/melspec-go/melspec/internal/atomicfile"
 	"github.com/melspec-go/melspec/internal/audiodir"
 	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/parallel"
 	"github.com/melspec-go/melspec/webdataset"
 )
 
@@ -39,7 +41,7 @@ const (
 	maxDuration = 86400
 )
 
-func setUpShards(flags *pflag.FlagSet) func(console, []string) error {
+func setUpShards(flags *pflag.FlagSet) action {
 	s := &shardsCommand{job: newJob(flags, "the `folder` to write to", "mswc")}
 	flags.Float64Var(&s.duration, "duration", 0, "cut every clip to so many `seconds`, or pad it with silence, so that tensors stack")
 	flags.IntVar(&s.size, "clips-per-shard", 5000, "the `number` of clips in one tar file")
@@ -47,7 +49,7 @@ func setUpShards(flags *pflag.FlagSet) func(console, []string) error {
 	return s.start
 }
 
-func (s *shardsCommand) start(c console, args []string) (err error) {
+func (s *shardsCommand) start(ctx context.Context, c console, args []string) (err error) {
 	switch {
 	case len(args) != 1:
 		return usagef("shards takes one folder of words, and the output folder after -o")
@@ -64,8 +66,9 @@ func (s *shardsCommand) start(c console, args []string) (err error) {
 		return err
 	}
 	if loose := s.clips.Loose; loose != nil {
-		fmt.Fprintf(s, "melspec: warning: passing over %s in no word's folder, such as %s\n", plural(len(loose), "audio file"), filepath.Join(s.root, loose[0]))
+		fmt.Fprintf(s.Meter, "melspec: warning: passing over %s in no word's folder, such as %s\n", plural(len(loose), "audio file"), filepath.Join(s.root, loose[0]))
 	}
+	s.passedOver = s.clips.PassedOver
 	n := s.clips.Len()
 	order := make([]int32, n)
 	for i := range order {
@@ -82,15 +85,15 @@ func (s *shardsCommand) start(c console, args []string) (err error) {
 		shards = append(shards, shard)
 	}
 	if s.Part.Index >= len(shards) {
-		fmt.Fprintf(s, "melspec: warning: this job has nothing to do, with only %s; lower --clips-per-shard\n", plural(len(shards), "shard"))
+		fmt.Fprintf(s.Meter, "melspec: warning: this job has nothing to do, with only %s; lower --clips-per-shard\n", plural(len(shards), "shard"))
 	}
 	record := corpus.Record{
 		"command": "shards", "duration": s.duration, "clips_per_shard": s.size, "seed": fmt.Sprint(s.seed),
-		"input": corpus.Record{"clips": n, "names": s.clips.Digest(), "middle_clip": corpus.Sample(s.path(n / 2))},
+		"input": corpus.Record{"clips": n, "names": s.clips.Digest(), corpus.SampleKey: corpus.Sample(s.path(n / 2))},
 	}
 	var lengths corpus.Lengths
-	err = s.run(record, []string{"shard-[0-9]*.tar", wordsName}, mine, func() (err error) {
-		lengths, err = s.write(shards)
+	err = s.run(record, []string{"shard-[0-9][0-9][0-9][0-9][0-9][0-9].tar", wordsName}, mine, func() (err error) {
+		lengths, err = s.write(ctx, shards)
 		return err
 	})
 	if err == nil || corpus.IsBad(err) {
@@ -101,17 +104,19 @@ func (s *shardsCommand) start(c console, args []string) (err error) {
 
 func (s *shardsCommand) path(i int) string { return filepath.Join(s.root, s.clips.Path(i)) }
 
-func (s *shardsCommand) write(shards [][]int32) (all corpus.Lengths, err error) {
+func (s *shardsCommand) write(ctx context.Context, shards [][]int32) (all corpus.Lengths, err error) {
 	if err := s.Save(wordsName, s.clips.Names); err != nil {
 		return all, err
 	}
-	s.workers = make([]shardWorker, corpus.Workers())
+	s.workers = make([]shardWorker, parallel.Workers(0))
 	var shard []int32
 	v := corpus.Volume[int]{
-		Audio:  func(k int) (string, error) { return s.path(int(shard[k])), nil },
-		Make:   func(worker, k int, dst *corpus.Result) error { return s.encode(&s.workers[worker], int(shard[k]), dst) },
+		Source: func(k int) (corpus.Source, error) { return corpus.Source{Files: []string{s.path(int(shard[k]))}}, nil },
+		Make: func(worker, k int, dst *corpus.Result) error {
+			return s.encode(ctx, &s.workers[worker], int(shard[k]), dst)
+		},
 		Append: func(files []*corpus.File, _ int, r *corpus.Result) error { return r.CopyTo(files[0]) },
-		Settle: func(files []*corpus.File, last bool) error {
+		Flush: func(files []*corpus.File, last bool) error {
 			if !last {
 				return nil
 			}
@@ -123,8 +128,8 @@ func (s *shardsCommand) write(shards [][]int32) (all corpus.Lengths, err error) 
 			continue
 		}
 		shard = shards[number]
-		v.Names, v.Clips = []string{webdataset.ShardName(number)}, corpus.Count(len(shard))
-		lengths, err := v.Write(&s.Job)
+		v.Names, v.Clips = []string{webdataset.ShardName(number)}, parallel.Count(len(shard))
+		lengths, err := v.Write(ctx, &s.Job)
 		if err != nil {
 			return all, err
 		}
@@ -133,9 +138,9 @@ func (s *shardsCommand) write(shards [][]int32) (all corpus.Lengths, err error) 
 	return all, nil
 }
 
-func (s *shardsCommand) encode(w *shardWorker, i int, dst *corpus.Result) error {
+func (s *shardsCommand) encode(ctx context.Context, w *shardWorker, i int, dst *corpus.Result) error {
 	path := s.path(i)
-	in, err := s.front.open(path, excerpt{})
+	in, err := s.front.open(ctx, s.read, path, excerpt{})
 	if err != nil {
 		return err
 	}
@@ -167,6 +172,7 @@ func (s *shardsCommand) encode(w *shardWorker, i int, dst *corpus.Result) error 
 	if err == nil && array != nil {
 		err = webdataset.EncodeFrom(dst, &sample, io.NewSectionReader(array, w.array.start, math.MaxInt64/2))
 	}
+	dst.Mended = mendedWarning(path, in.Repairs())
 	return blame(path, err)
 }
 

@@ -117,10 +117,10 @@ func TestShardsRefuseToMix(t *testing.T) {
 	const line = "shards in -o out --clips-per-shard 3"
 	succeed(t, line)
 	before := tree(t, "out")
-	fail(t, 1, line+" --n-mels 40", "config.mel.bands was 128 and is now 40", "--overwrite")
+	fail(t, 1, line+" --n-mels 40", "config.mel.bands was 128 and is now 40", "melspec clean out")
 	fail(t, 1, line+" --seed 7", "seed was")
 	fail(t, 1, line+" --duration 1", "duration was")
-	fail(t, 1, line+" --seed 7 --overwrite --shard 0/2", "empty the folder first")
+	fail(t, 1, line+" --seed 7 --overwrite --shard 0/2", "seed was")
 	fail(t, 1, "shards twin -o out --clips-per-shard 3 --shard 1/2", "input.middle_clip was")
 	fail(t, 1, "extract in -o out --overwrite", "another command, shards")
 	putNoise(t, "in/w/new.wav", 1000, 16000, 1)
@@ -132,7 +132,8 @@ func TestShardsRefuseToMix(t *testing.T) {
 
 	assert.Regexp(t, "wrote 3 clips .* 6 done before", succeed(t, line+" --overwrite"))
 	put(t, "out/notes.txt", "mine")
-	succeed(t, "shards in -o out --overwrite")
+	succeed(t, "clean out")
+	succeed(t, "shards in -o out")
 	assert.Equal(t, []string{"out/melspec-config.json", "out/melspec-job.json", "out/notes.txt", "out/shard-000000.tar", "out/words.json"}, glob(t, "out/[^.]*"))
 
 	put(t, "theirs/shard-000007.tar", "from another program")

@@ -3,67 +3,42 @@ package atomicfile
 
 import (
 	"cmp"
-	"crypto/sha256"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 )
 
-// Partial returns the hidden name under which path is written. It is fixed, so
-// the next try replaces what a killed process left.
-func Partial(path string) string {
-	dir, name := filepath.Split(path)
-	if len(name) > 200 { // file systems allow 255 bytes
-		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
-	}
-	return dir + "." + name + ".partial"
-}
-
-// Write lets write fill a file, and then gives it the name path. It does not
-// wait for the disk, which would take longer than making a clip's features.
+// Write lets write fill a hidden file, and then gives it the name path. After an
+// error it leaves what was there. Of several calls for one path, the last to
+// finish wins. It does not wait for the disk, which would take longer than
+// making a clip's features.
 func Write(path string, write func(*os.File) error) error {
-	if err := Prepare(path, write); err != nil {
-		return err
+	partial := filepath.Join(filepath.Dir(path), ".melspec-"+rand.Text()+".partial")
+	file, err := os.OpenFile(partial, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return &fs.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)}
 	}
-	return Commit(path)
-}
-
-// Prepare is the first half of [Write]. After an error it leaves no file.
-func Prepare(path string, write func(*os.File) error) error {
-	file, err := os.Create(Partial(path))
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return &fs.PathError{Op: "create", Path: path, Err: failure.Err}
+	if err = cmp.Or(write(file), file.Close()); err == nil {
+		err = os.Rename(partial, path)
 	}
-	if err = cmp.Or(write(file), file.Close()); err != nil {
-		os.Remove(file.Name())
+	if err != nil {
+		os.Remove(partial)
 	}
 	return err
 }
 
-// Commit is the second half of [Write].
-func Commit(path string) error {
-	err := os.Rename(Partial(path), path)
-	if err != nil {
-		os.Remove(Partial(path))
-	}
-	return err
-}
-
-// CommitSynced is [Commit] once the file is on disk, so that not even a crash of
-// the machine leaves a part of it under the name.
-func CommitSynced(path string) error {
-	file, err := os.OpenFile(Partial(path), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(Sync(file), file.Close()); err != nil {
-		os.Remove(file.Name()) // what it holds is now unknown
-		return err
-	}
-	return Commit(path)
+// WriteSynced is [Write], but waits until the file is on disk, so that not even
+// a crash of the machine leaves a part of it under the name.
+func WriteSynced(path string, write func(*os.File) error) error {
+	return Write(path, func(file *os.File) error {
+		if err := write(file); err != nil {
+			return err
+		}
+		return Sync(file)
+	})
 }
 
 // Sync waits until file is on disk, where its file system can say so.

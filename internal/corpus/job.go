@@ -1,73 +1,117 @@
-// Package corpus is what the commands for whole corpora share: listing clips,
-// ordered work on every core, progress, and output folders that can be resumed
-// and are never mixed.
+// Package corpus runs jobs that turn many clips into a folder of output, on
+// every core, and that can be stopped and resumed. They keep this contract:
+//
+//   - A folder has one set of settings, its [Record], until [Clean] empties it.
+//   - A job touches only files that it is about to write, or that the folder's
+//     log says a job wrote.
+//   - A finished file goes only when its replacement is whole, and is never
+//     changed in place.
+//   - Output that nothing replaces goes only with Prune, and is counted.
+//
+// A [Mirror] writes a file for each clip, and a [Volume] files that hold many.
 package corpus
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"runtime"
-	"strconv"
 	"strings"
+
+	"github.com/melspec-go/melspec/internal/progress"
 )
+
+// stateDir holds the log and the locks, in the output folder.
+const stateDir = ".melspec"
 
 // A Job is one process's run over its part of a corpus.
 type Job struct {
 	// Dir is the output folder.
 	Dir  string
 	Part Part
-	// Overwrite allows replacing output of other settings or input.
+	// Overwrite allows replacing a file whose audio has changed, or that no job wrote.
 	Overwrite bool
-	*Progress
+	// Prune allows removing the output of clips that the input no longer has.
+	Prune bool
+	Meter *progress.Meter
+	// Report is told of each clip that is bad or was mended.
+	Report func(error)
 
+	// ownsUnlogged is for cuts in format 1, which did not log their arrays but took
+	// a folder only if it had none.
+	ownsUnlogged bool
+	lock         *os.File
+	log          *log
 	// finishing, unless nil, gets the outcome of the volume that is on its way to disk.
 	finishing chan error
 }
 
-// Wait returns once every [Volume] that was written has its name.
-func (j *Job) Wait() (err error) {
-	if j.finishing != nil {
-		err, j.finishing = <-j.finishing, nil
+// Open starts the job, unless the folder has another record or another job is in
+// the way. A folder without a record must have no file that matches one of the
+// patterns, unless Overwrite is set. Close must follow, even after an error.
+func (j *Job) Open(record Record, patterns ...string) error {
+	// Looking before locking leaves no trace in a folder that is refused.
+	if _, err := j.checkRecord(record, patterns); err != nil {
+		return err
+	}
+	group := fmt.Sprintf("-of-%d.lock", max(j.Part.Count, 1))
+	if err := j.takeLock(fmt.Sprint("job-", j.Part.Index, group), group); err != nil {
+		return err
+	}
+	if err := j.writeRecord(record, patterns); err != nil {
+		return err
+	}
+	var err error
+	j.log, err = readLog(j.path(stateDir))
+	return err
+}
+
+// Close returns once every [Volume] that was written has its name.
+func (j *Job) Close() error {
+	err := j.waitForVolume()
+	if j.log != nil {
+		err = cmp.Or(err, j.log.close())
+	}
+	if j.lock != nil {
+		j.lock.Close()
 	}
 	return err
 }
 
-// Workers returns the number of goroutines that do a job's work.
-func Workers() int { return runtime.GOMAXPROCS(0) }
-
-// A Part is job Index of Count, from 0. The zero value is a corpus that is not split.
-type Part struct{ Index, Count int }
-
-// Set parses "I/N".
-func (p *Part) Set(text string) error {
-	i, n, _ := strings.Cut(text, "/")
-	index, errIndex := strconv.Atoi(i)
-	count, errCount := strconv.Atoi(n)
-	if errIndex != nil || errCount != nil || index < 0 || index >= count {
-		return errors.New("it must be I/N, with I from 0 to N-1")
+// takeLock fails if another process holds this lock, or any whose name does not
+// end in group. Only jobs that split the corpus in the same way stay out of each
+// other's files.
+func (j *Job) takeLock(name, group string) (err error) {
+	if err := os.MkdirAll(j.path(stateDir), 0o777); err != nil {
+		return err
 	}
-	*p = Part{index, count}
-	return nil
+	if j.lock, err = os.OpenFile(j.path(stateDir, name), os.O_RDWR|os.O_CREATE, 0o666); err != nil {
+		return err
+	}
+	if !tryLock(j.lock, true) {
+		return fmt.Errorf("another process is writing the same output in %s; give each job its own --shard I/N", j.Dir)
+	}
+	entries, err := os.ReadDir(j.path(stateDir))
+	for _, entry := range entries {
+		if other := entry.Name(); !strings.HasSuffix(other, group) && !strings.HasSuffix(other, logSuffix) && isLocked(j.path(stateDir, other)) {
+			return fmt.Errorf("another process is writing in %s; only jobs with the same N in --shard I/N can share a folder", j.Dir)
+		}
+	}
+	return err
 }
 
-// Has deals things out in turn, and reports whether p gets number i.
-func (p Part) Has(i int) bool { return i%max(p.Count, 1) == p.Index }
-
-// Share returns how many of the first n numbers p has.
-func (p Part) Share(n int) int {
-	if n <= p.Index {
-		return 0
+func isLocked(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
 	}
-	return 1 + (n-1-p.Index)/max(p.Count, 1)
+	defer file.Close()
+	return !tryLock(file, false)
 }
 
-// Range cuts n things into even runs, and returns that of p.
-func (p Part) Range(n int) (from, to int) {
-	at := func(i int) int { return int(int64(n) * int64(i) / int64(max(p.Count, 1))) }
-	return at(p.Index), at(p.Index + 1)
+func (j *Job) path(name ...string) string {
+	return filepath.Join(j.Dir, filepath.Join(name...))
 }
 
 type badClip struct{ error }
@@ -87,37 +131,4 @@ func Bad(err error) error {
 func IsBad(err error) bool {
 	_, ok := errors.AsType[badClip](err)
 	return ok
-}
-
-// stateDir holds what resuming needs, in the output folder.
-const stateDir = ".melspec"
-
-func (j *Job) path(name ...string) string {
-	return filepath.Join(j.Dir, filepath.Join(name...))
-}
-
-// openLog opens a file of lines for appending, and keeps other processes from it.
-func (j *Job) openLog(name string) (*os.File, error) {
-	file, err := os.OpenFile(j.path(stateDir, name), os.O_RDWR|os.O_CREATE, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	if isTaken(file) {
-		file.Close()
-		return nil, fmt.Errorf("another process is writing the same output in %s; give each job its own --shard I/N", j.Dir)
-	}
-	return file, nil
-}
-
-// cutTo drops the bytes from size on, and goes there.
-func cutTo(file *os.File, size int64) error {
-	end, err := file.Seek(0, io.SeekEnd)
-	if err != nil || end == size {
-		return err
-	}
-	if err := file.Truncate(size); err != nil {
-		return err
-	}
-	_, err = file.Seek(size, io.SeekStart)
-	return err
 }

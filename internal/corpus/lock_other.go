@@ -4,4 +4,4 @@ package corpus
 
 import "os"
 
-func isTaken(*os.File) bool { return false }
+func tryLock(*os.File, bool) bool { return true }

@@ -9,8 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// isTaken locks file until it is closed, unless someone else has. Some cluster
-// file systems have no locks, which must not stop a job.
-func isTaken(file *os.File) bool {
-	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+// tryLock locks file until it is closed, and reports false if someone else has.
+// Some cluster file systems have no locks, which must not stop a job.
+func tryLock(file *os.File, exclusive bool) bool {
+	kind := unix.LOCK_SH
+	if exclusive {
+		kind = unix.LOCK_EX
+	}
+	return !errors.Is(unix.Flock(int(file.Fd()), kind|unix.LOCK_NB), unix.EWOULDBLOCK)
 }

@@ -4,24 +4,41 @@ import (
 	"io"
 
 	"github.com/melspec-go/melspec/internal/atomicfile"
+	"github.com/melspec-go/melspec/internal/parallel"
+	"github.com/melspec-go/melspec/internal/progress"
 )
 
 // resultMemory is how much of a Result stays in memory.
 const resultMemory = 512 << 10
 
-// A Result holds what one clip adds to a [Volume], until its turn comes. A
-// large one waits on the output's disk.
+// A Result is what became of one clip. As a writer it holds what the clip adds
+// to a [Volume] until its turn comes: in memory, or if large on the output's disk.
 type Result struct {
 	// Frames is the length of the clip's features.
 	Frames int64
+	// Mended, unless nil, is a warning that the audio was damaged.
+	Mended error
 
-	dir   string
-	bytes []byte // those after the spilled ones
-	spill *atomicfile.Scratch
-
+	job   *Job
 	stamp stamp
-	lost  bool
+	kept  bool // an earlier run made its array
 	err   error
+
+	spill *atomicfile.Scratch
+	bytes []byte // those after the spilled ones
+}
+
+// newSlots returns room for the results that may wait for their turn.
+func newSlots() []Result { return make([]Result, 8*parallel.Workers(0)) }
+
+// start makes r the empty result of a clip, or a failure if its audio cannot be read.
+func (r *Result) start(j *Job, source Source, err error) {
+	r.spill.Close()
+	*r = Result{job: j, bytes: r.bytes[:0]}
+	if err == nil {
+		r.stamp, err = source.stamp()
+	}
+	r.err = Bad(err)
 }
 
 func (r *Result) Write(p []byte) (n int, err error) {
@@ -30,7 +47,7 @@ func (r *Result) Write(p []byte) (n int, err error) {
 		return len(p), nil
 	}
 	if r.spill == nil {
-		if r.spill, err = atomicfile.NewScratch(r.dir); err != nil {
+		if r.spill, err = atomicfile.NewScratch(r.job.Dir); err != nil {
 			return 0, err
 		}
 	}
@@ -55,7 +72,21 @@ func (r *Result) CopyTo(w io.Writer) error {
 	return err
 }
 
-func (r *Result) reset(dir string) {
-	r.spill.Close()
-	*r = Result{dir: dir, bytes: r.bytes[:0]}
+// count notes what became of a clip, or returns the error that ends the job.
+func (j *Job) count(r *Result) error {
+	switch {
+	case IsBad(r.err):
+		j.Report(r.err)
+		j.Meter.Add(progress.Tally{Failed: 1})
+	case r.err != nil:
+		return r.err
+	case r.kept:
+		j.Meter.Add(progress.Tally{Kept: 1})
+	case r.Mended != nil:
+		j.Report(r.Mended)
+		j.Meter.Add(progress.Tally{Made: 1, Mended: 1})
+	default:
+		j.Meter.Add(progress.Tally{Made: 1})
+	}
+	return nil
 }

@@ -15,6 +15,13 @@ import (
 // corpora of clean and noisy speech.
 type stamp uint64
 
+// The log also has stamps that stand for no audio.
+const (
+	unknown stamp = iota // a job was replacing the file, so it is to be made again
+	removed              // the name is no longer a job's
+	noAudio              // the file describes the folder, or its clip is silence
+)
+
 // then returns the stamp of s followed by next.
 func (s stamp) then(next stamp) stamp {
 	const odd = 0x9e3779b97f4a7c15
@@ -22,9 +29,31 @@ func (s stamp) then(next stamp) stamp {
 	return s ^ s>>32
 }
 
-func stampFile(path string) (stamp, error) {
-	content, modified, err := examine(path)
-	return content.then(modified), Bad(err)
+// A Source is what one clip's output is made from, apart from the settings.
+type Source struct {
+	// Files are the paths of the audio.
+	Files []string
+	// Detail is whatever else the folder's Record does not cover, such as the
+	// part of a file that a list selects.
+	Detail string
+}
+
+func (s Source) stamp() (stamp, error) {
+	sum := noAudio
+	for i, path := range s.Files {
+		content, modified, err := examine(path)
+		if err != nil {
+			return unknown, err
+		}
+		if i > 0 {
+			content = sum.then(content)
+		}
+		sum = content.then(modified)
+	}
+	if s.Detail != "" {
+		sum = sum.then(stamp(crc32.ChecksumIEEE([]byte(s.Detail))))
+	}
+	return sum, nil
 }
 
 // Sample returns the part of a file's stamp that a copy shares, or "" if it

@@ -3,12 +3,16 @@ package corpus
 import (
 	"bufio"
 	"cmp"
+	"context"
+	"fmt"
 	"iter"
 	"math"
 	"os"
 	"slices"
 
 	"github.com/melspec-go/melspec/internal/atomicfile"
+	"github.com/melspec-go/melspec/internal/parallel"
+	"github.com/melspec-go/melspec/internal/progress"
 )
 
 // Checkpoints come after so many clips or frames. They depend on nothing else,
@@ -19,23 +23,23 @@ const (
 )
 
 // A Volume is files that grow clip by clip and get their names at the end: a
-// tar shard, or an archive and its manifest. A journal lets it be resumed.
+// tar shard, or an archive and its manifest.
 type Volume[T any] struct {
-	// Names are those of the files, in the order in which they are to appear.
+	// Names are those of the one or two files. Readers start from the last.
 	Names []string
 	Clips iter.Seq2[T, error]
-	// Audio returns the file that a clip comes from. Make follows it, and does
-	// the work. Both run as work does in [InOrder].
-	Audio func(clip T) (string, error)
-	Make  func(worker int, clip T, dst *Result) error
+	// Source returns what a clip comes from. Make follows it, and does the work.
+	// Both run as work does in [parallel.InOrder].
+	Source func(clip T) (Source, error)
+	Make   func(worker int, clip T, dst *Result) error
 	// Append adds a clip to the files.
 	Append func(files []*File, clip T, r *Result) error
-	// Settle leaves the files such that a new process could append to them or,
+	// Flush leaves the files such that a new process could append to them or,
 	// if last, complete.
-	Settle func(files []*File, last bool) error
-	// IsLost is for a Make that writes a file of its own for each clip. It follows
-	// Audio, and reports whether a finished clip needs Make again, without Append.
-	IsLost func(clip T) bool
+	Flush func(files []*File, last bool) error
+	// ArrayName is for a Make that calls [Result.WriteArray]. It follows Source,
+	// and returns the name that Make gives.
+	ArrayName func(clip T) string
 
 	job     *Job
 	slots   []Result
@@ -57,149 +61,196 @@ func (f *File) Write(p []byte) (int, error) {
 
 // Write makes the files, or what is missing of them. Clips that failed before
 // are tried again. v may then be changed and written again, reusing its memory.
-// The files get their names in the background, by the end of [Job.Wait].
-func (v *Volume[T]) Write(j *Job) (Lengths, error) {
+// The files get their names in the background, by the end of [Job.Close].
+func (v *Volume[T]) Write(ctx context.Context, j *Job) (Lengths, error) {
 	if v.job = j; v.slots == nil {
-		v.slots = NewSlots[Result]()
+		v.slots = newSlots()
 	}
 	defer func() {
 		for i := range v.slots {
-			v.slots[i].reset("")
+			v.slots[i].spill.Close()
+			v.slots[i].spill = nil
 		}
 	}()
-	journal, err := j.openLog(v.Names[len(v.Names)-1] + ".journal")
-	if err != nil {
+	from, err := v.plan(ctx)
+	if IsBad(err) { // one of the names is taken, which need not stop other volumes
+		j.Report(err)
+		for range v.Clips {
+			j.Meter.Add(progress.Tally{Failed: 1})
+		}
+		return Lengths{}, nil
+	} else if err != nil {
 		return Lengths{}, err
 	}
-	at, err := v.recover(journal)
-	if err == nil && !at.Last {
-		err = v.extend(journal, &at)
+	for _, failure := range from.failures {
+		j.Report(failure)
 	}
-	if err = cmp.Or(err, j.Wait()); err != nil {
-		journal.Close()
+	at := from.trail.end()
+	j.Meter.Add(progress.Tally{Kept: at.Clips - len(from.failures), Failed: len(from.failures)})
+	if !from.inPartial {
+		for _, name := range v.Names {
+			if _, err := remove(atomicfile.Partial(j.path(name))); err != nil {
+				return Lengths{}, err
+			}
+		}
+	}
+	if at.Last {
+		return at.Lengths, nil
+	}
+	files, err := v.open(from)
+	if err == nil {
+		at, err = v.extend(ctx, files, at, from.replaces)
+	}
+	if err = cmp.Or(err, j.waitForVolume()); err != nil {
+		closeAll(files)
 		return Lengths{}, err
 	}
 	// The disk catches up while the cores make the next volume.
-	names, finishing := slices.Clone(v.Names), make(chan error, 1)
+	finishing := make(chan error, 1)
 	j.finishing = finishing
-	go func() { finishing <- cmp.Or(j.finish(journal, names), journal.Close()) }()
+	go func() { finishing <- j.finish(files, at) }()
 	return at.Lengths, nil
 }
 
-// finish names the files, once they and the journal that vouches for them are on disk.
-func (j *Job) finish(journal *os.File, names []string) error {
-	for _, name := range names {
-		if !exists(atomicfile.Partial(j.path(name))) {
-			continue
-		}
-		if err := atomicfile.Sync(journal); err != nil {
-			return err
-		}
-		if err := atomicfile.CommitSynced(j.path(name)); err != nil {
-			return err
-		}
+// open logs the trail that the partial files will have, and gives them its bytes.
+func (v *Volume[T]) open(from resumption) (files []*File, err error) {
+	if err := v.job.logCheckpoints(from.trail...); err != nil {
+		return nil, err
 	}
-	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// work stamps a clip and, if asked, makes it.
-func (v *Volume[T]) work(worker int, clip T, r *Result, makeIt bool) {
-	r.reset(v.job.Dir)
-	path, err := v.Audio(clip)
-	if r.err = Bad(err); err == nil {
-		r.stamp, r.err = stampFile(path)
-	}
-	if r.err == nil && makeIt {
-		r.err = v.Make(worker, clip, r)
-	}
-}
-
-// extend drops what follows the checkpoint, and writes the rest.
-func (v *Volume[T]) extend(journal *os.File, at *checkpoint) error {
-	files := make([]*File, len(v.Names))
-	for i := range slices.Backward(v.Names) {
-		f, err := v.reopen(i, at.Sizes[i])
+	for i, size := range from.trail.end().Sizes {
+		path := v.job.path(v.Names[i])
+		source := path
+		if from.inPartial {
+			source = atomicfile.Partial(path)
+		}
+		file, err := atomicfile.ResumePartial(path, source, size)
 		if err != nil {
-			return err
+			return files, err
 		}
-		defer f.file.Close()
-		files[i] = f
+		if len(v.buffers) == i {
+			v.buffers = append(v.buffers, bufio.NewWriterSize(nil, 256<<10))
+		}
+		v.buffers[i].Reset(file)
+		files = append(files, &File{Size: size, buffer: v.buffers[i], file: file})
 	}
-	if err := cutTo(journal, at.journalSize); err != nil {
-		return err
-	}
+	return files, nil
+}
+
+// extend writes the clips after a checkpoint, and returns the last one, which it
+// does not log. It fails if the files would lack a clip of those that they replace.
+func (v *Volume[T]) extend(ctx context.Context, files []*File, at checkpoint, replaces trail) (checkpoint, error) {
+	j, wasBad := v.job, replaces.bad()
+	clips, frames, dropped := 0, int64(0), 0
 	at.Bad = nil
-	clips, frames := 0, int64(0)
-	err := InOrder(Slice(v.Clips, at.Clips, math.MaxInt), v.slots,
-		func(worker int, clip T, r *Result) { v.work(worker, clip, r, true) },
+	err := parallel.InOrder(ctx, 0, Slice(v.Clips, at.Clips, math.MaxInt), v.slots,
+		func(worker int, clip T, r *Result) {
+			if v.start(clip, r); r.err == nil {
+				r.err = v.Make(worker, clip, r)
+			}
+		},
 		func(clip T, r *Result) error {
 			if r.err == nil {
 				r.err = v.Append(files, clip, r)
-				at.Stamp, at.Lengths = at.Stamp.then(r.stamp), at.Lengths.With(Lengths{true, r.Frames, r.Frames})
+				at.stamp, at.Lengths = at.stamp.then(r.stamp), at.Lengths.With(Lengths{true, r.Frames, r.Frames})
 				frames += r.Frames
-			} else {
-				at.Bad = append(at.Bad, at.Clips)
+			} else if at.Bad = append(at.Bad, at.Clips); IsBad(r.err) && replaces != nil && !wasBad[at.Clips] {
+				if dropped++; !j.Prune {
+					return v.errWouldLose(r.err)
+				}
 			}
-			if err := v.job.count(r.err); err != nil {
+			if err := j.count(r); err != nil {
 				return err
 			}
 			at.Clips++
 			if clips++; clips < checkpointClips && frames < checkpointFrames {
 				return nil
 			}
-			clips, frames = 0, 0
-			return v.settle(journal, files, at)
+			if err := v.flush(files, &at); err != nil {
+				return err
+			}
+			err := j.logCheckpoints(at)
+			clips, frames, at.Bad = 0, 0, nil
+			return err
 		})
 	if err != nil {
+		return at, err
+	}
+	if dropped > 0 && !at.Lengths.Any {
+		return at, fmt.Errorf("%s is kept, because none of its clips can be read now", v.path())
+	}
+	j.Meter.Add(progress.Tally{Removed: dropped})
+	at.Last = true
+	return at, v.flush(files, &at)
+}
+
+func (v *Volume[T]) start(clip T, r *Result) {
+	source, err := v.Source(clip)
+	r.start(v.job, source, err)
+}
+
+func (v *Volume[T]) path() string { return v.job.path(v.Names[len(v.Names)-1]) }
+
+// flush writes all that a checkpoint covers, and gives it the files' sizes.
+func (v *Volume[T]) flush(files []*File, at *checkpoint) error {
+	err := v.Flush(files, at.Last)
+	at.Sizes = make([]int64, len(files))
+	for i, f := range files {
+		at.Sizes[i], err = f.Size, cmp.Or(err, f.buffer.Flush())
+	}
+	return err
+}
+
+func (j *Job) logCheckpoints(points ...checkpoint) error {
+	entries := make([]entry, len(points))
+	for i, c := range points {
+		entries[i] = entry{c.stamp, c.Names[len(c.Names)-1], &c}
+	}
+	return j.log.add(entries...)
+}
+
+// finish names whole files, once they and then their last checkpoint are on disk.
+func (j *Job) finish(files []*File, last checkpoint) (err error) {
+	for _, f := range files {
+		err = cmp.Or(err, atomicfile.Sync(f.file))
+	}
+	if err := cmp.Or(err, closeAll(files)); err != nil {
 		return err
 	}
-	at.Last = true
-	return v.settle(journal, files, at)
+	if err := j.logCheckpoints(last); err != nil {
+		return err
+	}
+	if err := j.log.sync(); err != nil {
+		return err
+	}
+	return j.renameVolume(last.Names)
 }
 
-// reopen takes a file's name away, if it has it, before changing a byte.
-func (v *Volume[T]) reopen(i int, size int64) (*File, error) {
-	path := v.job.path(v.Names[i])
-	partial := atomicfile.Partial(path)
-	if !exists(partial) && exists(path) {
-		if err := os.Rename(path, partial); err != nil {
-			return nil, err
+// renameVolume gives their names to those files that are still partial.
+func (j *Job) renameVolume(names []string) error {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return sizeOf(atomicfile.Partial(j.path(name))) < 0 })
+	if len(names) > 1 { // an old manifest must never be seen beside a new archive
+		if _, err := remove(j.path(names[len(names)-1])); err != nil {
+			return err
 		}
 	}
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return nil, err
+	for _, name := range names {
+		if err := os.Rename(atomicfile.Partial(j.path(name)), j.path(name)); err != nil {
+			return err
+		}
 	}
-	if err := cutTo(file, size); err != nil {
-		file.Close()
-		return nil, err
-	}
-	for len(v.buffers) <= i {
-		v.buffers = append(v.buffers, bufio.NewWriterSize(nil, 256<<10))
-	}
-	v.buffers[i].Reset(file)
-	return &File{Size: size, buffer: v.buffers[i], file: file}, nil
+	return nil
 }
 
-// settle writes a checkpoint, after all that it vouches for.
-func (v *Volume[T]) settle(journal *os.File, files []*File, at *checkpoint) error {
-	err := v.Settle(files, at.Last)
-	for i, f := range files {
-		if at.Sizes[i] = f.Size; err == nil {
-			err = f.buffer.Flush()
-		}
-		if err == nil && at.Last {
-			err = f.file.Close()
-		}
+func (j *Job) waitForVolume() (err error) {
+	if j.finishing != nil {
+		err, j.finishing = <-j.finishing, nil
 	}
-	if err == nil {
-		err = at.appendTo(journal)
+	return err
+}
+
+func closeAll(files []*File) (err error) {
+	for _, f := range files {
+		err = cmp.Or(err, f.file.Close())
 	}
-	at.Bad = nil
 	return err
 }

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package atomicfile
+
+func isHardLinked(string) bool { return false }
