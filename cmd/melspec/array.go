@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,16 +11,6 @@ import (
 	"github.com/melspec-go/melspec/npy"
 )
 
-// An arrayWorker turns clips into .npy files.
-type arrayWorker struct {
-	extractor
-	array arrayWriter
-}
-
-func (w *arrayWorker) write(dst *os.File, p *melspec.Processor, in clip, melMajor bool) error {
-	return w.extract(p, in, filepath.Dir(dst.Name()), w.array.to(dst, melMajor))
-}
-
 // An arrayWriter puts the pieces of a spectrogram in their places in a .npy file.
 type arrayWriter struct {
 	file       *os.File
@@ -27,6 +18,11 @@ type arrayWriter struct {
 	start      int64 // of the data; 0 before the header is written
 	written    int64 // frames
 	transposed []float32
+}
+
+// writeFeatures fills dst with the features of a clip.
+func (w *arrayWriter) writeFeatures(ctx context.Context, dst *os.File, in input, melMajor bool) error {
+	return emitFeatures(ctx, in.processor, in.clip(), filepath.Dir(dst.Name()), w.to(dst, melMajor))
 }
 
 // to returns the emitter for a new file, reusing w's memory.

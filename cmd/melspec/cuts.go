@@ -32,7 +32,7 @@ type cutsCommand struct {
 }
 
 type cutWorker struct {
-	arrayWorker
+	array arrayWriter
 	audio  lhotse.AudioReader
 	chunks lhotse.ChunkWriter
 }
@@ -116,7 +116,8 @@ func (x *cutsCommand) volumeNames() []string {
 }
 
 func (x *cutsCommand) write(ctx context.Context, names []string, lines iter.Seq2[lhotse.Line, error]) (err error) {
-	v := corpus.Volume[*pendingCut]{Names: names, Source: (*pendingCut).source, Make: x.store, Append: x.append, Flush: x.flush}
+	v := corpus.Volume[*pendingCut]{Names: names, Source: (*pendingCut).source, Append: x.append, Flush: x.flush}
+	v.Make = func(worker int, p *pendingCut, dst *corpus.Result) error { return x.store(ctx, worker, p, dst) }
 	x.storagePath = filepath.Join(x.Dir, names[0])
 	if x.storage == lhotse.NumpyFiles {
 		x.storagePath, v.ArrayName = filepath.Join(x.Dir, arrayFolder), (*pendingCut).arrayName
@@ -156,7 +157,7 @@ func (p *pendingCut) source() (s corpus.Source, err error) {
 }
 
 // store gives the cut its features. Those for an archive get their place later.
-func (x *cutsCommand) store(worker int, p *pendingCut, dst *corpus.Result) error {
+func (x *cutsCommand) store(ctx context.Context, worker int, p *pendingCut, dst *corpus.Result) error {
 	w, cut := &x.workers[worker], p.cut
 	span, err := w.audio.Start(cut)
 	if err != nil {
@@ -180,7 +181,7 @@ func (x *cutsCommand) store(worker int, p *pendingCut, dst *corpus.Result) error
 		return err
 	}
 	extract := func(emit emitter) error {
-		return w.extract(processor, clip{w.audio.Read, span.SampleRate, 1}, x.Dir, withFrames(dst.Frames, emit))
+		return emitFeatures(ctx, processor, clip{w.audio.Read, span.SampleRate, 1}, x.Dir, withFrames(dst.Frames, emit))
 	}
 	if x.storage == lhotse.NumpyFiles {
 		return dst.WriteArray(p.arrayName(), func(file *os.File) error { return blame(name, extract(w.array.to(file, false))) })

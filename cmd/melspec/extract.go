@@ -52,7 +52,7 @@ func (x *extractCommand) start(ctx context.Context, c console, args []string) er
 		return err
 	}
 	return x.front.convert(ctx, x.read, x.Dir, args[0], *x.part, func(out *os.File, in input) error {
-		return new(arrayWorker).write(out, in.processor, in.clip(), x.front.MelMajor())
+		return new(arrayWriter).writeFeatures(ctx, out, in, x.front.MelMajor())
 	})
 }
 
@@ -76,7 +76,7 @@ func (x *extractCommand) mirror(ctx context.Context, c console, args []string) e
 		return fmt.Errorf("there are no audio files in %s", strings.Join(args, ", "))
 	}
 	x.passedOver = clips.PassedOver
-	workers, melMajor := make([]arrayWorker, parallel.Workers(0)), x.front.MelMajor()
+	writers, melMajor := make([]arrayWriter, parallel.Workers(0)), x.front.MelMajor()
 	m := corpus.Mirror{Clips: clips.Len(), Add: x.add}
 	audio := func(i int) string { return filepath.Join(root, clips.Path(i)) }
 	m.Source = func(i int) corpus.Source { return corpus.Source{Files: []string{audio(i)}} }
@@ -93,7 +93,7 @@ func (x *extractCommand) mirror(ctx context.Context, c console, args []string) e
 			return err
 		}
 		defer in.Close()
-		err = workers[worker].write(dst, in.processor, in.clip(), melMajor)
+		err = writers[worker].writeFeatures(ctx, dst, in, melMajor)
 		r.Mended = mendedWarning(in.name, in.Repairs())
 		return blame(in.name, err)
 	}

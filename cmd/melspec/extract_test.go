@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -12,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/npy"
+	"github.com/melspec-go/melspec/audiofile"
 )
 
 func TestExtractEqualsProcess(t *testing.T) {
@@ -75,7 +76,7 @@ func TestExtractThroughStandardStreams(t *testing.T) {
 
 func TestExtractOfALongFileEqualsProcess(t *testing.T) {
 	t.Chdir(t.TempDir())
-	long, short := putNoise(t, "long.wav", maxSamples/2+readSize, 16000, 2), putNoise(t, "short.wav", 40000, 16000, 1)
+	long, short := putNoise(t, "long.wav", 900_000, 16000, 2), putNoise(t, "short.wav", 50000, 16000, 1)
 	dense := melspec.Kaldi(16000)
 	dense.STFT.HopLength, dense.Mel.Bands = 2, 64
 	for line, want := range map[string]string{
@@ -89,12 +90,25 @@ func TestExtractOfALongFileEqualsProcess(t *testing.T) {
 	}
 
 	succeed(t, "extract long.wav -o a.npy --sr 8000 --n-fft 512 --n-mels 20 --layout time-major")
-	got, err := npy.ReadFile("a.npy")
-	require.NoError(t, err)
 	c := melspec.Librosa(8000)
 	c.STFT.NFFT, c.Mel.Bands = 512, 20
-	assert.InDeltaSlice(t, process(t, c, long).Data, got.Data, 1e-3, "resampling rounds differently in a stream")
+	assertSame(t, asNpy(t, process(t, c, long), false), get(t, "a.npy"), "the resampled file")
 	assert.Empty(t, glob(t, ".*"))
+}
+
+// ffmpeg's pipe gives pieces whose sizes depend on timing.
+func TestExtractOfALongResampledM4AEqualsProcess(t *testing.T) {
+	if _, err := exec.LookPath("ffmpeg"); err != nil {
+		t.Skip("there is no ffmpeg")
+	}
+	t.Chdir(t.TempDir())
+	require.NoError(t, exec.Command("ffmpeg", strings.Fields("-f lavfi -i sine=440:r=44100:d=40 -b:a 32k a.m4a")...).Run())
+	a, err := audiofile.Load("a.m4a")
+	require.NoError(t, err)
+	want := asNpy(t, process(t, melspec.Librosa(22050), a), true)
+	for range 2 {
+		assertSame(t, want, succeed(t, "extract a.m4a -o -"), "the output")
+	}
 }
 
 func TestExtractFailuresLeaveTheOldOutput(t *testing.T) {

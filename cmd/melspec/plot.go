@@ -36,13 +36,13 @@ func setUpPlot(flags *pflag.FlagSet) action {
 		if err := front.prepare(c); err != nil {
 			return err
 		}
-		return front.convert(ctx, read, *output, args[0], *part, func(out *os.File, in input) error { return draw(out, in, part.offset, o) })
+		return front.convert(ctx, read, *output, args[0], *part, func(out *os.File, in input) error { return draw(ctx, out, in, part.offset, o) })
 	}
 }
 
-func draw(out *os.File, in input, offset float64, o plot.Options) error {
+func draw(ctx context.Context, out *os.File, in input, offset float64, o plot.Options) error {
 	var view overview
-	if err := new(extractor).extract(in.processor, in.clip(), filepath.Dir(out.Name()), view.add); err != nil {
+	if err := emitFeatures(ctx, in.processor, in.clip(), filepath.Dir(out.Name()), view.add); err != nil {
 		return err
 	}
 	if view.Frames == 0 {

@@ -31,7 +31,7 @@ type shardsCommand struct {
 }
 
 type shardWorker struct {
-	arrayWorker
+	array   arrayWriter
 	encoder webdataset.Encoder
 }
 
@@ -155,7 +155,7 @@ func (s *shardsCommand) encode(ctx context.Context, w *shardWorker, i int, dst *
 
 	var array *atomicfile.Scratch // for features that come in pieces
 	defer func() { array.Close() }()
-	err = w.extract(in.processor, audio, s.Dir, func(piece *melspec.Spectrogram, total int64) (err error) {
+	err = emitFeatures(ctx, in.processor, audio, s.Dir, func(piece *melspec.Spectrogram, total int64) (err error) {
 		if dst.Frames = total; int64(piece.Frames) == total && array == nil {
 			sample.Spectrogram = *piece
 			return w.encoder.Encode(dst, &sample)
