@@ -6,7 +6,7 @@ import "github.com/melspec-go/melspec/internal/kernel"
 
 // Length returns how many outputs a whole signal of n inputs gives.
 func (r *Resampler) Length(n int64) int64 {
-	taps := 2 * int64(r.reach)
+	taps := 2 * int64(r.Reach())
 	// From a clip this short, ffmpeg itself gives nothing.
 	if r.filter != FFmpeg || n+(n+1)/2 <= taps {
 		return r.before(n)
@@ -19,9 +19,6 @@ func (r *Resampler) Length(n int64) int64 {
 	}
 	return max(r.before(n+(min(held, taps)+1)/2-taps/2), 1)
 }
-
-// before returns how many outputs lie before input i.
-func (r *Resampler) before(i int64) int64 { return (max(i, 0)*r.to + r.from - 1) / r.from }
 
 // zeroLast corrects dst, which holds outputs from first on, for a signal that
 // ends after n inputs. soxr rounds its length to the nearest, and librosa pads

@@ -1,30 +1,46 @@
 // Package resample changes the sample rate of a mono signal.
 //
-// A filter can be run in two ways that agree to within rounding. Blocks, one in
-// each SIMD lane, are the faster for anything but a short stretch. Dot products
-// serve for short stretches, and for ratios that have no short period.
+// A filter can be run in several ways, which agree to about 1e-6. Where the
+// ratio of the rates has a short period, as between any common rates, the signal
+// is cut into blocks with one in each SIMD lane (blocks.go), and a short stretch
+// takes a dot product for each output (dots.go). For other ratios the weights
+// are interpolated as they are needed (interpolated.go), after splitting the long
+// Kaiser filter into a short one and a fixed one (twostage.go).
 package resample
 
 import (
 	"cmp"
-	"math"
 	"sync"
 
 	"github.com/melspec-go/melspec/internal/cache"
-	"github.com/melspec-go/melspec/internal/fft"
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
 // A Resampler is immutable. Output i lies at input i·from/to.
+//
+// A job is the number of outputs that a caller wants in all. It alone decides
+// the method, so a job gives the same bits however it is divided among calls. A
+// job of 0 is live: outputs come as early as they can, and equal those of other
+// jobs only to within rounding.
 type Resampler struct {
-	set      kernel.Set
-	filter   Filter
-	from, to int64 // in lowest terms
-	impulse  impulse
-	reach    int      // no output depends on inputs farther away than this
-	layouts  []layout // the shortest first
-	phases   func() *phaseTable
-	start    func() startLoss
+	ratio
+	set     kernel.Set
+	filter  Filter
+	impulse impulse
+	// The methods for jobs below shortJob, below longJob, and from there on.
+	tiny, short, long method
+	shortJob, longJob int64
+	start             func() startLoss
+}
+
+// A method is one way to run a filter. Its outputs may lie before the signal.
+type method interface {
+	// fill computes outputs from first on.
+	fill(s *Scratch, dst []float32, first int64, src Source)
+	// settled returns how many outputs have their final bits after n inputs.
+	settled(n int64) int64
+	// keep returns the first input that outputs from first on depend on.
+	keep(first int64) int64
 }
 
 // A Source is a signal that is zero where it has no samples.
@@ -38,107 +54,109 @@ type Scratch struct {
 	kernel.Scratch
 	in, out []float32
 	dots    []kernel.Dot
-	shares  []float32
-	mirror  mirror
+	// Sources are kept here so that they need no allocation.
+	mirror       mirror
+	interpolated interpolatedSource
+	sharpened    sharpenedSource
 }
 
 type key struct {
-	set      kernel.Set
-	filter   Filter
-	from, to int
+	set    kernel.Set
+	filter Filter
+	ratio
 }
 
-var recent cache.Cache[key, *Resampler]
+// Random speed factors each have a new ratio, and must not push out the common
+// ones, which take much longer to build.
+var recentCommon, recentOthers cache.Cache[key, *Resampler]
 
 // For returns the Resampler for two different rates. Its tables are built when
 // first needed.
 func For(set kernel.Set, filter Filter, from, to int) *Resampler {
-	common := fft.GCD(from, to)
-	return recent.Get(key{set, filter, from / common, to / common}, build)
+	k := key{set, filter, newRatio(int64(from), int64(to))}
+	if k.hasShortPeriod() {
+		return recentCommon.Get(k, build)
+	}
+	return recentOthers.Get(k, build)
 }
 
 func build(k key) *Resampler {
-	r := &Resampler{set: k.set, filter: k.filter, from: int64(k.from), to: int64(k.to)}
-	r.impulse = k.filter.impulse(k.from, k.to)
-	r.reach = int(math.Ceil(r.impulse.halfWidth))
-	if k.filter == Kaiser {
-		r.layouts = r.spectralLayouts()
-	} else {
-		r.layouts = r.polyphaseLayouts()
+	r := &Resampler{ratio: k.ratio, set: k.set, filter: k.filter, impulse: k.filter.impulse(k.ratio)}
+	r.start = sync.OnceValue(r.newStartLoss)
+	var short, long *blocks
+	switch {
+	case !r.hasShortPeriod():
+	case r.filter == Kaiser:
+		short, long = spectralBlocks(r.set, r.ratio, r.impulse, func(float64) float64 { return 1 })
+	default:
+		short = polyphaseBlocks(r.set, r.ratio, r.impulse)
+		long = short
 	}
-	r.phases, r.start = sync.OnceValue(r.newPhaseTable), sync.OnceValue(r.newStartLoss)
+	switch {
+	case short != nil:
+		r.tiny, r.short, r.long = newDots(r.set, r.ratio, r.impulse), short, long
+		// A run of blocks costs the same however few lanes are used, and about as
+		// much as dot products for an eighth of its outputs.
+		r.shortJob, r.longJob = max(short.run()/8, 1), short.run()+1
+	case r.filter == Kaiser:
+		r.short, r.long, r.longJob = twoStages(r.set, r.ratio)
+	default:
+		r.long = newInterpolated(r.set, r.ratio, r.impulse)
+	}
 	return r
 }
+
+func (r *Resampler) methodFor(job int64) method {
+	switch {
+	case job < r.shortJob:
+		return r.tiny
+	case job < r.longJob:
+		return r.short
+	default:
+		return r.long
+	}
+}
+
+// LongJob returns a size from which on all jobs give the same bits.
+func (r *Resampler) LongJob() int64 { return max(r.longJob, 1) }
+
+// Reach returns how many inputs on each side the filter covers.
+func (r *Resampler) Reach() int { return r.impulse.reach() }
 
 // Length returns how many samples n inputs give.
 func Length(n int64, from, to int) int64 { return (n*int64(to) + int64(from) - 1) / int64(from) }
 
-// Settled returns how many outputs are known once n inputs have arrived. For a
-// job of 0 that is as many as can be, to within rounding. For any other, they
-// have their final bits, and come in the amounts that Fill is fastest on.
-func (r *Resampler) Settled(n int64, job ...int64) int64 {
-	n -= int64(r.reach)
-	if len(job) > 0 {
-		if l := r.layoutFor(job[0]); l != nil {
-			lanes := int64(r.set.Lanes())
-			return max(n, 0) / (lanes * int64(l.inputs)) * lanes * int64(l.outputs)
-		}
+// Settled returns how many outputs of a job are known once n inputs have arrived.
+func (r *Resampler) Settled(n int64, jobs ...int64) int64 {
+	job := cmp.Or(jobs...)
+	if job == 0 {
+		return max(r.before(n-int64(r.Reach())), 0)
 	}
-	return r.before(n)
+	return max(r.methodFor(job).settled(n), 0)
 }
 
 // Keep returns the first input that a job still needs for outputs from first on.
 func (r *Resampler) Keep(first, job int64) int64 {
-	if first < r.start().outputs() {
-		return 0
-	}
-	if l := r.layoutFor(job); l != nil {
-		first -= first % int64(l.outputs)
-	}
-	return max(r.Position(first)-int64(r.reach), 0)
-}
-
-// LongJob returns a size from which on all jobs give the same bits.
-func (r *Resampler) LongJob() int64 {
-	if r.layouts == nil {
-		return 1
-	}
-	return int64(r.layouts[0].outputs*r.set.Lanes()) + 1
-}
-
-// layoutFor returns the blocks that suit a job, or nil for dot products.
-func (r *Resampler) layoutFor(job int64) *layout {
-	// A run of blocks costs the same however few lanes are used, and about as
-	// much as dot products for an eighth of its outputs.
 	switch {
-	case r.layouts == nil || job < max(r.LongJob()/8, 1):
-		return nil
-	case job < r.LongJob():
-		return &r.layouts[0]
+	case first < r.start().outputs():
+		return 0
+	case job == 0:
+		return max(r.Position(first)-int64(r.Reach()), 0)
 	default:
-		return &r.layouts[len(r.layouts)-1]
+		return max(r.methodFor(job).keep(first), 0)
 	}
 }
 
-// Reach returns how many inputs on each side an output depends on.
-func (r *Resampler) Reach() int { return r.reach }
-
-// Position returns the input at or just before output i.
-func (r *Resampler) Position(i int64) int64 { return i * r.from / r.to }
-
-// Fill computes outputs from first on. The method depends only on job, the
-// number of outputs that the caller wants in all, so that a job gives the same
-// bits however it is divided. A job of 0 is just dst.
+// Fill computes the outputs of a job from first on.
 func (r *Resampler) Fill(s *Scratch, dst []float32, first int64, src Source, job int64) {
+	if len(dst) == 0 {
+		return
+	}
 	if r.filter == FFmpeg {
-		s.mirror.Source, s.mirror.reach = src, int64(r.reach)
+		s.mirror.Source, s.mirror.reach = src, int64(r.Reach())
 		src = &s.mirror
 	}
-	if l := r.layoutFor(cmp.Or(job, int64(len(dst)))); l != nil {
-		r.fillBlocks(*l, s, dst, first, src)
-	} else {
-		r.fillDots(s, dst, first, src)
-	}
+	r.methodFor(cmp.Or(job, int64(len(dst)))).fill(s, dst, first, src)
 	s.mirror.Source = nil
 	if r.filter == Kaiser {
 		r.start().subtract(r.set, s, dst, first, src)

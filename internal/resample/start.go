@@ -33,11 +33,11 @@ type stage struct {
 func (r *Resampler) soxrStages() (list []stage) {
 	ratio := float64(r.from) / float64(r.to)
 	add := func(cutoff, halfWidth, beta, unit, step float64) {
-		list = append(list, stage{impulse{cutoff / unit, halfWidth * unit, taper.Kaiser(beta)}, step})
+		list = append(list, stage{taperedSinc(cutoff/unit, halfWidth*unit, taper.Kaiser(beta)), step})
 	}
 	sharp := func(step float64) { list = append(list, stage{r.impulse, step}) }
-	octaves, rest, sharpFirst := stages(int(r.from), int(r.to))
-	_, simple := specialFits[[2]int{int(r.from), int(r.to)}]
+	octaves, rest, sharpFirst := stages(r.ratio)
+	_, simple := specialFits[r.ratio]
 	simple = simple && max(r.from, r.to) < 100
 
 	if ratio < 1 {
