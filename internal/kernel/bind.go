@@ -40,7 +40,7 @@ func (s Set) kernelFor(st Step) rowFunc {
 	}
 	f, r := &fftKernels[s], &rowKernels[s]
 	return [...]rowFunc{OpMultiply: f.multiply, OpPowerRows: r.powerRows, OpFilterRows: r.filterRows, OpFilterLogRows: r.filterLogRows,
-		OpConditionRows: r.conditionRows, OpEnergyRows: r.energyRows, opTwiddle: f.twiddle, opTranspose: nil}[st.Op]
+		OpFIRRows: resampleKernels[s].firRows, OpConditionRows: r.conditionRows, OpEnergyRows: r.energyRows, opTwiddle: f.twiddle, opTranspose: nil}[st.Op]
 }
 
 // bindStep also decides what the step prefetches while it computes.
@@ -50,7 +50,7 @@ func (p *Program) bindStep(st Step) call {
 	switch st.Op {
 	case OpRealDFT:
 		c.kind, c.fetches = fetchesInput, st.Count*(st.Radix/2)
-	case OpFilterRows, OpFilterLogRows:
+	case OpFilterRows, OpFilterLogRows, OpFIRRows:
 		c.kind = fetchesOutput
 		if p.fetches == 0 && st.Count > 1 { // no transform has fetched the input
 			c.kind, c.fetches = fetchesInput, st.Count*filterGroup

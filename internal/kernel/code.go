@@ -61,6 +61,9 @@ const (
 	OpFilterRows
 	OpFilterLogRows
 
+	// A record of this is four filters of any length that need no other record.
+	OpFIRRows
+
 	// These sum over all their records.
 	OpConditionRows
 	OpEnergyRows

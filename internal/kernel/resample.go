@@ -2,6 +2,40 @@ package kernel
 
 import "slices"
 
+// An FIR is a weighted sum of the adjacent rows from First on.
+type FIR struct {
+	First   Row
+	Weights []float32
+}
+
+// FIRs returns a row with each sum. It is Filter for long runs of rows that each
+// start at or soon after the one before. It may also read, with a weight of 0,
+// the rows between the runs and the row before each, so those must be finite.
+func (b *Builder) FIRs(filters []FIR) []Row {
+	groups := (len(filters) + filterGroup - 1) / filterGroup
+	results := b.NewRows(groups * filterGroup)
+	b.begin(Step{Op: OpFIRRows, Count: groups})
+	b.rows(results[0])
+	for group := range slices.Chunk(filters, filterGroup) {
+		start, end := group[0].First, Zero
+		for _, f := range group {
+			start, end = min(start, f.First), max(end, f.First+Row(len(f.Weights)))
+		}
+		pairs := (end - start + 1) / 2
+		start = end - 2*pairs
+		weights := make([]float32, 2*pairs*filterGroup)
+		for i, f := range group {
+			for j, w := range f.Weights {
+				weights[(int(f.First-start)+j)*filterGroup+i] = w
+			}
+		}
+		b.rows(start)
+		b.words(uint32(pairs))
+		b.floats(weights...)
+	}
+	return results[:len(filters)]
+}
+
 // MaxSteps is the most outputs that one call of [Cubics.Apply] gives.
 const MaxSteps = 512
 

@@ -5,6 +5,7 @@ package kernel
 import "unsafe"
 
 type resampleFuncs struct {
+	firRows        func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	placeOutputs   func(dst unsafe.Pointer, src unsafe.Pointer, n int, fractions unsafe.Pointer, origin float32, start float32, pieces float32, pieceBytes float32)
 	cubicDots      func(dst unsafe.Pointer, src unsafe.Pointer, n int, cubics unsafe.Pointer, places unsafe.Pointer, more int)
 	shortCubicDots func(dst unsafe.Pointer, src unsafe.Pointer, n int, cubics unsafe.Pointer, places unsafe.Pointer, more int)
@@ -14,9 +15,67 @@ var resampleKernels [numSets]resampleFuncs
 
 func init() {
 	k := &resampleKernels[Go]
+	k.firRows = firRowsGo
 	k.placeOutputs = placeOutputsGo
 	k.cubicDots = cubicDotsGo
 	k.shortCubicDots = shortCubicDotsGo
+}
+
+//go:nocheckptr
+func firRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
+	var rowsAt int
+	var tableAt int
+	var s6 unsafe.Pointer
+	var s6At int
+	var s7 unsafe.Pointer
+	var s7At int
+	var s8 int
+	s6, s6At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
+	tableAt += 4
+	for ; count >= 1; count -= 1 {
+		s7, s7At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
+		s8 = int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 4)))
+		tableAt += 8
+		v2 := float32(0)
+		v3 := float32(0)
+		v4 := float32(0)
+		v5 := float32(0)
+		v6 := float32(0)
+		v7 := float32(0)
+		v8 := float32(0)
+		v9 := float32(0)
+		for ; s8 >= 1; s8 -= 1 {
+			v10 := *(*float32)(unsafe.Add(s7, s7At))
+			v11 := *(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 4))
+			v12 := *(*float32)(unsafe.Add(table, tableAt))
+			v2 = v12*v10 + v2
+			v13 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 16))
+			v6 = v13*v11 + v6
+			v14 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 4))
+			v3 = v14*v10 + v3
+			v15 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 20))
+			v7 = v15*v11 + v7
+			v16 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 8))
+			v4 = v16*v10 + v4
+			v17 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 24))
+			v8 = v17*v11 + v8
+			v18 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 12))
+			v5 = v18*v10 + v5
+			v19 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 28))
+			v9 = v19*v11 + v9
+			s7At += 8
+			tableAt += 32
+		}
+		v20 := v2 + v6
+		*(*float32)(unsafe.Add(s6, s6At)) = v20
+		v21 := v3 + v7
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4)) = v21
+		v22 := v4 + v8
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 8)) = v22
+		v23 := v5 + v9
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12)) = v23
+		s6At += 16
+	}
 }
 
 //go:nocheckptr

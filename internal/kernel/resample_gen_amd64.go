@@ -6,6 +6,8 @@ package kernel
 
 import "unsafe"
 
+func firRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func placeOutputsAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, fractions unsafe.Pointer, origin float32, start float32, pieces float32, pieceBytes float32)
 
 func cubicDotsAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, cubics unsafe.Pointer, places unsafe.Pointer, more int)
@@ -14,10 +16,13 @@ func shortCubicDotsAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, cubics un
 
 func init() {
 	k := &resampleKernels[AVX2]
+	k.firRows = firRowsAVX2
 	k.placeOutputs = placeOutputsAVX2
 	k.cubicDots = cubicDotsAVX2
 	k.shortCubicDots = shortCubicDotsAVX2
 }
+
+func firRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func placeOutputsAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, fractions unsafe.Pointer, origin float32, start float32, pieces float32, pieceBytes float32)
 
@@ -27,6 +32,7 @@ func shortCubicDotsAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, cubics 
 
 func init() {
 	k := &resampleKernels[AVX512]
+	k.firRows = firRowsAVX512
 	k.placeOutputs = placeOutputsAVX512
 	k.cubicDots = cubicDotsAVX512
 	k.shortCubicDots = shortCubicDotsAVX512

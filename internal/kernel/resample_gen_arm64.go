@@ -6,6 +6,8 @@ package kernel
 
 import "unsafe"
 
+func firRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func placeOutputsNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, fractions unsafe.Pointer, origin float32, start float32, pieces float32, pieceBytes float32)
 
 func cubicDotsNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, cubics unsafe.Pointer, places unsafe.Pointer, more int)
@@ -14,6 +16,7 @@ func shortCubicDotsNEON(dst unsafe.Pointer, src unsafe.Pointer, n int, cubics un
 
 func init() {
 	k := &resampleKernels[NEON]
+	k.firRows = firRowsNEON
 	k.placeOutputs = placeOutputsNEON
 	k.cubicDots = cubicDotsNEON
 	k.shortCubicDots = shortCubicDotsNEON

@@ -4,6 +4,85 @@
 
 #include "textflag.h"
 
+TEXT ·firRowsNEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $resampleNEON<>(SB), R15
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	ADD $4, R1
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 0(R1), R7
+	ADD R0, R7
+	MOVWU 4(R1), R8
+	ADD $8, R1
+	FMOVQ 0(R15), F0
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	CMP $1, R8
+	BLT done2
+loop2:
+	FMOVQ 0(R7), F8
+	MOVD $0(R1), R13
+	VLD1R (R13), [V9.S4]
+	WORD $0x4e28cd21 // fmla v1, v9, v8
+	FMOVQ 16(R1), F9
+	VDUP V9.S[0], V10.S4
+	FMOVQ 16(R7), F11
+	WORD $0x4e2bcd45 // fmla v5, v10, v11
+	MOVD $4(R1), R13
+	VLD1R (R13), [V10.S4]
+	WORD $0x4e28cd42 // fmla v2, v10, v8
+	VDUP V9.S[1], V10.S4
+	WORD $0x4e2bcd46 // fmla v6, v10, v11
+	MOVD $8(R1), R13
+	VLD1R (R13), [V10.S4]
+	WORD $0x4e28cd43 // fmla v3, v10, v8
+	VDUP V9.S[2], V10.S4
+	WORD $0x4e2bcd47 // fmla v7, v10, v11
+	MOVD $12(R1), R13
+	VLD1R (R13), [V10.S4]
+	WORD $0x4e28cd44 // fmla v4, v10, v8
+	VDUP V9.S[3], V9.S4
+	WORD $0x4e2bcd20 // fmla v0, v9, v11
+	ADD $32, R7
+	ADD $32, R1
+	SUBS $1, R8
+	BGT loop2
+done2:
+	WORD $0x4e25d428 // fadd v8, v1, v5
+	FMOVQ F8, 0(R6)
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	WORD $0x4e26d448 // fadd v8, v2, v6
+	FMOVQ F8, 16(R6)
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	WORD $0x4e27d468 // fadd v8, v3, v7
+	FMOVQ F8, 32(R6)
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	WORD $0x4e20d488 // fadd v8, v4, v0
+	FMOVQ F8, 48(R6)
+	PRFM 0(R5), PLDL2KEEP
+	ADD R4, R5
+	ADD $64, R6
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
 TEXT ·placeOutputsNEON(SB), NOSPLIT, $0-48
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
@@ -23,25 +102,25 @@ TEXT ·placeOutputsNEON(SB), NOSPLIT, $0-48
 loop1:
 	FMOVQ 0(R3), F4
 	WORD $0x4e21d484 // fadd v4, v4, v1
-	FMOVQ 0(R15), F5
+	FMOVQ 16(R15), F5
 	WORD $0x4e25d485 // fadd v5, v4, v5
-	FMOVQ 16(R15), F6
+	FMOVQ 32(R15), F6
 	WORD $0x4ea6d4a5 // fsub v5, v5, v6
-	FMOVQ 32(R15), F7
+	FMOVQ 48(R15), F7
 	WORD $0x4e27d4a5 // fadd v5, v5, v7
 	WORD $0x4ea7d4a5 // fsub v5, v5, v7
 	FMOVQ 0(R1), F8
 	WORD $0x4ea0d508 // fsub v8, v8, v0
 	WORD $0x4e25d508 // fadd v8, v8, v5
-	FMOVQ 48(R15), F9
+	FMOVQ 64(R15), F9
 	WORD $0x6e29dd09 // fmul v9, v8, v9
-	FMOVQ 64(R15), F8
+	FMOVQ 80(R15), F8
 	WORD $0x4e28d529 // fadd v9, v9, v8
-	FMOVQ 80(R15), F10
+	FMOVQ 96(R15), F10
 	WORD $0x4e2a1d29 // and v9, v9, v10
 	FMOVQ F9, 0(R0)
 	WORD $0x4ea5d485 // fsub v5, v4, v5
-	FMOVQ 96(R15), F4
+	FMOVQ 0(R15), F4
 	WORD $0x4e24f4a4 // fmax v4, v5, v4
 	WORD $0x6e22dc84 // fmul v4, v4, v2
 	WORD $0x4ea6d486 // fsub v6, v4, v6
@@ -73,7 +152,7 @@ TEXT ·cubicDotsNEON(SB), NOSPLIT, $0-48
 	MOVD R1, R6
 	MOVD R3, R7
 	MOVD R5, R8
-	FMOVQ 96(R15), F0
+	FMOVQ 0(R15), F0
 	CMP $4, R2
 	BLT done1
 loop1:
@@ -241,7 +320,7 @@ TEXT ·shortCubicDotsNEON(SB), NOSPLIT, $0-48
 	MOVD $resampleNEON<>(SB), R15
 	MOVD R1, R6
 	MOVD R3, R7
-	FMOVQ 96(R15), F0
+	FMOVQ 0(R15), F0
 	CMP $4, R2
 	BLT done1
 loop1:
@@ -327,18 +406,18 @@ loop1:
 done1:
 	RET
 
-DATA resampleNEON<>+0(SB)/8, $0x3480000034800000
-DATA resampleNEON<>+8(SB)/8, $0x3480000034800000
-DATA resampleNEON<>+16(SB)/8, $0x3f0000003f000000
-DATA resampleNEON<>+24(SB)/8, $0x3f0000003f000000
-DATA resampleNEON<>+32(SB)/8, $0x4b4000004b400000
-DATA resampleNEON<>+40(SB)/8, $0x4b4000004b400000
-DATA resampleNEON<>+48(SB)/8, $0x4080000040800000
-DATA resampleNEON<>+56(SB)/8, $0x4080000040800000
-DATA resampleNEON<>+64(SB)/8, $0x4b0000004b000000
-DATA resampleNEON<>+72(SB)/8, $0x4b0000004b000000
-DATA resampleNEON<>+80(SB)/8, $0x007fffff007fffff
-DATA resampleNEON<>+88(SB)/8, $0x007fffff007fffff
-DATA resampleNEON<>+96(SB)/8, $0x0000000000000000
-DATA resampleNEON<>+104(SB)/8, $0x0000000000000000
+DATA resampleNEON<>+0(SB)/8, $0x0000000000000000
+DATA resampleNEON<>+8(SB)/8, $0x0000000000000000
+DATA resampleNEON<>+16(SB)/8, $0x3480000034800000
+DATA resampleNEON<>+24(SB)/8, $0x3480000034800000
+DATA resampleNEON<>+32(SB)/8, $0x3f0000003f000000
+DATA resampleNEON<>+40(SB)/8, $0x3f0000003f000000
+DATA resampleNEON<>+48(SB)/8, $0x4b4000004b400000
+DATA resampleNEON<>+56(SB)/8, $0x4b4000004b400000
+DATA resampleNEON<>+64(SB)/8, $0x4080000040800000
+DATA resampleNEON<>+72(SB)/8, $0x4080000040800000
+DATA resampleNEON<>+80(SB)/8, $0x4b0000004b000000
+DATA resampleNEON<>+88(SB)/8, $0x4b0000004b000000
+DATA resampleNEON<>+96(SB)/8, $0x007fffff007fffff
+DATA resampleNEON<>+104(SB)/8, $0x007fffff007fffff
 GLOBL resampleNEON<>(SB), RODATA|NOPTR, $112

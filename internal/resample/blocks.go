@@ -76,16 +76,16 @@ func polyphaseBlocks(set kernel.Set, r ratio, h impulse) *blocks {
 func (l *blocks) polyphaseProgram(h impulse) *kernel.Program {
 	b := kernel.NewBuilder(l.set)
 	rows := b.Load(b.NewRows(l.inputs+2*l.reach), l.inputs)
-	filters := make([][]kernel.Term, l.outputs)
+	filters := make([]kernel.FIR, l.outputs)
 	for i := range filters {
 		centre := float64(l.reach) + float64(int64(i)*l.from)/float64(l.to)
-		for j := int(centre) + 1 - l.reach; j <= int(centre)+l.reach; j++ {
-			if w := h.at(float64(j) - centre); w != 0 {
-				filters[i] = append(filters[i], kernel.Term{Row: rows[j], Weight: float32(w)})
-			}
+		lo, hi := int(centre-h.halfWidth)+1, int(centre+h.halfWidth) // lo > 0, as FIRs needs
+		filters[i].First = rows[lo]
+		for j := lo; j <= hi; j++ {
+			filters[i].Weights = append(filters[i].Weights, float32(h.at(float64(j)-centre)))
 		}
 	}
-	return b.Store(b.Filter(filters))
+	return b.Store(b.FIRs(filters))
 }
 
 // spectralBlocks returns blocks for short jobs, and ones whose transforms are as

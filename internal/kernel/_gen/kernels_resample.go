@@ -1,17 +1,48 @@
 package main
 
-// The kernels that evaluate a filter at any positions between samples. The
-// kernel package's resample.go says how its cubics are laid out.
+// The kernels for resampling. The kernel package's resample.go lays out their tables.
 
 // placeStride is how many words apart the three lists that placeOutputs writes are.
 const placeStride = 528
 
 func init() {
 	families = append(families, family{"resample", []kernel{
+		{name: "firRows", body: firRows},
 		{name: "placeOutputs", body: placeOutputs},
 		{name: "cubicDots", body: func(b *builder) { cubicDots(b, false) }},
 		{name: "shortCubicDots", body: func(b *builder) { cubicDots(b, true) }},
 	}})
+}
+
+// firRows makes weighted sums of runs of adjacent rows, filterGroup at a time. It
+// prefetches a line for each sum.
+//
+// Header: the first row to write. Record: the first row to read, n, and then a
+// weight in each sum for each of 2n rows.
+func firRows(b *builder) {
+	p := rowKernel(b)
+	out := b.offsetBy(p.rows, p.table.at(0))
+	b.advance(p.table, word)
+	b.countDown(p.count, 1, func() {
+		row, pairs := b.offsetBy(p.rows, p.table.at(0)), b.entry(p.table.at(1))
+		b.advance(p.table, 2*word)
+		even, odd := b.variables(filterGroup, b.constant(0)), b.variables(filterGroup, b.constant(0))
+		b.countDown(pairs, 1, func() {
+			// Half the weights are loaded and half shuffled, so that neither holds up the arithmetic.
+			x, y, weight := b.load(row.at(0)), b.load(row.at(b.lanes)), b.broadcastEach(p.table.at(filterGroup))
+			for i := range filterGroup {
+				b.update(even[i], opMulAdd, b.broadcast(p.table.at(i)), x, even[i])
+				b.update(odd[i], opMulAdd, weight(i), y, odd[i])
+			}
+			b.advance(row, 2*b.lanes*word)
+			b.advance(p.table, 2*filterGroup*word)
+		})
+		for i := range filterGroup {
+			b.store(out.at(i*b.lanes), b.add(even[i], odd[i]))
+			b.prefetch(p.ahead, p.gap)
+		}
+		b.advance(out, filterGroup*b.lanes*word)
+	})
 }
 
 // roundDown returns the floor of x, or perhaps one less if x is whole.
