@@ -41,7 +41,7 @@ func (l *blocks) keep(first int64) int64 {
 	return floorDiv(first, int64(l.outputs))*int64(l.inputs) - int64(l.reach)
 }
 
-func (l *blocks) fill(s *Scratch, dst []float32, first int64, src Source) {
+func (l *blocks) fill(s *Scratch, dst []float32, first int64, src signal) {
 	program, size := l.program(), l.outputs
 	for len(dst) > 0 {
 		block := floorDiv(first, int64(size))

@@ -27,7 +27,7 @@ func newDots(set kernel.Set, r ratio, h impulse) *dots {
 	return d
 }
 
-func (d *dots) fill(s *Scratch, dst []float32, first int64, src Source) {
+func (d *dots) fill(s *Scratch, dst []float32, first int64, src signal) {
 	const batch = 256
 	// From one output to the next is so many inputs and so many rows more.
 	inputs, rows := int(d.from/d.to), int(d.from%d.to)

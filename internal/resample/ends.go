@@ -42,7 +42,7 @@ type mirror struct {
 // whose taps lie there, because its own position is inside the signal.
 func (m *mirror) View(buffer *[]float32, lo, hi int64) []float32 {
 	in := m.Source.View(buffer, lo, hi)
-	n, known := end(m.Source)
+	n, known := m.End()
 	if !known {
 		n = hi
 	}
@@ -58,11 +58,4 @@ func (m *mirror) View(buffer *[]float32, lo, hi int64) []float32 {
 		out[-1-i-lo] = out[1+i-lo]
 	}
 	return out
-}
-
-func end(src Source) (int64, bool) {
-	if s, ok := src.(interface{ End() (int64, bool) }); ok {
-		return s.End()
-	}
-	return 0, false
 }

@@ -31,11 +31,11 @@ func newInterpolated(set kernel.Set, r ratio, h impulse) *interpolated {
 	return m
 }
 
-func (m *interpolated) fill(s *Scratch, dst []float32, first int64, src Source) {
+func (m *interpolated) fill(s *Scratch, dst []float32, first int64, src signal) {
 	m.fillUsing(&s.Scratch, &s.in, dst, first, src)
 }
 
-func (m *interpolated) fillUsing(s *kernel.Scratch, buffer *[]float32, dst []float32, first int64, src Source) {
+func (m *interpolated) fillUsing(s *kernel.Scratch, buffer *[]float32, dst []float32, first int64, src signal) {
 	cubics := m.cubics()
 	exact := floorDiv(first, m.batch) * m.batch
 	for skip := int(first - exact); len(dst) > 0; skip, exact = 0, exact+m.batch {

@@ -36,15 +36,22 @@ type Resampler struct {
 // A method is one way to run a filter. Its outputs may lie before the signal.
 type method interface {
 	// fill computes outputs from first on.
-	fill(s *Scratch, dst []float32, first int64, src Source)
+	fill(s *Scratch, dst []float32, first int64, src signal)
 	// settled returns how many outputs have their final bits after n inputs.
 	settled(n int64) int64
 	// keep returns the first input that outputs from first on depend on.
 	keep(first int64) int64
 }
 
-// A Source is a signal that is zero where it has no samples.
+// A Source is the input of a Resampler.
 type Source interface {
+	signal
+	// End returns the length of the signal, if that is known yet.
+	End() (n int64, known bool)
+}
+
+// A signal is zero where it has no samples.
+type signal interface {
 	// View returns samples lo to hi-1, in *buffer if they must be put together.
 	View(buffer *[]float32, lo, hi int64) []float32
 }
@@ -54,10 +61,10 @@ type Scratch struct {
 	kernel.Scratch
 	in, out []float32
 	dots    []kernel.Dot
-	// Sources are kept here so that they need no allocation.
+	// Signals are kept here so that they need no allocation.
 	mirror       mirror
-	interpolated interpolatedSource
-	sharpened    sharpenedSource
+	interpolated interpolatedSignal
+	sharpened    sharpenedSignal
 }
 
 type key struct {
@@ -123,12 +130,8 @@ func (r *Resampler) LongJob() int64 { return max(r.longJob, 1) }
 // Reach returns how many inputs on each side the filter covers.
 func (r *Resampler) Reach() int { return r.impulse.reach() }
 
-// Length returns how many samples n inputs give.
-func Length(n int64, from, to int) int64 { return (n*int64(to) + int64(from) - 1) / int64(from) }
-
 // Settled returns how many outputs of a job are known once n inputs have arrived.
-func (r *Resampler) Settled(n int64, jobs ...int64) int64 {
-	job := cmp.Or(jobs...)
+func (r *Resampler) Settled(n, job int64) int64 {
 	if job == 0 {
 		return max(r.before(n-int64(r.Reach())), 0)
 	}
@@ -160,15 +163,8 @@ func (r *Resampler) Fill(s *Scratch, dst []float32, first int64, src Source, job
 	s.mirror.Source = nil
 	if r.filter == Kaiser {
 		r.start().subtract(r.set, s, dst, first, src)
-		if n, known := end(src); known {
+		if n, known := src.End(); known {
 			r.zeroLast(dst, first, n)
 		}
-	}
-}
-
-// Finish is for a Source that has no End.
-func (r *Resampler) Finish(dst []float32, first, n int64) {
-	if r.filter == Kaiser {
-		r.zeroLast(dst, first, n)
 	}
 }

@@ -118,7 +118,7 @@ func (l startLoss) outputs() (n int64) {
 }
 
 // subtract corrects dst, which holds outputs from first on.
-func (l startLoss) subtract(set kernel.Set, s *Scratch, dst []float32, first int64, src Source) {
+func (l startLoss) subtract(set kernel.Set, s *Scratch, dst []float32, first int64, src signal) {
 	for _, d := range l {
 		if first >= int64(len(d.shares)) {
 			continue

@@ -71,22 +71,22 @@ type downStages struct {
 func (m *downStages) settled(n int64) int64  { return m.sharp.settled(m.smooth.settled(n)) }
 func (m *downStages) keep(first int64) int64 { return m.smooth.keep(m.sharp.keep(first)) }
 
-func (m *downStages) fill(s *Scratch, dst []float32, first int64, src Source) {
+func (m *downStages) fill(s *Scratch, dst []float32, first int64, src signal) {
 	middle := &s.interpolated
 	middle.smooth, middle.scratch, middle.src = m.smooth, &s.Scratch, src
 	m.sharp.fill(s, dst, first, middle)
 	middle.src = nil
 }
 
-// An interpolatedSource computes the middle signal as it is viewed.
-type interpolatedSource struct {
+// An interpolatedSignal computes the middle signal as it is viewed.
+type interpolatedSignal struct {
 	smooth  *interpolated
 	scratch *kernel.Scratch
-	src     Source
+	src     signal
 	in      []float32
 }
 
-func (m *interpolatedSource) View(buffer *[]float32, lo, hi int64) []float32 {
+func (m *interpolatedSignal) View(buffer *[]float32, lo, hi int64) []float32 {
 	out := kernel.Grow(buffer, int(hi-lo))
 	m.smooth.fillUsing(m.scratch, &m.in, out, lo, m.src)
 	return out
@@ -101,26 +101,26 @@ type upStages struct {
 func (m *upStages) settled(n int64) int64  { return m.smooth.settled(m.sharp.settled(n)) }
 func (m *upStages) keep(first int64) int64 { return m.sharp.keep(m.smooth.keep(first)) }
 
-func (m *upStages) fill(s *Scratch, dst []float32, first int64, src Source) {
+func (m *upStages) fill(s *Scratch, dst []float32, first int64, src signal) {
 	middle, size := &s.sharpened, int64(m.sharp.outputs)
 	start := floorDiv(m.smooth.keep(first), size) * size
-	*middle = sharpenedSource{m.sharp, s, src, middle.buffer, start, start, m.smooth.firstTap(first+int64(len(dst))) + 2*bumpHalfWidth}
+	*middle = sharpenedSignal{m.sharp, s, src, middle.buffer, start, start, m.smooth.firstTap(first+int64(len(dst))) + 2*bumpHalfWidth}
 	m.smooth.fill(s, dst, first, middle)
 	middle.src = nil
 }
 
-// A sharpenedSource computes the middle signal a whole run of blocks at a time,
+// A sharpenedSignal computes the middle signal a whole run of blocks at a time,
 // for views that are short and move forward.
-type sharpenedSource struct {
+type sharpenedSignal struct {
 	sharp   *blocks
 	scratch *Scratch
-	src     Source
+	src     signal
 	// buffer holds samples start to end-1. None from last on are needed.
 	buffer           []float32
 	start, end, last int64
 }
 
-func (m *sharpenedSource) View(_ *[]float32, lo, hi int64) []float32 {
+func (m *sharpenedSignal) View(_ *[]float32, lo, hi int64) []float32 {
 	for m.end < hi {
 		from := min(lo, m.end)
 		kept, fresh := m.buffer[from-m.start:m.end-m.start], min(m.sharp.run(), max(m.last, hi)-m.end)
