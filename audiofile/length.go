@@ -39,7 +39,7 @@ func (r *Reader) measure() error {
 		return nil
 	}
 	was := r.selection
-	err := r.moveTo(r.maxLength() + 1)
+	err := r.moveTo(r.maxLength()+1, toEnd)
 	if tooLong := r.checkLength(r.position); err == nil && tooLong != nil {
 		err = r.fail(tooLong)
 	}

@@ -44,7 +44,10 @@ func (r *Reader) selectedChannels() int {
 // It may be called again, but a stream, which is decoded up to start, cannot go back.
 // If the audio ends too soon the error is [ErrRange], from this call when
 // the length is known and otherwise from the read that finds the end.
-func (r *Reader) SelectRange(start, length int64) error {
+func (r *Reader) SelectRange(start, length int64) error { return r.selectRange(start, length, length) }
+
+// selectRange is SelectRange for a caller that will read at most wanted samples, if that is not negative.
+func (r *Reader) selectRange(start, length, wanted int64) error {
 	if start < 0 || length >= toEnd-start {
 		return r.wrap(fmt.Errorf("%w: %d samples from sample %d", ErrRange, length, start))
 	}
@@ -56,7 +59,11 @@ func (r *Reader) SelectRange(start, length int64) error {
 			return r.wrap(rangeError(end, r.info.Length))
 		}
 	}
-	if err := r.moveTo(start); err != nil {
+	wantedEnd := int64(toEnd)
+	if wanted >= 0 {
+		wantedEnd = start + wanted
+	}
+	if err := r.moveTo(start, wantedEnd); err != nil {
 		return err
 	}
 	if r.position < start {
@@ -90,17 +97,22 @@ func (r *Reader) SelectSeconds(offset, duration float64) error {
 		}
 		start = r.info.Length - start
 	}
-	if err := r.SelectRange(start, -1); err != nil {
+	wanted := int64(-1)
+	if duration > 0 {
+		wanted = samples(duration)
+	}
+	if err := r.selectRange(start, -1, wanted); err != nil {
 		return err
 	}
 	if duration > 0 {
-		r.end = start + samples(duration)
+		r.end = start + wanted
 	}
 	return nil
 }
 
 // moveTo selects all from sample on, and goes there, or to the end if that comes first.
-func (r *Reader) moveTo(sample int64) (err error) {
+// wantedEnd only keeps FLAC from decoding ahead in vain.
+func (r *Reader) moveTo(sample, wantedEnd int64) (err error) {
 	if r.err != nil {
 		return r.err
 	}
@@ -123,6 +135,7 @@ func (r *Reader) moveTo(sample int64) (err error) {
 	if err != nil {
 		return r.fail(err)
 	}
+	r.flac.StopAt(wantedEnd)
 	return r.decodeUpTo(sample)
 }
 
@@ -141,7 +154,7 @@ func (r *Reader) returnToPosition() error {
 		return nil
 	}
 	was := r.selection
-	if err := r.moveTo(was.start); err != nil {
+	if err := r.moveTo(was.start, was.end); err != nil {
 		return err
 	}
 	r.end, r.exact = was.end, was.exact

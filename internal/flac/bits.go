@@ -57,3 +57,6 @@ func (r *bitReader) unary() int {
 	}
 	return r.pos - start - 1
 }
+
+// skipFooter passes over the end of a frame: the padding to a whole byte, and the CRC.
+func (r *bitReader) skipFooter() { r.pos = roundUp(r.pos, 8) + 16 }

@@ -25,11 +25,16 @@ func passesCRC8(header []byte) bool {
 	return crc == 0
 }
 
-// passesCRC16 checks a frame that ends in its CRC, that is, whether x¹⁶+x¹⁵+x²+1 divides it.
+// passesCRC16 checks a frame that ends in its CRC.
+func (d *Decoder) passesCRC16(frame []byte) bool {
+	return isCRC16Multiple(d.kernels.FoldCRC16(&d.crcScratch, frame))
+}
+
+// isCRC16Multiple reports whether x¹⁶+x¹⁵+x²+1 divides the polynomial whose coefficients are the bits of frame.
 //
 // That polynomial is (x+1)(x¹⁵+x+1). The first factor divides whatever has an even number of ones.
 // Modulo the second, x¹⁵ = x+1 and so x⁶⁰ = x⁴+1, which folds in seven bytes a step without a table.
-func passesCRC16(frame []byte) bool {
+func isCRC16Multiple(frame []byte) bool {
 	var rest, parity uint64
 	fold := func(next uint64) {
 		top := rest >> 4

@@ -9,7 +9,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/source"
@@ -28,12 +27,17 @@ type Info struct {
 
 // A Decoder reads one stream at a time, and keeps its memory for the next. Call Reset first.
 type Decoder struct {
-	in          *source.Buffer
-	kernels     kernel.Set
-	info        Info
-	channels    []*channel
-	wideSide    []int64
-	interleaved []int32
+	in         *source.Buffer
+	kernels    kernel.Set
+	info       Info
+	channels   []*channel
+	wideSide   []int64
+	crcScratch kernel.CRCScratch
+	blocks     [8][]int32 // the decoded frame, by channel
+
+	usesLanes bool
+	ahead     *lookahead // made when first needed
+	wantedEnd int64      // see StopAt
 
 	start  source.Mark[stream] // of the first frame
 	survey survey
@@ -53,7 +57,7 @@ func (d *Decoder) Reset(in *source.Buffer) error {
 	if err != nil {
 		return err
 	}
-	*d = Decoder{in: in, kernels: kernels, channels: d.channels, wideSide: d.wideSide, interleaved: d.interleaved}
+	*d = Decoder{in: in, kernels: kernels, channels: d.channels, wideSide: d.wideSide, ahead: d.ahead}
 	evenBlocks := 0
 	if head := in.Peek(len(Signature)); bytes.HasPrefix(head, []byte(Signature)) {
 		if d.info, evenBlocks, err = d.readMetadata(); err != nil {
@@ -65,6 +69,7 @@ func (d *Decoder) Reset(in *source.Buffer) error {
 	} else {
 		return fmt.Errorf("no FLAC starts at byte %d: %w", in.Offset(), io.ErrUnexpectedEOF)
 	}
+	d.resetAhead()
 	for len(d.channels) < d.info.Channels {
 		d.channels = append(d.channels, new(channel))
 	}
@@ -90,30 +95,8 @@ func (d *Decoder) Read(dst []float32) (int, error) {
 		clear(dst[:length*d.info.Channels])
 		return length * d.info.Channels, nil
 	}
-	channels := d.channels[:d.info.Channels]
-	length := min(len(dst)/len(channels), d.length-d.served)
-	samples := channels[0].block(d.length)[d.served:]
-	if len(channels) > 1 {
-		d.interleaved = slices.Grow(d.interleaved[:0], length*len(channels))
-		samples = d.interleaved[:length*len(channels)]
-		interleave(samples, channels, d.served, length)
-	}
-	d.kernels.FromInt32(dst[:length*len(channels)], samples, 1/float32(int64(1)<<(d.info.Depth-1)))
+	length := min(len(dst)/d.info.Channels, d.length-d.served)
+	d.interleave(dst[:length*d.info.Channels], d.served)
 	d.served += length
-	return length * len(channels), nil
-}
-
-func interleave(dst []int32, channels []*channel, from, length int) {
-	if len(channels) == 2 {
-		left, right := channels[0].block(from + length)[from:], channels[1].block(from + length)[from:]
-		for i, l := range left {
-			*(*[2]int32)(dst[2*i : 2*i+2]) = [2]int32{l, right[i]}
-		}
-		return
-	}
-	for c, ch := range channels {
-		for i, x := range ch.block(from + length)[from:] {
-			dst[i*len(channels)+c] = x
-		}
-	}
+	return length * d.info.Channels, nil
 }

@@ -168,10 +168,10 @@ func TestCRC16(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		data := rapid.SliceOfN(rapid.Byte(), 0, 200).Draw(t, "data")
 		crc := uint16(slowCRC(data, 0x18005, 16))
-		require.True(t, passesCRC16(binary.BigEndian.AppendUint16(data, crc)))
+		require.True(t, isCRC16Multiple(binary.BigEndian.AppendUint16(data, crc)))
 		// The last two errors are the polynomial's factors.
 		for _, flipped := range []uint16{rapid.Uint16Min(1).Draw(t, "flipped"), 3, 0x8003} {
-			require.False(t, passesCRC16(binary.BigEndian.AppendUint16(data, crc^flipped)))
+			require.False(t, isCRC16Multiple(binary.BigEndian.AppendUint16(data, crc^flipped)))
 		}
 	})
 }

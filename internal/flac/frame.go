@@ -10,6 +10,7 @@ import (
 const (
 	// A frame starts with these two bytes, but for the last bit.
 	syncByte, syncEnd = 0xFF, 0xF8
+	syncSize          = 2
 	maxHeaderSize     = 16
 	// maxFrameSize is the most that STREAMINFO can state, and eight times the largest frame stored verbatim.
 	maxFrameSize = 1 << 24
@@ -124,18 +125,17 @@ func readRate(r *bitReader, code int) int {
 	return codedRates[code]
 }
 
-// decodeFrame decodes the frame at the input's offset into d.channels, and passes over it if it is intact.
+// decodeFrame decodes the frame at the input's offset into d.blocks, and passes over it if it is intact.
 func (d *Decoder) decodeFrame() (frameHeader, error) {
 	h, err := parseHeader(d.in.Peek(maxHeaderSize), &d.info)
 	if err != nil {
 		return h, err
 	}
-	// Nothing states a frame's size, but encoders seldom write more than the samples take verbatim.
-	for want := 64 + h.length*d.info.Channels*(d.info.Depth+1)/8; want <= maxFrameSize; {
+	for want := d.usualFrameLimit(h); want <= maxFrameSize; {
 		data := d.in.Peek(want)
 		r := bitReader{data: data[:min(len(data), maxFrameSize)], pos: 8 * h.size}
 		err := d.decodeSubframes(&r, h)
-		r.pos = (r.pos+7)&^7 + 16
+		r.skipFooter()
 		switch {
 		case r.overrun() && len(data) >= want:
 			want = 2 * len(data)
@@ -144,7 +144,7 @@ func (d *Decoder) decodeFrame() (frameHeader, error) {
 			return h, io.ErrUnexpectedEOF
 		case err != nil:
 			return h, err
-		case !passesCRC16(data[:r.pos/8]):
+		case !d.passesCRC16(data[:r.pos/8]):
 			return h, errFrameCRC
 		}
 		d.in.Discard(r.pos / 8)
@@ -153,58 +153,31 @@ func (d *Decoder) decodeFrame() (frameHeader, error) {
 	return h, fmt.Errorf("the frame does not end within %d bytes", maxFrameSize/2)
 }
 
+// usualFrameLimit returns about what a frame takes verbatim. Nothing states its size, but encoders seldom write more.
+func (d *Decoder) usualFrameLimit(h frameHeader) int {
+	return 64 + h.length*d.info.Channels*(d.info.Depth+1)/8
+}
+
 func (d *Decoder) decodeSubframes(r *bitReader, h frameHeader) error {
-	side := -1
-	switch h.assignment {
-	case leftSide, midSide:
-		side = 1
-	case sideRight:
-		side = 0
-	}
 	for c, s := range d.channels[:d.info.Channels] {
-		depth := d.info.Depth
-		if c == side {
-			depth++
-		}
+		d.blocks[c] = s.block(h.length)
 		var err error
-		if depth > 32 {
+		if depth := h.depthOf(c, &d.info); depth > 32 {
 			d.wideSide = append(d.wideSide[:0], make([]int64, h.length)...)
 			err = decodeSubframe(d.wideSide, s, r, depth)
 		} else {
-			err = decodeSubframe(s.block(h.length), s, r, depth)
+			err = decodeSubframe(d.blocks[c], s, r, depth)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if side < 0 {
-		return nil
-	}
-	left, right := d.channels[0].block(h.length), d.channels[1].block(h.length)
-	if d.info.Depth == 32 {
-		restoreStereo(left, right, d.wideSide, h.assignment)
-	} else {
-		restoreStereo(left, right, d.channels[side].block(h.length), h.assignment)
+	switch {
+	case h.assignment < leftSide:
+	case d.info.Depth == 32:
+		restoreWideStereo(d.blocks[0], d.blocks[1], d.wideSide, h.assignment)
+	default:
+		restoreStereo(d.kernels, d.blocks[0], d.blocks[1], h.assignment)
 	}
 	return nil
-}
-
-// restoreStereo undoes the decorrelation (RFC 9639, 4.2). side may be left or right itself.
-func restoreStereo[T sample](left, right []int32, side []T, assignment int) {
-	left, right = left[:len(side)], right[:len(side)]
-	switch assignment {
-	case leftSide:
-		for i, s := range side {
-			right[i] = left[i] - int32(s)
-		}
-	case sideRight:
-		for i, s := range side {
-			left[i] = right[i] + int32(s)
-		}
-	case midSide:
-		for i, s := range side {
-			r := left[i] - int32(s>>1)
-			left[i], right[i] = r+int32(s), r
-		}
-	}
 }

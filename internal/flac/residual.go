@@ -30,13 +30,33 @@ func (c *channel) block(length int) []int32 {
 	return c.samples[maxNarrowOrder : maxNarrowOrder+length]
 }
 
-// decodeResidual reads a coded residual (RFC 9639, 9.2.7) into the block, after its first warmUp
+// A partitioning says how a residual is cut into partitions, each with its own coding (RFC 9639, 9.2.7).
+// The first partition is shorter by the samples that are not predicted.
+type partitioning struct{ size, parameterBits int }
+
+func readPartitioning(r *bitReader, warmUp, length int) (partitioning, error) {
+	method, order := r.unsigned(2), r.unsigned(4)
+	p := partitioning{size: length >> order, parameterBits: 4 + method}
+	if method > 1 || p.size<<order != length || p.size < warmUp {
+		return p, errSubframe
+	}
+	return p, nil
+}
+
+// readCoding starts a partition. It holds Rice codes with the parameter k or, if escaped, plain numbers of k bits.
+func (p partitioning) readCoding(r *bitReader) (k int, escaped bool) {
+	if k = r.unsigned(p.parameterBits); k == 1<<p.parameterBits-1 {
+		return r.unsigned(5), true
+	}
+	return k, false
+}
+
+// decodeResidual reads a coded residual into the block, after its first warmUp
 // samples, and adds the prediction of p, which is narrow.
 func (c *channel) decodeResidual(r *bitReader, warmUp, length int, p *predictor) error {
-	method, partitionOrder := r.unsigned(2), r.unsigned(4)
-	partition := length >> partitionOrder
-	if method > 1 || partition<<partitionOrder != length || partition < warmUp {
-		return errSubframe
+	partitions, err := readPartitioning(r, warmUp, length)
+	if err != nil {
+		return err
 	}
 	c.order, c.shift, c.first = p.order, p.shift, int32(p.coefs[0])
 	for j := range c.pairs {
@@ -44,21 +64,31 @@ func (c *channel) decodeResidual(r *bitReader, warmUp, length int, p *predictor)
 	}
 
 	x := c.block(length)
-	parameterBits := 4 + method
-	for i, end := warmUp, partition; end <= length && !r.overrun(); i, end = end, end+partition {
-		k := r.unsigned(parameterBits)
-		if k == 1<<parameterBits-1 { // an escape: plain numbers follow
-			readVerbatim(x[i:end], r, r.unsigned(5))
+	for i, end := warmUp, partitions.size; end <= length && !r.overrun(); i, end = end, end+partitions.size {
+		k, escaped := partitions.readCoding(r)
+		if escaped {
+			readVerbatim(x[i:end], r, k)
 			restore(x, x, p, i, end)
 			continue
 		}
 		for i = c.decodePairs(r, i, end, k); i < end; i = c.decodePairs(r, i+1, end, k) {
-			quotient := uint32(r.unary())
-			x[i] = unfold(quotient<<k | uint32(r.unsigned(k)))
+			x[i] = r.rice(k)
 			restore(x, x, p, i, i+1)
 		}
 	}
 	return nil
+}
+
+// rice reads one code with the parameter k.
+func (r *bitReader) rice(k int) int32 {
+	w := r.window()
+	zeros := bits.LeadingZeros64(w)
+	if length := zeros + 1 + k; length <= windowBits {
+		r.pos += length
+		return unfold(uint32(w>>(uint(64-length)&63)) + uint32(zeros-1)<<(k&31)) // the code's one counts for a zero
+	}
+	quotient := uint32(r.unary())
+	return unfold(quotient<<k | uint32(r.unsigned(k)))
 }
 
 // unfold maps 0, 1, 2, 3, ... to 0, -1, 1, -2, ...

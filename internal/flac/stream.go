@@ -53,7 +53,7 @@ func (d *Decoder) nextFrame() error {
 			continue
 		}
 		offset := d.in.Offset()
-		h, err := d.decodeFrame()
+		h, err := d.decodeNextFrame()
 		if errors.Is(err, errFormat) {
 			d.giveUp(offset, err)
 			break

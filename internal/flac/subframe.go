@@ -27,39 +27,61 @@ var fixedPredictors = [...]predictor{
 	{order: 4, coefs: [maxOrder]int64{4, -6, 4, -1}},
 }
 
+// The kinds of subframe (RFC 9639, 9.2.1). The last two are the first of a range, with a kind for each order.
+const (
+	constantKind = 0
+	verbatimKind = 1
+	fixedKind    = 8
+	linearKind   = 32
+)
+
+type subframeHeader struct {
+	kind   int
+	wasted int // how many zeros the encoder took off the end of each sample
+	depth  int // the bits that are left
+}
+
+func readSubframeHeader(r *bitReader, depth int) (subframeHeader, error) {
+	h := subframeHeader{kind: r.unsigned(7)} // with the padding bit, which must be 0
+	if r.unsigned(1) == 1 {
+		h.wasted = r.unary() + 1
+	}
+	h.depth = depth - h.wasted
+	if h.depth < 1 || h.kind > verbatimKind && !h.isPredicted() {
+		return h, errSubframe
+	}
+	return h, nil
+}
+
+func (h subframeHeader) isPredicted() bool {
+	return h.kind >= fixedKind && h.kind < fixedKind+len(fixedPredictors) || h.kind >= linearKind && h.kind < linearKind+maxOrder
+}
+
 // decodeSubframe fills dst with one channel of a frame (RFC 9639, 9.2).
 // Unless the depth is 33, dst is the block of c.
 func decodeSubframe[T sample](dst []T, c *channel, r *bitReader, depth int) error {
-	kind := r.unsigned(7) // with the padding bit, which must be 0
-	wasted := 0
-	if r.unsigned(1) == 1 {
-		wasted = r.unary() + 1
-	}
-	if wasted >= depth {
-		return errSubframe
-	}
-	var err error
+	h, err := readSubframeHeader(r, depth)
 	switch {
-	case kind == 0:
-		constant := T(r.signed(depth - wasted))
-		for i := range dst {
-			dst[i] = constant
-		}
-	case kind == 1:
-		readVerbatim(dst, r, depth-wasted)
-	case kind >= 8 && kind <= 12:
-		err = decodePredicted(dst, c, r, depth, wasted, fixedPredictors[kind-8], false)
-	case kind >= 32 && kind < 64:
-		err = decodePredicted(dst, c, r, depth, wasted, predictor{order: kind - 31}, true)
+	case err != nil:
+		return err
+	case h.isPredicted():
+		err = decodePredicted(dst, c, r, h)
 	default:
-		err = errSubframe
+		readUnpredicted(dst, r, h)
 	}
-	if wasted > 0 {
-		for i := range dst {
-			dst[i] <<= uint(wasted) & 63
-		}
-	}
+	restoreWasted(dst, h.wasted)
 	return err
+}
+
+func readUnpredicted[T sample](dst []T, r *bitReader, h subframeHeader) {
+	if h.kind == verbatimKind {
+		readVerbatim(dst, r, h.depth)
+		return
+	}
+	constant := T(r.signed(h.depth))
+	for i := range dst {
+		dst[i] = constant
+	}
 }
 
 func readVerbatim[T sample](dst []T, r *bitReader, depth int) {
@@ -68,12 +90,26 @@ func readVerbatim[T sample](dst []T, r *bitReader, depth int) {
 	}
 }
 
-func decodePredicted[T sample](dst []T, c *channel, r *bitReader, depth, wasted int, p predictor, coded bool) error {
-	if p.order > len(dst) {
+func restoreWasted[T sample](x []T, wasted int) {
+	if wasted > 0 {
+		for i := range x {
+			x[i] <<= uint(wasted) & 63
+		}
+	}
+}
+
+// readPredictor reads the samples that come before the first prediction into the start of x, and then p.
+func readPredictor[T sample](p *predictor, x []T, r *bitReader, h subframeHeader) error {
+	if h.kind < linearKind {
+		*p = fixedPredictors[h.kind-fixedKind]
+	} else {
+		*p = predictor{order: h.kind - linearKind + 1}
+	}
+	if p.order > len(x) {
 		return errSubframe
 	}
-	readVerbatim(dst[:p.order], r, depth-wasted)
-	if coded {
+	readVerbatim(x[:p.order], r, h.depth)
+	if h.kind >= linearKind {
 		precision, shift := r.unsigned(4)+1, r.signed(5)
 		if precision == 16 || shift < 0 {
 			return errSubframe
@@ -81,7 +117,15 @@ func decodePredicted[T sample](dst []T, c *channel, r *bitReader, depth, wasted 
 		p.shift = uint(shift)
 		readVerbatim(p.coefs[:p.order], r, precision)
 	}
-	if depth <= 32 && p.isNarrow(depth-wasted) {
+	return nil
+}
+
+func decodePredicted[T sample](dst []T, c *channel, r *bitReader, h subframeHeader) error {
+	var p predictor
+	if err := readPredictor(&p, dst, r, h); err != nil {
+		return err
+	}
+	if h.depth+h.wasted <= 32 && p.isNarrow(h.depth) {
 		return c.decodeResidual(r, p.order, len(dst), &p)
 	}
 	if err := c.decodeResidual(r, p.order, len(dst), &fixedPredictors[0]); err != nil {

@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // The operations of the plain Go kernels that are not operators.
 
@@ -31,4 +34,10 @@ func smaller(x, y float32) float32 {
 		return x
 	}
 	return y
+}
+
+func fromBigEndian(x float32) float32 {
+	var stored [4]byte
+	binary.NativeEndian.PutUint32(stored[:], toBits(x))
+	return fromBits(binary.BigEndian.Uint32(stored[:]))
 }

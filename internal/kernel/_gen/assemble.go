@@ -125,6 +125,8 @@ type constantPool struct {
 	name   string
 	copies int
 	values []uint32
+	// swapsBytes adds the pattern with which AVX2 reverses the bytes of each lane.
+	swapsBytes bool
 }
 
 func (p *constantPool) offset(bits uint32) int {
@@ -146,5 +148,11 @@ func (p *constantPool) data() string {
 		fmt.Fprintf(&s, "DATA %s<>+%d(SB)/%d, $0x%s\n", p.name, i*word, perLine*word, digits)
 	}
 	fmt.Fprintf(&s, "GLOBL %s<>(SB), RODATA|NOPTR, $%d\n", p.name, len(p.values)*p.copies*word)
+	if p.swapsBytes {
+		for lane := range p.copies {
+			fmt.Fprintf(&s, "DATA byteSwap<>+%d(SB)/4, $0x%08x\n", lane*word, 0x00010203+lane%blockLanes*0x04040404)
+		}
+		fmt.Fprintf(&s, "GLOBL byteSwap<>(SB), RODATA|NOPTR, $%d\n", p.copies*word)
+	}
 	return s.String()
 }

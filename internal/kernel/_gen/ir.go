@@ -43,6 +43,18 @@ const (
 	opNextLanes  // likewise for the lanes: of each block on AVX2, else of the vector
 	opSpread     // lane n of each block, in all its lanes
 
+	// These have no AVX-512 form: see family.narrow.
+	opXor
+	opSubInt
+	opMulInt
+	opMinUnsigned
+	opMaxUnsigned
+	opShiftLeft        // by args[1]. On NEON a negative count shifts right
+	opShiftRight       // by args[1], bringing in zeros. NEON lacks it
+	opShiftRightSigned // by args[1], which NEON wants negated
+	opFromBigEndian
+	opJoinBlocks // the first block of args[0], and the second of args[1]
+
 	// Effects.
 	opStore
 	opReturn
@@ -133,6 +145,7 @@ type target struct {
 	lanes          int
 	registers      int
 	splitsFloats   bool // has opExponent and opMantissa
+	shiftsBySign   bool // a shift's direction is the sign of its count
 	constantCopies int  // how many times the pool repeats each constant
 }
 

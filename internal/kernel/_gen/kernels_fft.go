@@ -30,7 +30,7 @@ func init() {
 	variants("complexDFT", "twiddledDFT", complexRadices, keepComplex)
 	variants("powerDFT", "twiddledPowerDFT", lastRadices, keepPower)
 	variants("magnitudeDFT", "twiddledMagnitudeDFT", lastRadices, keepMagnitude)
-	families = append(families, family{"fft", list})
+	families = append(families, family{name: "fft", kernels: list})
 }
 
 // rowParams are the parameters that all kernels on rows share. Those that

@@ -6,7 +6,7 @@ import "math"
 // say what each computes.
 
 func init() {
-	families = append(families, family{"flat", []kernel{
+	families = append(families, family{name: "flat", kernels: []kernel{
 		{name: "sumSquares", body: sumSquares},
 		{name: "largest", body: largest},
 		{name: "fromInt16", body: fromInt16},

@@ -6,7 +6,7 @@ import "math"
 // mp3.go say what each kernel computes.
 
 func init() {
-	families = append(families, family{"mp3", []kernel{
+	families = append(families, family{name: "mp3", kernels: []kernel{
 		{name: "mp3LongBlock", body: mp3LongBlock},
 		{name: "mp3ShortBlock", body: mp3ShortBlock},
 		{name: "mp3Matrix", body: mp3Matrix},
@@ -254,15 +254,7 @@ func interleave(b *builder) {
 	dst, left, n := arrayKernel(b)
 	right := b.pointerParam("right")
 	b.eachVector(n, func() {
-		x, y := b.load(left.at(0)), b.load(right.at(0))
-		// Separating even from odd rotates the bits of an index. All but one
-		// step of a full rotation is a step back.
-		for parts := min(b.lanes, blockLanes); parts > 1; parts /= 2 {
-			x, y = b.apply(opEvenLanes, x, y), b.apply(opOddLanes, x, y)
-		}
-		for parts := b.lanes / blockLanes; parts > 1; parts /= 2 {
-			x, y = b.apply(opEvenBlocks, x, y), b.apply(opOddBlocks, x, y)
-		}
+		x, y := b.interleave(b.load(left.at(0)), b.load(right.at(0)))
 		b.store(dst.at(0), x)
 		b.store(dst.at(b.lanes), y)
 	}, dst, dst, left, right)

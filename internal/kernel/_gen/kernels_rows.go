@@ -11,7 +11,7 @@ package main
 const filterGroup = 4
 
 func init() {
-	families = append(families, family{"row", []kernel{
+	families = append(families, family{name: "row", kernels: []kernel{
 		{name: "loadRows", body: loadRows},
 		{name: "storeRows", body: storeRows},
 		{name: "filterRows", body: func(b *builder) { filterRows(b, false) }},

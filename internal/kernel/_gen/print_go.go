@@ -17,6 +17,11 @@ var goExpressions = map[op]string{
 	opAddInt:       "fromBits(toBits(%s) + toBits(%s))",
 	opExponentDown: "fromBits(toBits(%s) >> 23)", opExponentUp: "fromBits(toBits(%s) << 23)",
 	opIntToFloat: "float32(int32(toBits(%s)))",
+	opXor:        "fromBits(toBits(%s) ^ toBits(%s))", opFromBigEndian: "fromBigEndian(%s)",
+	opSubInt: "fromBits(toBits(%s) - toBits(%s))", opMulInt: "fromBits(toBits(%s) * toBits(%s))",
+	opMinUnsigned: "fromBits(min(toBits(%s), toBits(%s)))", opMaxUnsigned: "fromBits(max(toBits(%s), toBits(%s)))",
+	opShiftLeft: "fromBits(toBits(%s) << toBits(%s))", opShiftRight: "fromBits(toBits(%s) >> toBits(%s))",
+	opShiftRightSigned: "fromBits(uint32(int32(toBits(%s)) >> toBits(%s)))",
 }
 
 // printGo returns the body of a kernel with one lane. Go forbids a pointer to

@@ -22,7 +22,7 @@ const (
 )
 
 func (m *neon) target() target {
-	return target{set: "NEON", lanes: 4, registers: 32, constantCopies: 4}
+	return target{set: "NEON", lanes: 4, registers: 32, shiftsBySign: true, constantCopies: 4}
 }
 
 func (m *neon) start(l *listing)                    { *m = neon{listing: l} }
@@ -140,6 +140,9 @@ var neonEncodings = map[op]struct {
 	opExponentDown: {"ushr #23", 0x6f290400}, opExponentUp: {"shl #23", 0x4f375400}, opIntToFloat: {"scvtf", 0x4e21d800},
 	opEvenLanes: {"uzp1", 0x4e801800}, opOddLanes: {"uzp2", 0x4e805800},
 	opLoadInt16: {"sxtl", 0x0f10a400}, opNextLanes: {"ext #4", 0x6e002000},
+	opXor: {"eor", 0x6e201c00}, opSubInt: {"sub", 0x6ea08400}, opMulInt: {"mul", 0x4ea09c00},
+	opMinUnsigned: {"umin", 0x6ea06c00}, opMaxUnsigned: {"umax", 0x6ea06400},
+	opShiftLeft: {"ushl", 0x6ea04400}, opShiftRightSigned: {"sshl", 0x4ea04400}, opFromBigEndian: {"rev32", 0x6e200800},
 }
 
 func (m *neon) vector(in *instr, dst int, args []operand) {

@@ -116,9 +116,10 @@ func (m *x86) readsDirectly(o op, i int, s *source) bool {
 		return false
 	}
 	switch o {
-	case opAdd, opMul, opMax, opMin, opAnd, opOr, opAddInt, opMulAdd, opMulSub, opMulAddNegated, opMulSubNegated, opIntToFloat:
+	case opAdd, opMul, opMax, opMin, opAnd, opOr, opAddInt, opMulAdd, opMulSub, opMulAddNegated, opMulSubNegated, opIntToFloat,
+		opXor, opMulInt, opMinUnsigned, opMaxUnsigned:
 		return true
-	case opSub, opDiv:
+	case opSub, opDiv, opSubInt, opShiftLeft, opShiftRight, opShiftRightSigned:
 		return i == 1
 	default:
 		return false
@@ -155,6 +156,8 @@ var x86Mnemonics = map[op][]string{
 	opEvenLanes: {"VSHUFPS $0x88,"}, opOddLanes: {"VSHUFPS $0xdd,"},
 	opEvenBlocks: {"VPERM2F128 $0x20,", "VSHUFF32X4 $0x88,"},
 	opOddBlocks:  {"VPERM2F128 $0x31,", "VSHUFF32X4 $0xdd,"},
+	opXor:        {"VPXOR"}, opSubInt: {"VPSUBD"}, opMulInt: {"VPMULLD"}, opMinUnsigned: {"VPMINUD"}, opMaxUnsigned: {"VPMAXUD"},
+	opShiftLeft: {"VPSLLVD"}, opShiftRight: {"VPSRLVD"}, opShiftRightSigned: {"VPSRAVD"}, opJoinBlocks: {"VPBLENDD $0xf0,"},
 }
 
 func (m *x86) mnemonic(o op) string {
@@ -187,6 +190,9 @@ func (m *x86) vector(in *instr, dst int, args []operand) {
 		m.move(dst, args[0])
 	case opNextLanes:
 		m.arithmetic(m.mnemonic(in.op), dst, args...)
+	case opFromBigEndian:
+		m.pool.swapsBytes = true
+		m.line("VPSHUFB byteSwap<>(SB), %s, %s", m.register(args[0].register), m.register(dst))
 	case opSpread:
 		m.arithmetic(fmt.Sprintf("VPERMILPS $%#02x,", in.n*0x55), dst, args...)
 	case opMulAdd, opMulSub, opMulAddNegated, opMulSubNegated:

@@ -15,6 +15,18 @@ func (b *builder) deinterleave(x, y *value) (even, odd *value) {
 	return b.apply(opEvenLanes, x, y), b.apply(opOddLanes, x, y)
 }
 
+// interleave undoes deinterleave. That rotates the bits of each lane's index
+// by one place, so all but one step of a full rotation is a step back.
+func (b *builder) interleave(x, y *value) (first, second *value) {
+	for parts := min(b.lanes, blockLanes); parts > 1; parts /= 2 {
+		x, y = b.apply(opEvenLanes, x, y), b.apply(opOddLanes, x, y)
+	}
+	for parts := b.lanes / blockLanes; parts > 1; parts /= 2 {
+		x, y = b.apply(opEvenBlocks, x, y), b.apply(opOddBlocks, x, y)
+	}
+	return x, y
+}
+
 // shiftIn moves the lanes of the variable v down by one, and puts in the last
 // what all the lanes of x hold.
 func (b *builder) shiftIn(v, x *value) {

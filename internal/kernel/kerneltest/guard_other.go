@@ -8,6 +8,6 @@ import (
 )
 
 // Guarded returns a copy of values. Only on Unix does it lie beside a guard page.
-func Guarded[T int16 | int32 | float32](_ testing.TB, _ Edge, values []T) []T {
+func Guarded[T byte | int16 | int32 | float32](_ testing.TB, _ Edge, values []T) []T {
 	return slices.Clone(values)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // Guarded returns a copy of values beside a page that faults when touched.
-func Guarded[T int16 | int32 | float32](t testing.TB, edge Edge, values []T) []T {
+func Guarded[T byte | int16 | int32 | float32](t testing.TB, edge Edge, values []T) []T {
 	page, size := os.Getpagesize(), len(values)*int(unsafe.Sizeof(T(0)))
 	inner := (size/page + 1) * page
 	memory, err := unix.Mmap(-1, 0, inner+2*page, unix.PROT_NONE, unix.MAP_ANON|unix.MAP_PRIVATE)
