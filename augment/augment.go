@@ -3,18 +3,24 @@
 // Each transform is plain settings with an Apply method, which works in place,
 // takes all its randomness from the generator that it is given, and may be
 // called from several goroutines at once. The methods are transforms for package
-// loader, whose generators depend only on the seed, the epoch and the item.
+// loader, whose generators depend only on the seed, the epoch and the item. To
+// use one alone, give it a generator from [Seeded]. Validate reports bad settings
+// beforehand; Apply does so too.
 //
 // No transform clips: samples may end up beyond ±1.
 package augment
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/convolve"
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
@@ -28,14 +34,27 @@ func Sometimes[T any](probability float64, apply func(T, *rand.Rand) error) func
 	}
 }
 
+// Seeded returns a generator whose numbers depend only on seed. Calls that share
+// one must not overlap.
+func Seeded(seed uint64) *rand.Rand {
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[:], seed)
+	return rand.New(rand.NewChaCha8(key))
+}
+
 // maxDB is past any use, and far from overflow.
 const maxDB = 200
 
-func checkRange[T int | float64](name string, value, lo, hi T) error {
+func checkRange[T int | float64 | time.Duration](name string, value, lo, hi T) error {
 	if lo <= value && value <= hi {
 		return nil
 	}
 	return fmt.Errorf("augment: %s is %v; it must be from %v to %v", name, value, lo, hi)
+}
+
+// samplesIn returns the whole number of samples that is nearest to d.
+func samplesIn(d time.Duration, rate int) int64 {
+	return int64(math.Round(d.Seconds() * float64(rate)))
 }
 
 // drawRatio returns a ratio of amplitudes, uniform in dB.
@@ -54,7 +73,22 @@ func checkAudio(a *melspec.Audio) (kernel.Set, error) {
 	return kernel.Default()
 }
 
+// checkTimed is checkAudio for a transform that needs the rate.
+func checkTimed(a *melspec.Audio) (kernel.Set, error) {
+	set, err := checkAudio(a)
+	return set, cmp.Or(err, checkRange("the audio's SampleRate", a.SampleRate, 1, melspec.MaxSampleRate))
+}
+
+// blameSetting names a faulty recording in a transform's settings. Wrapping err
+// would pass it off as a fault of the clip, which a loader may skip.
+func blameSetting(field string, i int, err error) error {
+	return fmt.Errorf("augment: %s[%d]: %s", field, i, err.Error())
+}
+
 // scratch is the memory that one call borrows.
-type scratch struct{ in, out, all []float32 }
+type scratch struct {
+	in, out, all []float32
+	room         convolve.Filter
+}
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

@@ -131,11 +131,23 @@ func TestRecordedNoiseKeepsItsPitch(t *testing.T) {
 	assert.InDelta(t, -1, correlation(noise, 8)/correlation(noise, 0), 0.01, "half a period is 8 samples")
 }
 
-func TestSilenceGetsAndGivesNoNoise(t *testing.T) {
-	silence, a := melspec.Audio{Samples: make([]float32, 100), SampleRate: 8000, Channels: 1}, tones(100, 8000, 1)
+func TestSilenceGetsNoNoise(t *testing.T) {
+	silence := melspec.Audio{Samples: make([]float32, 100), SampleRate: 8000, Channels: 1}
 	assert.Equal(t, silence, applied(t, augment.Noise{}.Apply, silence, 1))
-	assert.Equal(t, silence, applied(t, augment.Noise{Clips: []melspec.Audio{silence}}.Apply, silence, 1))
-	assert.Equal(t, a, applied(t, augment.Noise{Clips: []melspec.Audio{silence}}.Apply, a, 1))
+}
+
+func TestNoiseIsNeverASilentExcerpt(t *testing.T) {
+	a := tones(100, 8000, 300)
+	silence := melspec.Audio{Samples: make([]float32, 100_000), SampleRate: 8000, Channels: 1}
+	for _, place := range []int{0, 50_000, 99_999} {
+		click := melspec.Audio{Samples: slices.Clone(silence.Samples), SampleRate: 8000, Channels: 1}
+		click.Samples[place] = -0.1
+		for seed := range uint64(10) {
+			noisy := applied(t, augment.Noise{MinSNR: 10, MaxSNR: 10, Clips: []melspec.Audio{silence, click, silence}}.Apply, a, seed)
+			assert.InDelta(t, 10, level(a.Samples)-level(added(noisy, a)), 1e-3)
+		}
+	}
+	assert.ErrorContains(t, augment.Noise{Clips: []melspec.Audio{silence}}.Apply(&a, seeded(1)), "every one of Noise.Clips is silent")
 }
 
 func TestABadSampleIsNotHidden(t *testing.T) {

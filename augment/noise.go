@@ -2,6 +2,7 @@ package augment
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -16,37 +17,37 @@ import (
 // Noise adds noise at a signal-to-noise ratio drawn evenly from MinSNR to
 // MaxSNR, in dB. The ratio is exact, between the mean squares of the whole clip
 // and of what is added. Every channel gets the same noise. Nothing is added to
-// silence, or where the noise is silent.
+// silence.
 type Noise struct {
 	MinSNR, MaxSNR float64
 	// Clips holds recordings to draw from. One is played from a random place,
-	// looped if need be, as mono at the clip's rate. They are never changed.
+	// looped if need be, as the mean of its channels at the clip's rate. An
+	// excerpt that is silent is drawn again. They are never changed.
 	// Without any, the noise is white and Gaussian.
 	Clips []melspec.Audio
+}
+
+// Validate reports a setting that is out of range.
+func (n Noise) Validate() error {
+	return cmp.Or(checkRange("Noise.MinSNR", n.MinSNR, -maxDB, maxDB), checkRange("Noise.MaxSNR", n.MaxSNR, n.MinSNR, maxDB))
 }
 
 // Apply adds noise to a.
 func (n Noise) Apply(a *melspec.Audio, random *rand.Rand) error {
 	set, err := checkAudio(a)
-	if err = cmp.Or(checkRange("Noise.MinSNR", n.MinSNR, -maxDB, maxDB), checkRange("Noise.MaxSNR", n.MaxSNR, n.MinSNR, maxDB), err); err != nil {
+	if err = cmp.Or(n.Validate(), err); err != nil {
 		return err
 	}
 	w := scratches.Get().(*scratch)
 	defer scratches.Put(w)
-	ratio, length := drawRatio(random, n.MinSNR, n.MaxSNR), len(a.Samples)/a.Channels
-	var noise []float32
-	if len(n.Clips) == 0 {
-		noise = w.white(set, length, random)
-	} else {
-		i := random.IntN(len(n.Clips))
-		if noise, err = w.excerpt(&n.Clips[i], length, a.SampleRate, random); err != nil {
-			// Wrapping it would pass for a fault of the clip, which a loader may skip.
-			return fmt.Errorf("augment: Noise.Clips[%d]: %s", i, err.Error())
-		}
+	ratio := drawRatio(random, n.MinSNR, n.MaxSNR)
+	noise, power, err := n.draw(w, set, len(a.Samples)/a.Channels, a.SampleRate, random)
+	if err != nil {
+		return err
 	}
-	weight := math.Sqrt(meanSquare(set, a.Samples)/meanSquare(set, noise)) / ratio
+	weight := math.Sqrt(meanSquare(set, a.Samples)/power) / ratio
 	if !(weight < math.MaxFloat32) {
-		return nil // the noise is silent, or the clip has a sample that a Processor will refuse
+		return nil // the clip has a sample that a Processor will refuse
 	}
 	if a.Channels == 1 {
 		set.Mix(a.Samples, a.Samples, noise, float32(weight))
@@ -58,6 +59,44 @@ func (n Noise) Apply(a *melspec.Audio, random *rand.Rand) error {
 		}
 	}
 	return nil
+}
+
+// draw returns length samples of noise that is not silent, and their mean square.
+func (n Noise) draw(w *scratch, set kernel.Set, length, rate int, random *rand.Rand) ([]float32, float64, error) {
+	if len(n.Clips) == 0 {
+		noise := w.white(set, length, random)
+		return noise, meanSquare(set, noise), nil
+	}
+	// If chance keeps finding silence, each recording is tried from its loudest sample.
+	const randomTries, silence = 16, 1e-30
+	i := 0
+	for try := range randomTries + len(n.Clips) {
+		pickStart := func(starts int) int { return min(loudest(n.Clips[i].Samples)/n.Clips[i].Channels, starts-1) }
+		if try < randomTries {
+			i, pickStart = random.IntN(len(n.Clips)), random.IntN
+		} else {
+			i = (i + 1) % len(n.Clips)
+		}
+		noise, err := w.excerpt(&n.Clips[i], length, rate, pickStart)
+		if err != nil {
+			return nil, 0, blameSetting("Noise.Clips", i, err)
+		}
+		if power := meanSquare(set, noise); power > silence {
+			return noise, power, nil
+		}
+	}
+	return nil, 0, errors.New("augment: every one of Noise.Clips is silent")
+}
+
+// loudest returns the place of the first sample with the largest magnitude.
+func loudest(samples []float32) (place int) {
+	var peak float32
+	for i, x := range samples {
+		if x > peak || -x > peak {
+			place, peak = i, max(x, -x)
+		}
+	}
+	return place
 }
 
 // blockLength keeps a float32 sum accurate, and a block in cache.
@@ -94,7 +133,8 @@ func (w *scratch) white(set kernel.Set, length int, random *rand.Rand) []float32
 }
 
 // excerpt returns length mono samples of a recording at the given rate.
-func (w *scratch) excerpt(recording *melspec.Audio, length, rate int, random *rand.Rand) ([]float32, error) {
+// pickStart chooses where it starts, among so many samples.
+func (w *scratch) excerpt(recording *melspec.Audio, length, rate int, pickStart func(starts int) int) ([]float32, error) {
 	if _, err := checkAudio(recording); err != nil {
 		return nil, err
 	}
@@ -103,7 +143,7 @@ func (w *scratch) excerpt(recording *melspec.Audio, length, rate int, random *ra
 		return nil, err
 	}
 	channels, have := recording.Channels, len(recording.Samples)/recording.Channels
-	need := int64(length)*int64(recording.SampleRate)/int64(rate) + 1
+	need := (int64(length)*int64(recording.SampleRate) + int64(rate) - 1) / int64(rate)
 	if need > melspec.MaxValues/int64(channels) {
 		return nil, fmt.Errorf("%d samples of it would be needed; the limit is %d", need, int64(melspec.MaxValues)/int64(channels))
 	}
@@ -112,15 +152,28 @@ func (w *scratch) excerpt(recording *melspec.Audio, length, rate int, random *ra
 	if need <= int64(have) {
 		starts = have - int(need) + 1
 	}
-	w.all = rawfloat.Resize(w.all, int(need)*channels)
-	for done := copy(w.all, recording.Samples[random.IntN(starts)*channels:]); done < len(w.all); {
-		done += copy(w.all[done:], recording.Samples)
+	samples := recording.Samples[pickStart(starts)*channels:]
+	if len(samples) < int(need)*channels {
+		w.all = rawfloat.Resize(w.all, int(need)*channels)
+		loop(w.all[copy(w.all, samples):], recording.Samples)
+		samples = w.all
 	}
-	if w.in, err = melspec.Downmix(w.in, melspec.Audio{Samples: w.all, SampleRate: recording.SampleRate, Channels: channels}); err != nil {
-		return nil, err
+	samples = samples[:int(need)*channels]
+	if channels > 1 {
+		if w.in, err = melspec.Downmix(w.in, melspec.Audio{Samples: samples, SampleRate: recording.SampleRate, Channels: channels}); err != nil {
+			return nil, err
+		}
+		samples = w.in
 	}
-	if w.out, err = resampler.Resample(w.out, w.in); err != nil {
+	if w.out, err = resampler.Resample(w.out, samples); err != nil {
 		return nil, err
 	}
 	return w.out[:length], nil
+}
+
+// loop fills dst with copies of src.
+func loop(dst, src []float32) {
+	for len(dst) > 0 {
+		dst = dst[copy(dst, src):]
+	}
 }

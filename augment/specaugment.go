@@ -32,7 +32,8 @@ type SpecAugment struct {
 
 const maxMasks = 1 << 16
 
-func (m SpecAugment) validate() error {
+// Validate reports a setting that is missing or out of range.
+func (m SpecAugment) Validate() error {
 	if m.FrequencyMasks > 0 && m.MaxBands == 0 {
 		return errors.New("augment: SpecAugment.FrequencyMasks needs MaxBands")
 	}
@@ -48,16 +49,21 @@ func (m SpecAugment) validate() error {
 	)
 }
 
-// Apply masks s.
+// Apply masks the frames of s that hold audio. Those that
+// [melspec.Spectrogram.Padding] counts have no part in it.
 func (m SpecAugment) Apply(s *melspec.Spectrogram, random *rand.Rand) error {
 	set, err := kernel.Default()
-	if err = cmp.Or(m.validate(), err); err != nil {
+	if err = cmp.Or(m.Validate(), err); err != nil {
 		return err
 	}
 	if s.Frames < 0 || s.Bands < 0 || int64(len(s.Data)) != int64(s.Frames)*int64(s.Bands) {
 		return fmt.Errorf("augment: %d values are not %d frames of %d bands", len(s.Data), s.Frames, s.Bands)
 	}
-	if len(s.Data) == 0 {
+	if err := checkRange("the spectrogram's Padding", s.Padding, 0, s.Frames); err != nil {
+		return err
+	}
+	frames := s.Frames - s.Padding
+	if frames == 0 || s.Bands == 0 {
 		return nil
 	}
 	w := scratches.Get().(*scratch)
@@ -66,7 +72,7 @@ func (m SpecAugment) Apply(s *melspec.Spectrogram, random *rand.Rand) error {
 	if m.Fill != nil {
 		value = *m.Fill
 	} else {
-		value = w.mean(set, s.Data)
+		value = w.mean(set, s.Data[:frames*s.Bands])
 	}
 	w.out = rawfloat.Resize(w.out, s.Bands)
 	masked := w.out
@@ -75,13 +81,13 @@ func (m SpecAugment) Apply(s *melspec.Spectrogram, random *rand.Rand) error {
 	}
 	for range m.FrequencyMasks {
 		start, end := drawMask(random, m.MaxBands, s.Bands)
-		for t := range s.Frames {
+		for t := range frames {
 			copy(s.Frame(t)[start:end], masked)
 		}
 	}
-	widest := min(cmp.Or(m.MaxFrames, s.Frames), int(cmp.Or(m.MaxShare, 1)*float64(s.Frames)))
+	widest := min(cmp.Or(m.MaxFrames, frames), int(cmp.Or(m.MaxShare, 1)*float64(frames)))
 	for range m.TimeMasks {
-		start, end := drawMask(random, widest, s.Frames)
+		start, end := drawMask(random, widest, frames)
 		for t := start; t < end; t++ {
 			copy(s.Frame(t), masked)
 		}

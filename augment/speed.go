@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // Speed plays a clip faster or slower, which moves its pitch too, as sox's
@@ -17,23 +16,56 @@ type Speed struct {
 	// three decimals. The usual ones are 0.9, 1 and 1.1. A clip of n samples
 	// gets ⌈n/factor⌉.
 	Factors []float64
+	// Min and Max, in place of Factors, are a range to draw the speed from
+	// evenly, to four decimals.
+	Min, Max float64
 	// Filter is [melspec.ResampleKaiser] if it is empty.
 	Filter melspec.Resampling
 }
 
-// Apply replaces the samples of a, in the same memory if it has room.
-func (s Speed) Apply(a *melspec.Audio, random *rand.Rand) error {
-	if len(s.Factors) == 0 {
-		return errors.New("augment: Speed.Factors is empty; the usual ones are 0.9, 1 and 1.1")
+const (
+	minSpeed, maxSpeed = 0.1, 10
+	// unit is a speed of 1, as a sample rate.
+	unit = 10_000
+)
+
+// Validate reports a setting that is missing or out of range.
+func (s Speed) Validate() error {
+	var err error
+	switch isRange := s.Min != 0 || s.Max != 0; {
+	case isRange && len(s.Factors) > 0:
+		err = errors.New("augment: Speed takes Factors, or Min and Max, but not both")
+	case isRange:
+		err = cmp.Or(checkRange("Speed.Min", s.Min, minSpeed, maxSpeed), checkRange("Speed.Max", s.Max, s.Min, maxSpeed))
+	case len(s.Factors) == 0:
+		err = errors.New("augment: Speed.Factors is empty; the usual ones are 0.9, 1 and 1.1, or set Min and Max")
 	}
 	for _, factor := range s.Factors {
-		if err := checkRange("one of Speed.Factors", factor, 0.1, 10); err != nil {
-			return err
-		}
+		err = cmp.Or(err, checkRange("one of Speed.Factors", factor, minSpeed, maxSpeed))
 	}
-	const unit = 1000
-	from := int(math.Round(s.Factors[random.IntN(len(s.Factors))] * unit))
-	resampler, err := melspec.NewResampler(from, unit, cmp.Or(s.Filter, melspec.ResampleKaiser))
+	_, filterErr := s.resampler(unit)
+	return cmp.Or(err, filterErr)
+}
+
+// draw returns a speed, times unit.
+func (s Speed) draw(random *rand.Rand) int {
+	if len(s.Factors) == 0 {
+		return int(math.Round((s.Min + (s.Max-s.Min)*random.Float64()) * unit))
+	}
+	return int(math.Round(s.Factors[random.IntN(len(s.Factors))]*1000)) * (unit / 1000)
+}
+
+func (s Speed) resampler(from int) (*melspec.Resampler, error) {
+	return melspec.NewResampler(from, unit, cmp.Or(s.Filter, melspec.ResampleKaiser))
+}
+
+// Apply replaces the samples of a, in the same memory if it has room.
+func (s Speed) Apply(a *melspec.Audio, random *rand.Rand) error {
+	if err := s.Validate(); err != nil {
+		return err
+	}
+	from := s.draw(random)
+	resampler, err := s.resampler(from)
 	if err != nil {
 		return err
 	}
@@ -42,31 +74,5 @@ func (s Speed) Apply(a *melspec.Audio, random *rand.Rand) error {
 	}
 	w := scratches.Get().(*scratch)
 	defer scratches.Put(w)
-	samples, err := w.resample(resampler, *a)
-	if err == nil {
-		a.Samples = append(a.Samples[:0], samples...)
-	}
-	return err
-}
-
-// resample returns interleaved samples that are part of w.
-func (w *scratch) resample(r *melspec.Resampler, a melspec.Audio) (_ []float32, err error) {
-	if a.Channels == 1 {
-		w.out, err = r.Resample(w.out, a.Samples)
-		return w.out, err
-	}
-	w.in = rawfloat.Resize(w.in, len(a.Samples)/a.Channels)
-	for c := range a.Channels {
-		for i := range w.in {
-			w.in[i] = a.Samples[i*a.Channels+c]
-		}
-		if w.out, err = r.Resample(w.out, w.in); err != nil {
-			return nil, err
-		}
-		w.all = rawfloat.Resize(w.all, len(w.out)*a.Channels)
-		for i, x := range w.out {
-			w.all[i*a.Channels+c] = x
-		}
-	}
-	return w.all, nil
+	return w.eachChannel(a, resampler.Resample)
 }
