@@ -6,6 +6,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A Tokenizer turns text into labels. It is called from several goroutines at once.
@@ -14,8 +16,25 @@ type Tokenizer interface {
 	Encode(dst []int32, text string) []int32
 }
 
-// An Alphabet is a [Tokenizer] for CTC with one label for each character. It
-// folds case, and takes any character that it lacks as a space. It is immutable.
+// A CheckedTokenizer also knows which texts it cannot encode faithfully. The
+// loader fails their items.
+type CheckedTokenizer interface {
+	Tokenizer
+	Check(text string) error
+}
+
+// NoLabels is the Tokenizer for a caller that needs no labels, or makes them
+// from [Batch.Texts]. Items keep the labels that they come with, such as classes.
+var NoLabels Tokenizer = noLabels{}
+
+type noLabels struct{}
+
+func (noLabels) Encode(dst []int32, _ string) []int32 { return dst }
+
+// An Alphabet is a [CheckedTokenizer] for CTC with one label for each character.
+// It composes accents (NFC) and folds case. A letter, mark or digit that it lacks
+// fails [Alphabet.Check]. Anything else that it lacks, such as punctuation, is
+// taken as a space, but ’ as the apostrophe. It is immutable.
 type Alphabet struct {
 	characters []rune
 	labels     map[rune]int32
@@ -39,6 +58,10 @@ func NewAlphabet(characters string) (*Alphabet, error) {
 	}
 	a := &Alphabet{characters: []rune(characters), labels: map[rune]int32{}}
 	for label, c := range a.characters {
+		// Composing the whole string would join a mark that is listed by itself to its neighbour.
+		if composed := []rune(norm.NFC.String(string(c))); len(composed) == 1 {
+			c = composed[0]
+		}
 		if _, ok := a.labels[c]; ok {
 			return nil, fmt.Errorf("loader: the alphabet has %q twice, in one case or another", c)
 		}
@@ -47,10 +70,39 @@ func NewAlphabet(characters string) (*Alphabet, error) {
 			a.labels[other] = int32(label)
 		}
 	}
+	if apostrophe, ok := a.labels['\'']; ok && !strings.ContainsRune(characters, typographicApostrophe) {
+		a.labels[typographicApostrophe] = apostrophe
+	}
 	for c := range a.ascii {
 		a.ascii[c] = a.label(rune(c))
 	}
 	return a, nil
+}
+
+const typographicApostrophe = '’'
+
+// isSpoken reports whether a transcript would lose by c becoming a space.
+func isSpoken(c rune) bool { return unicode.In(c, unicode.Letter, unicode.Mark, unicode.Number) }
+
+// String returns the characters in the order of their labels, for [NewAlphabet].
+func (a *Alphabet) String() string { return string(a.characters) }
+
+// Check reports the first letter, mark or digit of text that a lacks.
+func (a *Alphabet) Check(text string) error {
+	if !utf8.ValidString(text) {
+		return fmt.Errorf("the text %.60q is not UTF-8", text)
+	}
+	space := a.labels[' ']
+	for _, c := range norm.NFC.String(text) {
+		if c < utf8.RuneSelf && (c == ' ' || a.ascii[c] != space) {
+			continue
+		}
+		if _, known := a.labels[c]; !known && isSpoken(c) {
+			return fmt.Errorf("the text %.60q has %q, which the alphabet lacks; "+
+				"use an alphabet made from the texts (loader.AlphabetOf), another tokenizer, or none (loader.NoLabels)", text, c)
+		}
+	}
+	return nil
 }
 
 func (a *Alphabet) label(c rune) int32 {
@@ -64,9 +116,10 @@ func (a *Alphabet) label(c rune) int32 {
 // model needs Blank()+1 outputs.
 func (a *Alphabet) Blank() int32 { return int32(len(a.characters)) }
 
-// Encode appends a label to dst for each character of text.
+// Encode appends a label to dst for each character of text. All that a lacks
+// become spaces, so call [Alphabet.Check] first, as the loader does.
 func (a *Alphabet) Encode(dst []int32, text string) []int32 {
-	for _, c := range text {
+	for _, c := range norm.NFC.String(text) {
 		if c < utf8.RuneSelf {
 			dst = append(dst, a.ascii[c])
 		} else {

@@ -2,9 +2,10 @@ package loader
 
 import (
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/audiofile"
 )
 
 // A Batch is the features and labels of several items. It belongs to the
@@ -19,13 +20,18 @@ type Batch struct {
 	LabelLengths []int
 	// Texts holds each clip's transcript or the name of its class.
 	Texts []string
-	// Indices holds each clip's place in the Dataset.
+	// Indices holds each clip's place in the Dataset or the Stream.
 	Indices []int
+	// Names holds each clip's [Item.Name].
+	Names []string
+	// Repairs holds, by their place in the batch, what Salvage mended in any clips.
+	Repairs map[int][]audiofile.Repair
 	// Step counts this rank's batches in the epoch, from 0. To go on after this
 	// one, give Step+1 to [Loader.Resume].
 	Step int
 
-	lease *lease
+	// release hands the memory back. It acts once, however many copies of b call it.
+	release func()
 }
 
 // Len returns the number of clips.
@@ -41,55 +47,54 @@ func (b *Batch) ClipLabels(i int) []int32 {
 // batch. Slices that were taken from b must not be used afterwards. Release is
 // optional, may be called from any goroutine, and does nothing the second time.
 func (b *Batch) Release() {
-	if b.lease != nil {
-		b.lease.end()
+	if b.release != nil {
+		b.release()
 	}
 	*b = Batch{Step: b.Step}
 }
 
-// tensors is a Batch as the loader keeps it. The caller gets a copy, so that
-// changing or releasing that copy late cannot touch a later batch.
-type tensors Batch
-
-// A lease returns the memory once, however many copies of a Batch are released.
-type lease struct {
-	loader *Loader
-	memory atomic.Pointer[tensors]
-}
-
-func (l *lease) end() {
-	if t := l.memory.Swap(nil); t != nil {
-		l.loader.recycle(t)
-	}
-}
-
-// recycle keeps enough for the prefetch and for a caller that holds a few.
-func (l *Loader) recycle(t *tensors) {
-	const held = 16
-	l.tensors.put(t, max(l.options.Prefetch, 2*l.options.Workers)+held)
-}
-
-func (l *Loader) lend(t *tensors, step int) *Batch {
-	b := Batch(*t)
-	b.Step, b.lease = step, &lease{loader: l}
-	b.lease.memory.Store(t)
-	return &b
-}
-
-func (t *tensors) setLabels(slots []*slot, pad int32) {
-	t.Labels, t.LabelLengths, t.Texts, t.Indices = t.Labels[:0], t.LabelLengths[:0], t.Texts[:0], t.Indices[:0]
-	t.LabelWidth = 0
-	for _, s := range slots {
-		t.LabelWidth = max(t.LabelWidth, len(s.Labels))
-	}
-	t.Labels = slices.Grow(t.Labels, len(slots)*t.LabelWidth)
-	for _, s := range slots {
-		t.Labels = append(t.Labels, s.Labels...)
-		for range t.LabelWidth - len(s.Labels) {
-			t.Labels = append(t.Labels, pad)
+// newBatch returns an empty Batch, in the memory of a released one if there is any.
+func (l *Loader) newBatch(step int) *Batch {
+	select {
+	case old := <-l.released:
+		return &Batch{
+			Batch: old.Batch, Labels: old.Labels[:0], LabelLengths: old.LabelLengths[:0],
+			Texts: old.Texts[:0], Indices: old.Indices[:0], Names: old.Names[:0], Step: step,
 		}
-		t.LabelLengths = append(t.LabelLengths, len(s.Labels))
-		t.Texts = append(t.Texts, s.Text)
-		t.Indices = append(t.Indices, s.index)
+	default:
+		return &Batch{Step: step}
+	}
+}
+
+// lend makes Release hand back the memory that b has now, whatever the caller does to its fields.
+func (l *Loader) lend(b *Batch) {
+	memory := *b
+	b.release = sync.OnceFunc(func() {
+		select {
+		case l.released <- &memory:
+		default: // enough are waiting
+		}
+	})
+}
+
+// describe sets all but the features.
+func (b *Batch) describe(clips []*clip, labelPad int32) {
+	for _, c := range clips {
+		b.LabelWidth = max(b.LabelWidth, len(c.Labels))
+	}
+	b.Labels = slices.Grow(b.Labels, len(clips)*b.LabelWidth)
+	for i, c := range clips {
+		b.Labels = append(b.Labels, c.Labels...)
+		for range b.LabelWidth - len(c.Labels) {
+			b.Labels = append(b.Labels, labelPad)
+		}
+		b.LabelLengths = append(b.LabelLengths, len(c.Labels))
+		b.Texts, b.Indices, b.Names = append(b.Texts, c.Text), append(b.Indices, c.index), append(b.Names, c.Name)
+		if len(c.Repairs) > 0 {
+			if b.Repairs == nil {
+				b.Repairs = map[int][]audiofile.Repair{}
+			}
+			b.Repairs[i] = c.Repairs
+		}
 	}
 }

@@ -250,7 +250,7 @@ func TestCutFeatures(t *testing.T) {
 	manifests := []string{"cuts_feats.jsonl.gz", "cuts_npy.jsonl", "cuts_sliced.jsonl"}
 	data, err := loader.CutFeatures(manifests...)
 	require.NoError(t, err)
-	b, skipped := whole(t, data, nil, loader.Options{})
+	b, skipped := whole(t, data, nil, loader.Options{Tokenizer: loader.NoLabels})
 	require.Empty(t, skipped)
 	assert.Equal(t, "The kettle is singing on the stove.", b.Texts[0])
 	i := 0

@@ -4,9 +4,15 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"runtime"
-	"sync/atomic"
+	"time"
+
+	"github.com/melspec-go/melspec/internal/parallel"
 )
+
+// A Panic is what the loop over an epoch panics with after a Dataset, a Stream,
+// a transform or a Tokenizer has panicked on a worker. The workers have stopped.
+// Its Value is what was given to panic, and its Stack is the worker's.
+type Panic = parallel.Panic
 
 // Epoch returns this rank's batches for an epoch. An error ends the sequence:
 // an [*ItemError], after every batch before that item's, or ctx's error.
@@ -18,165 +24,110 @@ func (l *Loader) Epoch(ctx context.Context, epoch int) iter.Seq2[*Batch, error] 
 }
 
 // Resume is [Loader.Epoch] from the batch with this Step on. The batches equal
-// those of the whole epoch, and the earlier ones are not loaded.
+// those of the whole epoch, and the earlier ones are not loaded. A [Stream] is
+// read again from its start, without decoding that part.
 func (l *Loader) Resume(ctx context.Context, epoch, step int) iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
-		plan := l.planner.plan(epoch)
-		if step < 0 || step > len(plan) {
-			yield(nil, fmt.Errorf("loader: cannot resume at step %d; epoch %d has %d steps", step, epoch, len(plan)))
-		} else if err := l.run(ctx, epoch, plan, step, yield); err != nil {
-			yield(nil, err)
-		}
-		l.collectIfCheap()
-	}
-}
-
-// A job is one batch under way. Workers share its items, so that memory does
-// not grow with their number.
-type job struct {
-	epoch   int
-	items   []int32
-	stage   *stage
-	claimed atomic.Int64
-	// missing counts the items not yet loaded, plus one until the job's turn to
-	// be collated. Until then its items wait unpadded, in less memory.
-	missing atomic.Int64
-
-	// done is closed when the rest is set.
-	done    chan struct{}
-	result  *tensors
-	skipped []*ItemError
-	err     error
-}
-
-// An offer asks a worker to load items of a job, or to collate it.
-type offer struct {
-	job     *job
-	collate bool
-}
-
-// A pipeline is the jobs of one loop. Only the loop's goroutine uses it.
-type pipeline struct {
-	*Loader
-	epoch  int
-	plan   [][]int32
-	offers chan offer
-	// jobs is a ring, indexed by step.
-	jobs []*job
-	// begun and allowed are the next steps to begin and to get their turn.
-	begun, allowed int
-}
-
-func (l *Loader) run(parent context.Context, epoch int, plan [][]int32, first int, yield func(*Batch, error) bool) error {
-	workers, ahead := l.options.Workers, l.prefetch(len(plan))
-	p := &pipeline{Loader: l, epoch: epoch, plan: plan, jobs: make([]*job, ahead), begun: first, allowed: first}
-	p.offers = make(chan offer, min(ahead*workers, l.planner.items)+ahead)
-	ctx, crew := newCrew(parent)
-	defer crew.stop()
-	for range workers {
-		crew.start(func() { l.work(ctx, p.offers) })
-	}
-	p.advance(ctx, first)
-	for step := first; step < len(plan); step++ {
-		j := p.jobs[step%ahead]
-		select {
-		case <-j.done:
-		case <-ctx.Done():
-		}
-		// Cancellation comes first: it is the cause of what the items then report.
-		if ctx.Err() != nil {
-			return parent.Err()
-		}
-		for _, skipped := range j.skipped {
-			l.options.Skip(skipped)
-		}
-		if j.err != nil {
-			return j.err
-		}
-		l.uncollected.Add(int64(len(j.items)))
-		batch := l.lend(j.result, step)
-		p.advance(ctx, step+1)
-		if batch.Len() == 0 && l.options.WorldSize == 1 {
-			batch.Release()
-		} else if !yield(batch, nil) {
-			break
-		}
-	}
-	return nil
-}
-
-// advance fills the prefetch, given the step that the caller will want next.
-// Turns come first, so that a loaded batch does not queue behind a later one's items.
-func (p *pipeline) advance(ctx context.Context, next int) {
-	p.giveTurns(ctx, next)
-	for p.begun < min(next+len(p.jobs), len(p.plan)) {
-		items := p.plan[p.begun]
-		j := &job{epoch: p.epoch, items: items, stage: p.newStage(items), done: make(chan struct{})}
-		j.missing.Store(int64(len(items)) + 1)
-		p.jobs[p.begun%len(p.jobs)] = j
-		p.begun++
-		p.giveTurns(ctx, next)
-		for range min(p.options.Workers, len(items)) {
-			p.send(ctx, offer{job: j})
-		}
-	}
-}
-
-func (p *pipeline) giveTurns(ctx context.Context, next int) {
-	// Collating takes a small share of the work, so one at a time serves several workers.
-	const workersPerTurn = 4
-	for ; p.allowed < min(next+1+(p.options.Workers-1)/workersPerTurn, p.begun); p.allowed++ {
-		if j := p.jobs[p.allowed%len(p.jobs)]; j.missing.Add(-1) == 0 {
-			p.send(ctx, offer{job: j, collate: true})
-		}
-	}
-}
-
-func (p *pipeline) send(ctx context.Context, o offer) {
-	select {
-	case p.offers <- o:
-	case <-ctx.Done():
-	}
-}
-
-func (l *Loader) prefetch(steps int) int {
-	if l.options.Prefetch > 0 {
-		return l.options.Prefetch
-	}
-	perBatch := max(l.planner.items/l.options.WorldSize/max(steps, 1), 1)
-	return max(2, (2*l.options.Workers-1)/perBatch+1)
-}
-
-func (l *Loader) work(ctx context.Context, offers <-chan offer) {
-	w := l.workers.get()
-	w.Loader = l
-	if w.samples == nil && l.processor != nil {
-		w.samples = make([]float32, 0, usualSamples)
-	}
-	for {
-		select {
-		case o := <-offers:
-			if o.collate || w.help(ctx, o.job) {
-				w.finish(ctx, o.job)
-				close(o.job.done)
-				// With every core busy, the loop would otherwise wait for preemption.
-				runtime.Gosched()
+		produce := func(ctx context.Context) iter.Seq2[result, error] { return l.produce(ctx, epoch, step) }
+		// This stage only lets the batches be made while the caller trains.
+		queue := func(_ context.Context, _ int, r result, slot *result) { *slot = r }
+		for r, err := range parallel.Map(ctx, 1, produce, make([]result, l.options.Prefetch), queue) {
+			if err != nil {
+				yield(nil, err)
+				return
 			}
-		case <-ctx.Done():
-			l.workers.put(w, l.options.Workers)
-			return
+			for _, skipped := range r.skipped {
+				l.options.Skip(skipped)
+			}
+			batch := r.batch
+			*r = result{}
+			if batch.Len() == 0 && l.options.WorldSize == 1 {
+				batch.Release()
+			} else if !yield(batch, nil) {
+				return
+			}
 		}
 	}
 }
 
-// help loads items until none is left, and reports whether it made j ready to collate.
-func (w *worker) help(ctx context.Context, j *job) bool {
-	for i := j.claimed.Add(1) - 1; i < int64(len(j.items)) && ctx.Err() == nil; i = j.claimed.Add(1) - 1 {
-		s := &j.stage.slots[i]
-		s.err = w.load(ctx, j, s)
-		if j.missing.Add(-1) == 0 {
-			return true
+func resumeError(epoch, step, steps int) error {
+	return fmt.Errorf("loader: cannot resume at step %d; epoch %d has %d steps", step, epoch, steps)
+}
+
+// An entry is an item's place in a batch, before it is loaded.
+type entry struct {
+	index int
+	// item and its duration are a Stream's. A Dataset's item is found by index.
+	item     *Item
+	duration time.Duration
+	// err is why the item has failed.
+	err       error
+	endsBatch bool
+}
+
+// A result is a batch and the items that it lost.
+type result struct {
+	batch   *Batch
+	skipped []*ItemError
+}
+
+// buffers is the memory that an epoch works in.
+type buffers struct {
+	workers []worker
+	// loading holds the clips that are under way or wait for an earlier one.
+	loading  []clip
+	gathered gathered
+}
+
+// clipsPerWorker lets a worker go on with short clips while another has a long one.
+const clipsPerWorker = 4
+
+// produce is the whole path of an epoch: the order lists the entries, the
+// workers load each into a clip, and the clips are gathered, in order, into
+// batches. Workers share a batch's items, so memory hardly grows with their number.
+func (l *Loader) produce(ctx context.Context, epoch, first int) iter.Seq2[result, error] {
+	return func(yield func(result, error) bool) {
+		b := l.idle.Swap(nil)
+		if b == nil {
+			b = &buffers{workers: make([]worker, l.options.Workers), loading: make([]clip, clipsPerWorker*l.options.Workers)}
+		}
+		defer l.idle.Store(b)
+		b.gathered.reset()
+
+		entries := func(ctx context.Context) iter.Seq2[entry, error] { return flatten(l.order.batches(ctx, epoch, first)) }
+		load := func(ctx context.Context, worker int, e entry, c *clip) { l.load(ctx, &b.workers[worker], c, epoch, e) }
+		step := first
+		for c, err := range parallel.Map(ctx, l.options.Workers, entries, b.loading, load) {
+			if err != nil {
+				yield(result{}, err)
+				return
+			}
+			if b.gathered.add(c); !c.endsBatch {
+				continue
+			}
+			r, err := l.collate(ctx, b.gathered.clips, step)
+			if !yield(r, err) || err != nil {
+				return
+			}
+			b.gathered.reset()
+			step++
 		}
 	}
-	return false
+}
+
+// flatten returns the entries of the batches, with the last of each marked.
+func flatten(batches iter.Seq2[[]entry, error]) iter.Seq2[entry, error] {
+	return func(yield func(entry, error) bool) {
+		for batch, err := range batches {
+			if err != nil {
+				yield(entry{}, err)
+				return
+			}
+			for i, e := range batch {
+				if e.endsBatch = i == len(batch)-1; !yield(e, nil) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -52,18 +52,27 @@ func (f *Files) Name(i int) string {
 	return filepath.Join(f.root, f.list.Folders[folder].Path, name)
 }
 
-// Load decodes file i.
-func (f *Files) Load(_ context.Context, dst *Item, i int) error {
-	if err := f.faults[i]; err != nil {
-		return err
-	}
+// Text returns the transcript of file i, or the name of its class.
+func (f *Files) Text(i int) (string, error) {
 	if f.classes == nil {
-		dst.Labels, dst.Text = dst.Labels[:0], f.texts[i]
+		return f.texts[i], nil
+	}
+	class, _ := f.classes.Of(i)
+	return f.classes.Names[class], nil
+}
+
+// Load decodes file i.
+func (f *Files) Load(ctx context.Context, dst *Item, i int) error { return loadFile(ctx, f, dst, i) }
+
+func (f *Files) locate(_ context.Context, _ audiofile.Options, dst *Item, i int) error {
+	dst.File, dst.Labels = File{Path: f.Name(i)}, dst.Labels[:0]
+	if f.classes == nil {
+		dst.Text = f.texts[i]
 	} else {
 		class, _ := f.classes.Of(i)
-		dst.Labels, dst.Text = append(dst.Labels[:0], int32(class)), f.classes.Names[class]
+		dst.Labels, dst.Text = append(dst.Labels, int32(class)), f.classes.Names[class]
 	}
-	return audiofile.LoadInto(&dst.Audio, f.Name(i))
+	return f.faults[i]
 }
 
 // Duration reads the header of file i.
@@ -71,13 +80,5 @@ func (f *Files) Duration(i int) (time.Duration, error) {
 	if err := f.faults[i]; err != nil {
 		return 0, err
 	}
-	info, err := audiofile.Stat(f.Name(i))
-	if err != nil {
-		return 0, err
-	}
-	return playingTime(info), nil
-}
-
-func playingTime(info audiofile.Info) time.Duration {
-	return seconds(float64(info.Length) / float64(info.SampleRate))
+	return File{Path: f.Name(i)}.measure(context.Background(), audiofile.Options{})
 }

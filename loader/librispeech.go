@@ -90,6 +90,9 @@ func readTranscripts(folder string) (map[string]string, error) {
 			continue
 		}
 		path := filepath.Join(folder, entry.Name())
+		if err := checkRegular(path); err != nil {
+			return nil, err
+		}
 		content, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err

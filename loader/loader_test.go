@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -172,25 +171,7 @@ func TestAWarmEpochMakesLittleGarbage(t *testing.T) {
 	}
 }
 
-func TestALongEpochEndsWithACollectionUnlessTheyAreOff(t *testing.T) {
-	collections := func(clips int) uint32 {
-		data := &memory{items: slices.Repeat([]loader.Item{{Audio: noise(1, 400, 16000, 1)}}, clips)}
-		l := newLoader(t, data, newProcessor(t), loader.Options{BatchSize: 100})
-		var before, after runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&before)
-		epoch(t, l, 0)
-		runtime.ReadMemStats(&after)
-		return after.NumForcedGC - before.NumForcedGC
-	}
-	defer debug.SetGCPercent(debug.SetGCPercent(100))
-	assert.EqualValues(t, 1, collections(1000))
-	assert.Zero(t, collections(999))
-	debug.SetGCPercent(-1)
-	assert.Zero(t, collections(1000))
-}
-
-func TestClipsLargerThanABlock(t *testing.T) {
+func TestClipsOfVeryDifferentLengths(t *testing.T) {
 	data, p := mixedClips(6), newProcessor(t)
 	data.items[2].Audio, data.items[5].Audio = noise(1, 1<<20+1, 16000, 1), noise(2, 1<<21, 16000, 1)
 	for _, b := range epoch(t, newLoader(t, data, p, loader.Options{BatchSize: 2, PerBatch: true, Prefetch: 1}), 0) {

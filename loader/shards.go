@@ -1,65 +1,63 @@
 package loader
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/parallel"
 	"github.com/melspec-go/melspec/webdataset"
 )
 
-// Shards is a [TimedDataset] of the samples in WebDataset shards. They are
-// indexed when opened and then read in any order, so a shuffle covers the whole
-// corpus; they must not be gzipped. A sample's cls file is its one label, and
-// its txt file, or else the word that is stored with features, is its text.
+// Shards is a [TimedDataset] of the samples in WebDataset shards, read as by
+// [RecordItem]. They are indexed when opened and then read in any order, so a
+// shuffle covers the whole corpus. They must be local and not gzipped:
+// [ShardStream] reads the others.
 type Shards struct {
+	options ShardOptions
 	paths   []string
 	indexes []*webdataset.Index
 	// ends[s] counts the samples in shards 0 to s.
 	ends   []int
-	stored bool
-
-	frameShift time.Duration
-	sizing     func() (sizing, error)
+	sizing func() (sizing, error)
 }
 
 // ShardAudio opens shards whose samples each have one audio file, such as
 // KEY.flac. The pattern is that of [webdataset.Expand].
-func ShardAudio(pattern string) (*Shards, error) { return openShards(pattern) }
+func ShardAudio(pattern string) (*Shards, error) { return OpenShards(pattern, ShardOptions{}) }
 
 // ShardFeatures opens shards whose samples have their features in KEY.pt.
 // Shards do not record the time between frames: give it as frameShift, or 0 if
 // no durations are needed.
 func ShardFeatures(pattern string, frameShift time.Duration) (*Shards, error) {
-	s, err := openShards(pattern)
-	if err != nil {
-		return nil, err
-	}
-	s.stored, s.frameShift, s.sizing = true, frameShift, sync.OnceValues(s.findSizing)
-	return s, nil
+	return OpenShards(pattern, ShardOptions{Features: true, FrameShift: frameShift})
 }
 
-func openShards(pattern string) (*Shards, error) {
+// OpenShards is [ShardAudio] or [ShardFeatures], with options.
+func OpenShards(pattern string, o ShardOptions) (*Shards, error) {
+	if o.Open != nil {
+		return nil, errors.New("loader: ShardOptions.Open is for ShardStream")
+	}
 	paths, err := webdataset.Expand(pattern)
 	if err != nil {
 		return nil, err
 	}
-	s := &Shards{paths: paths, indexes: make([]*webdataset.Index, len(paths))}
-	failed := forEach(runtime.GOMAXPROCS(0), len(paths), func(i int) (err error) {
-		s.indexes[i], err = webdataset.NewIndex(paths[i])
+	s := &Shards{options: o, paths: paths, indexes: make([]*webdataset.Index, len(paths))}
+	s.sizing = sync.OnceValues(s.findSizing)
+	err = parallel.For(context.Background(), 0, len(paths), func(_, i int) (err error) {
+		if err = checkRegular(paths[i]); err == nil {
+			s.indexes[i], err = webdataset.NewIndex(paths[i])
+		}
 		return err
 	})
-	if _, err := firstError(failed); err != nil {
+	if errors.Is(err, webdataset.ErrCompressed) {
+		return nil, fmt.Errorf("%w, or read it with loader.ShardStream", err)
+	} else if err != nil {
 		return nil, err
 	}
 	for _, index := range s.indexes {
@@ -76,130 +74,65 @@ func (s *Shards) Len() int {
 	return s.ends[len(s.ends)-1]
 }
 
-func (s *Shards) locate(i int) (shard, record int) {
+func (s *Shards) place(i int) (shard, record int) {
 	shard, _ = slices.BinarySearch(s.ends, i+1)
 	return shard, i - s.ends[shard] + s.indexes[shard].Len()
 }
 
 func (s *Shards) record(i int) (webdataset.Record, error) {
-	shard, record := s.locate(i)
+	shard, record := s.place(i)
 	return s.indexes[shard].Record(record)
 }
 
 // Name returns the path of the shard with sample i, and its place there from 0.
 func (s *Shards) Name(i int) string {
-	shard, record := s.locate(i)
+	shard, record := s.place(i)
 	return fmt.Sprintf("%s: record %d", s.paths[shard], record)
 }
 
 // Load reads sample i.
-func (s *Shards) Load(_ context.Context, dst *Item, i int) error {
+func (s *Shards) Load(ctx context.Context, dst *Item, i int) error { return loadFile(ctx, s, dst, i) }
+
+func (s *Shards) locate(_ context.Context, _ audiofile.Options, dst *Item, i int) error {
+	dst.Name = s.Name(i)
 	record, err := s.record(i)
 	if err != nil {
 		return err
 	}
-	if s.stored {
-		err = decodeFeatures(dst, record)
-	} else {
-		err = decodeAudio(&dst.Audio, record)
-	}
-	if err != nil {
-		return err
-	}
-	if err := decodeLabels(dst, record); err != nil {
-		return fmt.Errorf("sample %q: %w", record.Key, err)
-	}
-	return nil
+	return s.options.decode(dst, record)
 }
 
-var shardDecoders = sync.Pool{New: func() any { return new(webdataset.Decoder) }}
-
-func decodeFeatures(dst *Item, record webdataset.Record) error {
-	decoder := shardDecoders.Get().(*webdataset.Decoder)
-	defer shardDecoders.Put(decoder)
-	sample := webdataset.Sample{Spectrogram: dst.Features}
-	err := decoder.Decode(&sample, record)
-	dst.Features, dst.Text = sample.Spectrogram, sample.Word
-	return err
-}
-
-func decodeLabels(dst *Item, record webdataset.Record) error {
-	dst.Labels = dst.Labels[:0]
-	if field, ok := record.Fields["cls"]; ok {
-		class, err := strconv.ParseInt(string(bytes.TrimSpace(field)), 10, 32)
-		if err != nil {
-			return fmt.Errorf("cls holds %.40q, not a 32-bit integer", field)
-		}
-		dst.Labels = append(dst.Labels, int32(class))
-	}
-	if field, ok := record.Fields["txt"]; ok {
-		text, err := decodeText(field)
-		if err != nil {
-			return fmt.Errorf("txt: %w", err)
-		}
-		dst.Text = strings.TrimSpace(text)
-	}
-	return nil
-}
-
-func openAudio(record webdataset.Record) (*audiofile.Reader, error) {
-	var found []string
-	for field := range record.Fields {
-		if audiofile.IsAudioName("key." + field) {
-			found = append(found, field)
-		}
-	}
-	if len(found) != 1 {
-		slices.Sort(found)
-		return nil, fmt.Errorf("sample %q needs one audio file, and has %q", record.Key, found)
-	}
-	return audiofile.NewReader(bytes.NewReader(record.Fields[found[0]]), record.Key+"."+found[0])
-}
-
-func decodeAudio(dst *melspec.Audio, record webdataset.Record) error {
-	reader, err := openAudio(record)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	return reader.ReadAll(dst)
+// Text reads sample i, without decoding its audio.
+func (s *Shards) Text(i int) (string, error) {
+	var item Item
+	err := s.locate(context.Background(), audiofile.Options{}, &item, i)
+	return item.Text, cmp.Or(err, item.missingText)
 }
 
 // Duration returns how long sample i lasts. For audio it reads the sample. For
 // features it reads nothing, and goes by the sample's size in the shard, which
 // is right to within the frames that fit in about two kilobytes.
 func (s *Shards) Duration(i int) (time.Duration, error) {
-	if !s.stored {
+	if !s.options.Features {
 		return s.audioDuration(i)
 	}
 	z, err := s.sizing()
 	if err != nil {
 		return 0, err
 	}
-	return time.Duration(max((s.size(i)-z.overhead)/z.frame, 1)) * s.frameShift, nil
+	return time.Duration(max((s.size(i)-z.overhead)/z.frame, 1)) * s.options.FrameShift, nil
 }
 
 func (s *Shards) audioDuration(i int) (time.Duration, error) {
-	record, err := s.record(i)
-	if err != nil {
+	ctx, item := context.Background(), new(Item)
+	if err := s.locate(ctx, audiofile.Options{}, item, i); err != nil {
 		return 0, err
 	}
-	reader, err := openAudio(record)
-	if err != nil {
-		return 0, err
-	}
-	defer reader.Close()
-	info := reader.Info()
-	if info.Length < 0 {
-		var audio melspec.Audio
-		err = reader.ReadAll(&audio)
-		info.Length = int64(len(audio.Samples) / info.Channels)
-	}
-	return playingTime(info), err
+	return item.File.measure(ctx, audiofile.Options{})
 }
 
 func (s *Shards) size(i int) int64 {
-	shard, record := s.locate(i)
+	shard, record := s.place(i)
 	return s.indexes[shard].Size(record)
 }
 
@@ -208,8 +141,8 @@ type sizing struct{ frame, overhead int64 }
 
 // findSizing measures the first sample that can be read.
 func (s *Shards) findSizing() (sizing, error) {
-	if s.frameShift <= 0 {
-		return sizing{}, fmt.Errorf("durations need a frame shift, but ShardFeatures was given %v", s.frameShift)
+	if s.options.FrameShift <= 0 {
+		return sizing{}, fmt.Errorf("durations need a frame shift, but ShardFeatures was given %v", s.options.FrameShift)
 	}
 	const tries, valueBytes = 100, 4
 	var first error

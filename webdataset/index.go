@@ -9,7 +9,8 @@ import (
 	"os"
 )
 
-var errCompressed = errors.New("a gzipped shard can only be read from front to back: gunzip it for random access")
+// ErrCompressed is the error of [NewIndex] for a gzipped shard.
+var ErrCompressed = errors.New("a gzipped shard can only be read from front to back: gunzip it for random access")
 
 // Index gives random access to the records of an uncompressed shard. It takes
 // 8 bytes a record, keeps no file open, and is safe for concurrent use.
@@ -36,7 +37,7 @@ func NewIndex(path string) (*Index, error) {
 func findBounds(shard io.ReaderAt) ([]int64, error) {
 	var start [len(gzipMagic)]byte
 	if _, err := shard.ReadAt(start[:], 0); err == nil && string(start[:]) == gzipMagic {
-		return nil, errCompressed
+		return nil, ErrCompressed
 	}
 	bounds := []int64{0}
 	// A SectionReader seeks without a system call.

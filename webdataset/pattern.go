@@ -15,9 +15,13 @@ const (
 	maxGroups    = 256
 )
 
+// ErrNotLocal is the error of [Expand] for a URL or a command.
+var ErrNotLocal = errors.New("not supported: only local files are")
+
 var (
 	numberRange = regexp.MustCompile(`^([0-9]+)\.\.([0-9]+)$`)
 	notLocal    = regexp.MustCompile(`^(pipe:|[a-zA-Z][a-zA-Z0-9+]+://)`)
+	urlUser     = regexp.MustCompile(`://[^/]*@`)
 
 	errTooMany = fmt.Errorf("it is above the limit of %d shards, %d bytes of names or %d groups", maxShards, maxNameBytes, maxGroups)
 )
@@ -28,6 +32,16 @@ var (
 // around anything else are literal. URLs and "pipe:" commands are refused, as
 // are more than a million paths.
 func Expand(pattern string) ([]string, error) {
+	for part := range strings.SplitSeq(pattern, "::") {
+		if kind := notLocal.FindString(part); kind != "" {
+			return nil, fmt.Errorf("webdataset: pattern %.200q: %q is %w", pattern, kind, ErrNotLocal)
+		}
+	}
+	return ExpandNames(pattern)
+}
+
+// ExpandNames is [Expand] for a caller that opens the shards itself: it also takes URLs.
+func ExpandNames(pattern string) ([]string, error) {
 	paths, err := expandParts(pattern)
 	if err != nil {
 		return nil, fmt.Errorf("webdataset: pattern %.200q: %w", pattern, err)
@@ -41,9 +55,6 @@ func expandParts(pattern string) ([]string, error) {
 	}
 	var e expansion
 	for part := range strings.SplitSeq(pattern, "::") {
-		if kind := notLocal.FindString(part); kind != "" {
-			return nil, fmt.Errorf("%q is not supported: only local files are", kind)
-		}
 		if err := e.add("", part); err != nil {
 			return nil, err
 		}
@@ -126,4 +137,14 @@ func splitGroup(text string) (choices []string, after string, err error) {
 		}
 	}
 	return nil, "", errors.New("a brace is not closed")
+}
+
+// PublicName returns a shard's name as it may be shown in a log: a URL loses its
+// user and its query, which may hold a password or a signature.
+func PublicName(name string) string {
+	if !strings.Contains(name, "://") {
+		return name
+	}
+	name, _, _ = strings.Cut(name, "?")
+	return urlUser.ReplaceAllString(name, "://")
 }

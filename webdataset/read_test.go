@@ -125,7 +125,7 @@ func TestIndex(t *testing.T) {
 	assert.Equal(t, want, indexed(t, shard))
 
 	_, err = NewIndex(save(t, gzipped(t, shard)))
-	assert.ErrorIs(t, err, errCompressed)
+	assert.ErrorIs(t, err, ErrCompressed)
 
 	path := save(t, shard)
 	index, err := NewIndex(path)
