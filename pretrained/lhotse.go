@@ -1,0 +1,182 @@
+package pretrained
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/configfile"
+)
+
+var lhotseFormat = format{read: readLhotse}
+
+var lhotseTypes = map[string]func(*configfile.Section) melspec.Config{
+	"kaldi-fbank":   lhotseFbank,
+	"kaldi-mfcc":    lhotseMFCC,
+	"fbank":         torchaudioFbank,
+	"mfcc":          torchaudioMFCC,
+	"whisper-fbank": lhotseWhisper,
+}
+
+func readLhotse(s *source) Model {
+	c := configfile.Choice(s.keys, "feature_type", "kaldi-fbank", lhotseTypes)(s.keys)
+	s.keys.Ignore("device")
+	s.keys.RefuseUnknown()
+	return Model{Config: c, Kind: "lhotse"}
+}
+
+// lhotseFrames reads the keys that all of Lhotse's copies of Kaldi share.
+func lhotseFrames(keys *configfile.Section, c *melspec.Config, preEmphasisKey string, toSamples func(float64) float64) {
+	setKaldiFrames(c, keys.Duration("frame_length", 0.025, toSamples), keys.Duration("frame_shift", 0.01, toSamples))
+	if !keys.Bool("round_to_power_of_two", true) {
+		leaveUnpadded(keys, "round_to_power_of_two", c)
+	}
+	c.STFT.Window.Shape = configfile.Choice(keys, "window_type", "povey", configfile.KaldiWindows)
+	c.Frame.Dither = keys.Float("dither", 0, 0, 1e4)
+	c.Frame.RemoveMean = keys.Bool("remove_dc_offset", true)
+	c.Frame.PreEmphasis = keys.Float(preEmphasisKey, 0.97, 0, 1)
+	setEnergy(c, keys.Bool("use_energy", false), keys.Bool("raw_energy", true), keys.Float("energy_floor", 1e-10, 0, 1e20))
+}
+
+// lhotseSpectrum is the start of the extractors that Lhotse implements itself.
+func lhotseSpectrum(keys *configfile.Section) melspec.Config {
+	c := melspec.Lhotse(keys.Rate("sampling_rate", 16000))
+	lhotseFrames(keys, &c, "preemph_coeff", func(seconds float64) float64 { return seconds * float64(c.SampleRate) })
+	c.STFT.Window.Symmetric = c.STFT.Window.Shape != melspec.Blackman
+	if keys.Bool("snip_edges", false) {
+		c.STFT.Framing = melspec.Snipped
+	}
+	if keys.Bool("use_fft_mag", false) {
+		c.Power = 1
+	}
+	return c
+}
+
+func lhotseMel(keys *configfile.Section, bands int) melspec.Config {
+	c := lhotseSpectrum(keys)
+	bands = keys.Bands("num_filters", bands)
+	c.Mel.Bands = keys.IntOr("num_mel_bins", bands, bands, 1, melspec.MaxBands)
+	setKaldiFrequencies(keys, &c, "low_freq", "high_freq", -400)
+	return c
+}
+
+func lhotseFbank(keys *configfile.Section) melspec.Config {
+	c := lhotseMel(keys, 80)
+	chooseLhotseFilters(keys, &c)
+	lowerEnergyFloor(keys, &c)
+	return c
+}
+
+func lhotseMFCC(keys *configfile.Section) melspec.Config {
+	c := lhotseMel(keys, 23)
+	setKaldiCepstrum(keys, &c, "num_ceps", 13, "cepstral_lifter")
+	chooseLhotseFilters(keys, &c)
+	if c.Frame.Energy != "" {
+		keys.Refuse("use_energy", "Lhotse's Mfcc writes the energies over its first frame, and melspec does not")
+	}
+	return c
+}
+
+// lowerEnergyFloor gives the energy Lhotse's floor, which lies below Kaldi's
+// 2⁻²³. It raises the signal clear of that, and takes the gain off the logarithms.
+func lowerEnergyFloor(keys *configfile.Section, c *melspec.Config) {
+	if c.Frame.Energy == "" {
+		return
+	}
+	if c.Frame.EnergyFloor < 1e-12 {
+		keys.Refuse("energy_floor", "with use_energy, melspec reproduces only 1e-12 or more")
+	}
+	if c.Power != 2 {
+		keys.Refuse("use_fft_mag", "melspec cannot reproduce it together with use_energy")
+	}
+	const gain, squared = 0x1p15, 0x1p30
+	c.Gain = gain
+	c.Frame.Dither *= gain
+	c.Frame.EnergyFloor *= squared
+	c.Log.Floor *= squared
+	c.Log.Offset *= squared
+	c.Rescale = melspec.RescaleConfig{Scale: 1, Offset: -math.Log(squared)}
+}
+
+// chooseLhotseFilters spells out the filters of early Lhotse, if the file asks
+// for them. They take bin j to lie at j·rate/(NFFT-1), and never use the last.
+func chooseLhotseFilters(keys *configfile.Section, c *melspec.Config) {
+	unitSum := keys.Bool("norm_filters", false)
+	if keys.Bool("torchaudio_compatible_mel_scale", true) {
+		return
+	}
+	const mostWeights = 1 << 22
+	bins, rate := c.STFT.NFFT/2+1, float64(c.SampleRate)
+	if c.Mel.Bands*bins > mostWeights {
+		keys.Refuse("torchaudio_compatible_mel_scale", "the filters must then have at most %d weights", mostWeights)
+		return
+	}
+	top := c.Mel.FMax
+	if top <= 0 {
+		top += rate / 2
+	}
+	toMel := func(hz float64) float64 { return math.Log1p(hz / 700) }
+	corners := floats.Span(make([]float64, c.Mel.Bands+2), toMel(c.Mel.FMin), toMel(top))
+	width := corners[1] - corners[0]
+	if width <= 0 {
+		keys.Refuse("low_freq", "it must be below high_freq")
+	}
+	filters := make([][]float64, c.Mel.Bands)
+	for m := range filters {
+		filters[m] = make([]float64, bins)
+		for j := range bins - 1 {
+			mel := toMel(float64(j) * rate / float64(c.STFT.NFFT-1))
+			filters[m][j] = max(1-math.Abs(mel-corners[m+1])/width, 0)
+		}
+		if sum := floats.Sum(filters[m]); unitSum && sum == 0 {
+			keys.Refuse("norm_filters", "band %d has no bin, so Lhotse gives NaN for it", m)
+		} else if unitSum {
+			floats.Scale(1/sum, filters[m])
+		}
+	}
+	c.Mel = melspec.MelConfig{Filters: filters}
+}
+
+// torchaudioSpectrum is the start of the extractors that call torchaudio. They
+// follow the audio's rate, which the file does not record. So unless the user
+// adds it, audio at any rate but 16 kHz is refused rather than resampled.
+func torchaudioSpectrum(keys *configfile.Section) melspec.Config {
+	c := melspec.Lhotse(keys.Rate("sampling_rate", 16000))
+	if !keys.Has("sampling_rate") {
+		c.Resampling = ""
+	}
+	lhotseFrames(keys, &c, "preemphasis_coefficient", func(seconds float64) float64 {
+		return float64(c.SampleRate) * (seconds * 1000) * 0.001
+	})
+	c.STFT.Framing = melspec.MidHop
+	if keys.Float("min_duration", 0, 0, 1e9) != 0 {
+		keys.Refuse("min_duration", "melspec gives a short clip its frames too")
+	}
+	return c
+}
+
+func torchaudioMel(keys *configfile.Section, bands int) melspec.Config {
+	c := torchaudioSpectrum(keys)
+	c.Mel.Bands = keys.Bands("num_mel_bins", bands)
+	setKaldiFrequencies(keys, &c, "low_freq", "high_freq", -400)
+	refuseWarping(keys, "vtln_warp")
+	keys.Ignore("vtln_low", "vtln_high")
+	return c
+}
+
+func torchaudioFbank(keys *configfile.Section) melspec.Config { return torchaudioMel(keys, 80) }
+
+func torchaudioMFCC(keys *configfile.Section) melspec.Config {
+	c := torchaudioMel(keys, 23)
+	setKaldiCepstrum(keys, &c, "num_ceps", 13, "cepstral_lifter")
+	return c
+}
+
+// lhotseWhisper leaves out the frame of zeros that Lhotse appends if a clip
+// ends in the second half of a hop.
+func lhotseWhisper(keys *configfile.Section) melspec.Config {
+	c, lhotse := melspec.Whisper(keys.Bands("num_filters", 80)), melspec.Lhotse(16000)
+	c.Channel, c.Resampling, c.MinSamples = lhotse.Channel, lhotse.Resampling, 0
+	return c
+}
