@@ -13,7 +13,7 @@ import (
 var kaldiFormat = format{readKaldi, []string{"kaldi", "kaldi-mfcc"}}
 
 // startsWithOption matches a text whose first line, comments aside, is --name.
-var startsWithOption = regexp.MustCompile(`^(\s|#.*\n)*--\w`)
+var startsWithOption = regexp.MustCompile(`^(\s|#[^\r\n]*[\r\n])*--\w`)
 
 func isKaldiConf(path string, text []byte) bool {
 	return strings.EqualFold(filepath.Ext(path), ".conf") || startsWithOption.Match(text)

@@ -9,6 +9,7 @@ package pretrained
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -137,7 +138,7 @@ func identify(path, preset string, text []byte) (*source, error) {
 	case keys.Has("mean_stat"):
 		s.format = statisticsFormat(text, preset)
 	default:
-		return nil, inFile(path, errUnknownFormat)
+		return nil, inFile(path, cmp.Or(keys.Err(), errUnknownFormat))
 	}
 	return s, nil
 }
