@@ -6,17 +6,20 @@ import (
 	"slices"
 )
 
-// adpcmConverter applies decodeChannel to each channel of each block. A short last block
-// counts as a whole one, as in libsndfile, and ends in silence.
-func adpcmConverter(l wavLayout, headerSize int, decodeChannel func(dst []float32, block []byte, c, channels int)) func([]float32, []byte) {
-	return func(dst []float32, src []byte) {
-		clear(dst)
-		for block := range slices.Chunk(src, l.blockSize) {
-			for c := 0; c < l.channels && len(block) >= headerSize*l.channels; c++ {
-				decodeChannel(dst, block, c, l.channels)
-			}
-			dst = dst[l.blockLength*l.channels:]
+// convertADPCM decodes each channel of each block. A short last block counts as a whole one,
+// as in libsndfile, and ends in silence.
+func (l *pcmLayout) convertADPCM(dst []float32, src []byte) {
+	headerSize, decodeChannel := imaHeaderSize, decodeIMA
+	if l.encoding == microsoftADPCM {
+		headerSize, decodeChannel = microsoftHeaderSize, decodeMicrosoft
+	}
+	size, length := l.block()
+	clear(dst)
+	for block := range slices.Chunk(src, size) {
+		for c := 0; c < l.channels && len(block) >= headerSize*l.channels; c++ {
+			decodeChannel(dst, block, c, l.channels)
 		}
+		dst = dst[length*l.channels:]
 	}
 }
 

@@ -3,9 +3,9 @@ package audiofile
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"unsafe"
 
-	wav "github.com/tphakala/go-wav"
 	"golang.org/x/sys/cpu"
 
 	"github.com/melspec-go/melspec/internal/kernel"
@@ -18,30 +18,82 @@ func kernels() kernel.Set {
 	return set
 }
 
-// converter returns the function that fills dst from as many little-endian samples, or nil if there is none.
+// An encoding is a way to store samples that takes no real decoder.
+type encoding int
+
+const (
+	otherEncoding encoding = iota
+	unsigned8
+	signed16
+	signed24
+	signed32
+	float32s
+	float64s
+	aLaw
+	muLaw
+	imaADPCM
+	microsoftADPCM
+)
+
+// encodings gives the bytes in a sample, and the function that fills dst from as many little-endian ones.
 // Integers are divided by 2^(depth-1), as libsndfile does.
-func converter(format wav.SampleFormat, depth int) func(dst []float32, src []byte) {
-	switch {
-	case format == wav.SampleFormatALaw && depth == 8:
-		return fromALaw
-	case format == wav.SampleFormatMuLaw && depth == 8:
-		return fromMuLaw
-	case format == wav.SampleFormatFloat && depth == 32:
-		return fromFloat32
-	case format == wav.SampleFormatFloat && depth == 64:
-		return fromFloat64
-	case format != wav.SampleFormatPCM:
-		return nil
-	case depth == 8:
-		return fromUint8
-	case depth == 16:
-		return fromInt16
-	case depth == 24:
-		return fromInt24
-	case depth == 32:
-		return fromInt32
+var encodings = [...]struct {
+	width   int
+	convert func(dst []float32, src []byte)
+}{
+	unsigned8: {1, fromUint8},
+	signed16:  {2, fromInt16},
+	signed24:  {3, fromInt24},
+	signed32:  {4, fromInt32},
+	float32s:  {4, fromFloat32},
+	float64s:  {8, fromFloat64},
+	aLaw:      {1, fromALaw},
+	muLaw:     {1, fromMuLaw},
+}
+
+// signedEncoding returns the encoding of integers of so many bytes.
+func signedEncoding(width int) encoding {
+	if width < 2 || width > 4 {
+		return otherEncoding
 	}
-	return nil
+	return signed16 + encoding(width-2)
+}
+
+// A pcmLayout says how samples lie in a file.
+type pcmLayout struct {
+	rate, channels int
+	encoding       encoding
+	bigEndian      bool
+	adpcmSize      int // the bytes in a block of ADPCM, or 0
+}
+
+// block returns the bytes and samples in the least that converts by itself: one sample of each channel, except in ADPCM.
+func (l *pcmLayout) block() (size, length int) {
+	switch l.encoding {
+	case imaADPCM:
+		return l.adpcmSize, 2*(l.adpcmSize/l.channels-imaHeaderSize) + 1
+	case microsoftADPCM:
+		return l.adpcmSize, 2*l.adpcmSize/l.channels - 2*microsoftHeaderSize + 2
+	default:
+		return encodings[l.encoding].width * l.channels, 1
+	}
+}
+
+// convert fills dst from whole blocks. Big-endian samples pass through scratch.
+func (l *pcmLayout) convert(dst []float32, src []byte, scratch *[]byte) {
+	if l.adpcmSize > 0 {
+		l.convertADPCM(dst, src)
+		return
+	}
+	e := encodings[l.encoding]
+	if l.bigEndian && e.width > 1 {
+		*scratch = append((*scratch)[:0], src...)
+		src = *scratch
+		for sample := range slices.Chunk(src, e.width) {
+			slices.Reverse(sample)
+		}
+	}
+	e.convert(dst, src)
 }
 
 func fromInt16(dst []float32, src []byte) {

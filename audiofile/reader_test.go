@@ -174,8 +174,8 @@ func TestLoadIntoMakesLittleGarbage(t *testing.T) {
 	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("sync.Pool drops items under the race detector")
 	}
-	// The operating system's file takes most of these; go-wav adds its own.
-	for name, limit := range map[string]float64{"speech.flac": 8, "speech.mp3": 8, "speech.wav": 16, "speech.opus": 8, "stereo.opus": 8} {
+	// The operating system's file takes most of these.
+	for name, limit := range map[string]float64{"speech.flac": 8, "speech.mp3": 8, "speech.wav": 8, "speech.opus": 8, "stereo.opus": 8} {
 		var a melspec.Audio
 		path := "testdata/" + name
 		require.LessOrEqual(t, testing.AllocsPerRun(20, func() { _ = LoadInto(&a, path) }), limit, name)

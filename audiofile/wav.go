@@ -3,12 +3,8 @@ package audiofile
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-
-	wav "github.com/tphakala/go-wav"
-	"github.com/tphakala/go-wav/pcm"
 
 	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/internal/source"
@@ -21,31 +17,28 @@ const (
 	streamTagsSize = 1 << 10
 )
 
-// wavLayout says how samples lie in a WAV file's data.
-type wavLayout struct {
-	rate, channels int
-	// A block is the least that converts by itself: one sample of each channel, except in ADPCM.
-	blockSize, blockLength int
-	convert                func(dst []float32, src []byte)
-}
-
 // wavDecoder converts the samples where they lie in the input's window.
 type wavDecoder struct {
-	wavLayout
-	in     *source.Buffer
-	header pcm.Decoder
-	start  int64 // the offset of the first block
-	end    int64 // the offset after the last, or toEnd until a stream without a size ends
-	sized  bool  // whether the header gave the end
+	pcmLayout
+	blockSize, blockLength int
+	swapped                []byte
+	in                     *source.Buffer
+	start                  int64 // the offset of the first block
+	end                    int64 // the offset after the last, or toEnd until a stream without a size ends
+	sized                  bool  // whether the header gave the end
 
-	block, ready []float32 // a block that did not fit the caller's slice, and its unread part
+	spare, ready []float32 // a block that did not fit the caller's slice, and its unread part
 }
 
 func (d *wavDecoder) open(in *source.Buffer) (Info, error) {
 	d.in = in
-	size, err := d.readHeader()
+	layout, size, err := readWAVHeader(in)
 	if err != nil {
 		return Info{}, err
+	}
+	d.pcmLayout = layout
+	if d.blockSize, d.blockLength = d.block(); size > 0 && d.blockLength == 1 {
+		size -= size % int64(d.blockSize)
 	}
 	d.start, d.end, d.sized, d.ready = in.Offset(), toEnd, size >= 0, nil
 	info := Info{Format: "WAV", SampleRate: d.rate, Channels: d.channels, Length: -1}
@@ -65,34 +58,6 @@ func (d *wavDecoder) open(in *source.Buffer) (Info, error) {
 	}
 	info.Length = d.sampleAt(d.end + int64(d.blockSize) - 1)
 	return info, err
-}
-
-// readHeader sets the layout, moves to the data, and returns its size or -1.
-func (d *wavDecoder) readHeader() (size int64, err error) {
-	start := d.in.Offset()
-	if err = d.header.Reset(d.in); err == nil {
-		_, err = d.header.SeekToFrame(0) // gives back what go-wav read ahead
-	}
-	if errors.Is(err, wav.ErrUnsupported) || errors.Is(err, wav.ErrNotRIFF) {
-		if err = d.in.SeekTo(start); err == nil {
-			d.wavLayout, size, err = readRareHeader(d.in)
-			return size, err
-		}
-	}
-	if err != nil {
-		return 0, wavHeaderError(d.in, err)
-	}
-	h := d.header.Info()
-	d.wavLayout = wavLayout{h.SampleRate, h.Channels, h.SourceBitDepth / 8 * h.Channels, 1, converter(h.SourceFormat, h.SourceBitDepth)}
-	size = int64(h.TotalFrames) * int64(d.blockSize)
-	if !h.DataSizeKnown || h.Container == wav.ContainerRIFF && isPlaceholder(size) {
-		return -1, nil
-	}
-	return size, nil
-}
-
-func wavHeaderError(in *source.Buffer, cause error) error {
-	return fmt.Errorf("the WAV header is corrupt or cut off before byte %d: %w", in.Offset(), cause)
 }
 
 // isPlaceholder reports whether a 32-bit size is what a program writes when it cannot go back to fill it in.
@@ -148,15 +113,15 @@ func (d *wavDecoder) Read(dst []float32) (int, error) {
 			return 0, err
 		}
 		if blocks := min(len(src)/d.blockSize, len(dst)/values); blocks > 0 {
-			d.convert(dst[:blocks*values], src[:blocks*d.blockSize])
+			d.convert(dst[:blocks*values], src[:blocks*d.blockSize], &d.swapped)
 			d.in.Discard(blocks * d.blockSize)
 			return blocks * values, nil
 		}
-		d.block = rawfloat.Resize(d.block, values)
+		d.spare = rawfloat.Resize(d.spare, values)
 		src = src[:min(len(src), d.blockSize)]
-		d.convert(d.block, src)
+		d.convert(d.spare, src, &d.swapped)
 		d.in.Discard(len(src))
-		d.ready = d.block
+		d.ready = d.spare
 	}
 	n := copy(dst, d.ready)
 	d.ready = d.ready[n:]
