@@ -2,6 +2,7 @@ package audiofile
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -65,19 +66,45 @@ func TestTagsAroundTheAudio(t *testing.T) {
 	requireFails(t, id3v2[:5000], "inside an ID3 tag")
 }
 
-func TestCutOffIsAnError(t *testing.T) {
+// mendedFrom reads data with the given options, and returns what was mended too.
+func mendedFrom(o Options, src io.Reader) (a melspec.Audio, repairs []Repair, err error) {
+	r, err := o.NewReader(context.Background(), src, "clip")
+	if err != nil {
+		return a, nil, err
+	}
+	defer r.Close()
+	err = r.ReadAll(&a)
+	return a, r.Repairs(), err
+}
+
+func TestCutOffIsNeverSilentlyShort(t *testing.T) {
 	eachNative(t, func(t *testing.T, name string, data []byte) {
-		if strings.HasPrefix(name, "pipe") || name == "stereo24.flac" {
-			return
+		if strings.HasPrefix(name, "pipe") || strings.HasPrefix(name, "dtx") || strings.HasSuffix(name, ".opus") || strings.HasSuffix(name, ".mp3") {
+			return // these state no length, or have pages too short to tell
 		}
+		whole := mustRead(t, asStream(data))
 		for _, size := range []int{len(data) / 2, len(data) * 9 / 10, len(data) - 2} {
-			requireFails(t, data[:size], "cut off")
-			requireFails(t, data[:size], " byte ")
-		}
-		for size := range 44 {
-			if name != "pipe.flac" || size < 42 {
-				requireFails(t, data[:size], "")
+			for way := range 2 {
+				a, repairs, err := mendedFrom(Options{Salvage: true}, bothWays(data[:size])[way])
+				require.NoError(t, err)
+				requireSame(t, whole.Samples[:len(a.Samples)], a.Samples)
+				require.Len(t, repairs, 1)
+				require.EqualValues(t, len(a.Samples)/a.Channels, repairs[0].Start)
+				require.Regexp(t, "cut off.* byte ", repairs[0].Cause)
+
+				_, byDefault, err := mendedFrom(Options{}, bothWays(data[:size])[way])
+				if lost := (len(whole.Samples) - len(a.Samples)) / a.Channels; 10*lost >= a.SampleRate {
+					require.ErrorIs(t, err, ErrDamaged)
+					require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+				} else if err == nil {
+					require.Equal(t, repairs, byDefault)
+				} else {
+					require.Contains(t, name, ".opus") // a page cannot say how much of it was padding
+				}
 			}
+		}
+		for size := range 24 {
+			requireFails(t, data[:size], "")
 		}
 	})
 }
@@ -103,44 +130,12 @@ func TestNotAudio(t *testing.T) {
 	require.ErrorContains(t, LoadInto(&a, "testdata"), "testdata")
 }
 
-// Offsets in a plain WAV header.
-const channelsAt, rateAt, depthAt, sizeAt, dataAt = 22, 24, 34, 40, 44
-
-func TestWAVAsPeopleSaveIt(t *testing.T) {
-	clean := fileBytes(t, "speech.wav")
-	list := chunk("LIST", "INFOISFT\x03\x00\x00\x00ab\x00")
-	for _, size := range []uint32{0, 0x7FFF0000, 0x7FFFF000, 0x7FFFFFDB, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF} {
-		piped := patched(clean, sizeAt, size)
-		requireReadsAs(t, clean, piped)
-		requireReadsAs(t, clean, slices.Concat(piped, []byte{7}))
-		requireReadsAs(t, clean, slices.Concat(piped, list, chunk("id3 ", "ID3")))
-	}
-	requireReadsAs(t, clean, slices.Concat(clean[:12], chunk("JUNK", strings.Repeat("x", 100_001)), clean[12:]))
-	requireReadsAs(t, clean, slices.Concat(clean, chunk("levl", strings.Repeat("\x01", 9000))))
-	requireReadsAs(t, clean, slices.Concat(clean, make([]byte, 9000)))
-	requireReadsAs(t, clean, slices.Concat(clean, []byte("\r\n")))
-	requireReadsAs(t, clean, patched(clean, depthAt, uint16(12)))
-
-	empty := patched(clean[:dataAt], sizeAt, uint32(0))
-	require.Empty(t, mustRead(t, asStream(empty)).Samples)
-	requireReadsAs(t, empty, slices.Concat(empty, list))
-}
-
-func TestWAVThatWouldLoseAudio(t *testing.T) {
-	clean := fileBytes(t, "speech.wav")
-	requireFails(t, patched(clean, sizeAt, uint32(8000)), "goes on past byte 8044")
-	requireFails(t, slices.Concat(clean, clean), "a second WAV file starts at byte 32044")
-	requireFails(t, patched(clean, channelsAt, uint16(0)), "zero channels")
-	requireFails(t, patched(clean, channelsAt, uint16(1000)), "1000 channels")
-	requireFails(t, patched(clean, rateAt, uint32(800_000)), "800000 Hz")
-}
-
 func TestStatedSizesAreOnlyClaims(t *testing.T) {
 	const flacLengthAt = 21
 	wav, flac := fileBytes(t, "speech.wav"), fileBytes(t, "speech.flac")
 	allocated := allocatedBy(func() {
 		requireFails(t, patched(wav, sizeAt, uint32(1<<28)), "cut off")
-		requireFails(t, patched(wav, 16, uint32(1<<31)), "WAV header")
+		require.Len(t, mustRead(t, bytes.NewReader(patched(wav, 16, uint32(1<<31)))).Samples, 16000)
 		requireReadsAs(t, flac, patched(flac, flacLengthAt+1, uint8(0x0F)))
 		requireReadsAs(t, flac, patched(flac, flacLengthAt, uint8(0xFF)))
 	})

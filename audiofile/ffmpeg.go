@@ -29,7 +29,7 @@ type ffmpegDecoder struct {
 	command  *exec.Cmd
 	messages firstBytes
 	output   source.Buffer
-	wav      wavDecoder
+	wav      pcmDecoder
 }
 
 func (d *ffmpegDecoder) open(in *source.Buffer) (Info, error) {
@@ -74,6 +74,7 @@ func (d *ffmpegDecoder) start(in *source.Buffer) (Info, error) {
 			return Info{}, err
 		}
 	}
+	d.wav.format = &pcmFormats[0]
 	info, err := d.wav.open(&d.output)
 	d.left = min(length, toEnd/maxChannels) * int64(info.Channels)
 	return info, err
@@ -128,7 +129,7 @@ func (d *ffmpegDecoder) Read(dst []float32) (int, error) {
 	d.left -= int64(n)
 	if errors.Is(err, io.EOF) && d.command != nil {
 		if err := errors.Join(d.output.Err(), d.wait()); err != nil {
-			return 0, fmt.Errorf("%s, after %d samples: %w", d.format.name, d.wav.sampleAt(d.wav.end), err)
+			return 0, fmt.Errorf("%s, after %d samples: %w", d.format.name, d.wav.endSample(), err)
 		}
 	}
 	return n, err

@@ -13,7 +13,7 @@ import (
 
 func TestWithoutFFmpegTheErrorNamesTheFormat(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	for name, format := range map[string]string{"ogg": "Ogg Vorbis", "m4a": "M4A", "aiff": "AIFF", "sph": "SPHERE", "mp2": "Layer I or II"} {
+	for name, format := range map[string]string{"ogg": "Ogg Vorbis", "m4a": "M4A", "mp2": "Layer I or II"} {
 		_, err := Load("testdata/ffmpeg." + name)
 		require.ErrorIs(t, err, ErrNeedsFFmpeg)
 		require.ErrorContains(t, err, format)
@@ -32,7 +32,7 @@ func TestCutOffForeignFileIsAnError(t *testing.T) {
 
 func TestFileNameIsNoOptionOrProtocol(t *testing.T) {
 	needFFmpeg(t)
-	data := fileBytes(t, "ffmpeg.aiff")
+	data := fileBytes(t, "ffmpeg.caf")
 	t.Chdir(t.TempDir())
 	for _, name := range []string{"-version", "-", "a b;$x%d.aiff", "pipe:0"} {
 		if os.WriteFile(name, data, 0o600) != nil {

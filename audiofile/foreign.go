@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 
 	"github.com/melspec-go/melspec/internal/source"
 )
@@ -25,7 +23,6 @@ func (f *foreignFormat) Error() string { return f.name + " is not decoded in Go"
 
 var (
 	mpegLayer2 = &foreignFormat{name: "MPEG audio of Layer I or II", demuxer: "mp3", check: checkLayer2}
-	otherWAV   = &foreignFormat{name: "WAV in this encoding", demuxer: "wav", check: checkChunk("data", binary.LittleEndian)}
 )
 
 // foreignFormats are known by a sign at byte 0 and, for some, another further on.
@@ -35,9 +32,6 @@ var foreignFormats = [...]struct {
 	laterSign string
 	foreignFormat
 }{
-	{"FORM", 8, "AIF", foreignFormat{"AIFF", "aiff", checkChunk("SSND", binary.BigEndian)}},
-	{"NIST_1A", 0, "", foreignFormat{"NIST SPHERE", "nistsphere", checkSphere}},
-	{".snd", 0, "", foreignFormat{"AU", "au", checkAU}},
 	{"riff\x2E\x91\xCF\x11", 0, "", foreignFormat{"Wave64", "w64", checkWave64}},
 	{"caff", 0, "", foreignFormat{"CAF", "caf", checkCAF}},
 	{"", 4, "ftyp", foreignFormat{"MP4/M4A", "mov", nil}},
@@ -137,25 +131,11 @@ func checkSize(in *source.Buffer, size int64) error {
 	return nil
 }
 
-// findChunk moves to the body of the next chunk called id, in a RIFF or AIFF file, and returns its size.
-// The chunks start skip bytes ahead.
-func findChunk(in *source.Buffer, skip int64, id string, order binary.ByteOrder) (size int64, ok bool) {
-	for in.SeekTo(in.Offset()+skip) == nil && len(in.Peek(8)) >= 8 {
-		header := in.Peek(8)
-		size = int64(order.Uint32(header[4:]))
-		in.Discard(8)
-		if hasAt(header, 0, id) {
-			return size, true
-		}
-		skip = size + size&1
-	}
-	return 0, false
-}
-
-// checkChunk checks that the chunk with the audio is whole.
-func checkChunk(id string, order binary.ByteOrder) func(*source.Buffer) error {
+// checkChunks checks that the chunk with the audio is whole.
+func checkChunks(order binary.ByteOrder, format, data string) func(*source.Buffer) error {
 	return func(in *source.Buffer) error {
-		if size, ok := findChunk(in, riffHeaderSize, id, order); ok && !isPlaceholder(size) {
+		_ = in.SeekTo(in.Offset() + formHeaderSize)
+		if size, err := readChunks(in, order, format, data, func([]byte) error { return nil }); err == nil && !isPlaceholder(size) {
 			return checkSize(in, size)
 		}
 		return nil
@@ -188,23 +168,6 @@ func checkWave64(in *source.Buffer) error {
 		return checkSize(in, int64(binary.LittleEndian.Uint64(h[16:])))
 	}
 	return nil
-}
-
-// checkSphere multiplies out the counts in the text header, unless the audio is compressed.
-func checkSphere(in *source.Buffer) error {
-	const headerSize = 1024
-	header := in.Peek(headerSize)
-	header = header[:min(len(header), headerSize)]
-	fields := regexp.MustCompile(`(?m)^(?:sample_count|channel_count|sample_n_bytes) -i (\d+)`).FindAllSubmatch(header, 3)
-	if len(fields) < 3 || regexp.MustCompile(`(?m)^sample_coding .*embedded`).Match(header) {
-		return nil
-	}
-	size := 1.0
-	for _, field := range fields {
-		count, _ := strconv.ParseFloat(string(field[1]), 64) // digits always parse, at worst as infinity
-		size *= min(count, 1<<62)
-	}
-	return checkSize(in, headerSize+int64(min(size, 1<<62)))
 }
 
 // checkLayer2 follows the frames of Layer II (ISO 11172-3 and 13818-3) for as long as each leads to the next.

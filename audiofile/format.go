@@ -29,7 +29,7 @@ type decoder interface {
 
 // decoders holds one decoder of each format, so that their memory is reused.
 type decoders struct {
-	wav    wavDecoder
+	pcm    pcmDecoder
 	flac   flacDecoder
 	opus   opusDecoder
 	mp3    mp3Decoder
@@ -67,11 +67,14 @@ func (d *decoders) open(in *source.Buffer, path string) (decoder, Info, error) {
 func (d *decoders) recognise(in *source.Buffer) (decoder, error) {
 	const signatureLength, mp3SearchLength = 16, 8192
 	head := in.Peek(signatureLength)
+	for i := range pcmFormats {
+		if d.pcm.format = &pcmFormats[i]; d.pcm.format.starts(head) {
+			return &d.pcm, nil
+		}
+	}
 	switch {
 	case len(head) == 0 && in.Offset() == 0:
 		return nil, fmt.Errorf("%w: the file is empty", ErrUnknownFormat)
-	case hasAt(head, 8, "WAVE") && (hasAt(head, 0, "RIFF") || hasAt(head, 0, "RIFX") || hasAt(head, 0, "RF64") || hasAt(head, 0, "BW64")):
-		return &d.wav, nil
 	case hasAt(head, 0, flac.Signature), (hasAt(head, 0, "\xFF\xF8") || hasAt(head, 0, "\xFF\xF9")) && hasFLACFrames(in): // AAC can start so too
 		return &d.flac, nil
 	case hasAt(head, 0, oggSignature):

@@ -1,184 +1,181 @@
 package audiofile
 
 import (
-	"encoding/binary"
-	"math"
-	"slices"
-	"unsafe"
+	"io"
 
-	"golang.org/x/sys/cpu"
-
-	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/rawfloat"
+	"github.com/melspec-go/melspec/internal/source"
 )
 
-// kernels leaves out the error, with which no file opens.
-func kernels() kernel.Set {
-	set, _ := kernel.Default()
-	return set
+// A pcmFormat is a kind of file that is a header and then samples.
+type pcmFormat struct {
+	name   string
+	starts func(head []byte) bool
+	// readHeader moves to the samples, and returns their size, or -1 if the writer did not know it.
+	// It returns a *foreignFormat for an encoding that ffmpeg should read.
+	readHeader func(in *source.Buffer) (l pcmLayout, size int64, err error)
 }
 
-// An encoding is a way to store samples that takes no real decoder.
-type encoding int
-
-const (
-	otherEncoding encoding = iota
-	unsigned8
-	signed16
-	signed24
-	signed32
-	float32s
-	float64s
-	aLaw
-	muLaw
-	imaADPCM
-	microsoftADPCM
-)
-
-// encodings gives the bytes in a sample, and the function that fills dst from as many little-endian ones.
-// Integers are divided by 2^(depth-1), as libsndfile does.
-var encodings = [...]struct {
-	width   int
-	convert func(dst []float32, src []byte)
-}{
-	unsigned8: {1, fromUint8},
-	signed16:  {2, fromInt16},
-	signed24:  {3, fromInt24},
-	signed32:  {4, fromInt32},
-	float32s:  {4, fromFloat32},
-	float64s:  {8, fromFloat64},
-	aLaw:      {1, fromALaw},
-	muLaw:     {1, fromMuLaw},
+var pcmFormats = [...]pcmFormat{
+	{"WAV", startsWAV, readWAVHeader},
+	{"AIFF", startsAIFF, readAIFFHeader},
+	{"AU", startsAU, readAUHeader},
+	{"NIST SPHERE", startsSphere, readSphereHeader},
 }
 
-// signedEncoding returns the encoding of integers of so many bytes.
-func signedEncoding(width int) encoding {
-	if width < 2 || width > 4 {
-		return otherEncoding
+// A pcmPart is the samples of one file. There are several if files were joined end to end.
+type pcmPart struct {
+	firstSample int64
+	start       int64 // the offset of the first block
+	end         int64 // the offset after the last, or toEnd until a stream without a size ends
+	statedEnd   int64 // the offset at which the header says that the samples end, or -1
+}
+
+// pcmDecoder converts the samples where they lie in the input's window.
+type pcmDecoder struct {
+	format *pcmFormat
+	in     *source.Buffer
+	pcmLayout
+	blockSize, blockLength int
+	first, part            pcmPart
+	finished               bool
+
+	swapped      []byte
+	spare, ready []float32 // a block that did not fit the caller's slice, and its unread part
+}
+
+func (d *pcmDecoder) open(in *source.Buffer) (Info, error) {
+	layout, size, err := d.format.readHeader(in)
+	if err != nil {
+		return Info{}, err
 	}
-	return signed16 + encoding(width-2)
-}
-
-// A pcmLayout says how samples lie in a file.
-type pcmLayout struct {
-	rate, channels int
-	encoding       encoding
-	bigEndian      bool
-	adpcmSize      int // the bytes in a block of ADPCM, or 0
-}
-
-// block returns the bytes and samples in the least that converts by itself: one sample of each channel, except in ADPCM.
-func (l *pcmLayout) block() (size, length int) {
-	switch l.encoding {
-	case imaADPCM:
-		return l.adpcmSize, 2*(l.adpcmSize/l.channels-imaHeaderSize) + 1
-	case microsoftADPCM:
-		return l.adpcmSize, 2*l.adpcmSize/l.channels - 2*microsoftHeaderSize + 2
-	default:
-		return encodings[l.encoding].width * l.channels, 1
+	info := Info{Format: d.format.name, SampleRate: layout.rate, Channels: layout.channels, Length: -1}
+	if layout.channels < 1 || layout.channels > maxChannels {
+		return info, nil // for the Reader to refuse
 	}
+	d.in, d.pcmLayout, d.ready, d.finished = in, layout, nil, false
+	d.blockSize, d.blockLength = d.block()
+	d.beginPart(0, size)
+	if d.first = d.part; d.part.end != toEnd {
+		info.Length = d.endSample()
+	}
+	return info, nil
 }
 
-// convert fills dst from whole blocks. Big-endian samples pass through scratch.
-func (l *pcmLayout) convert(dst []float32, src []byte, scratch *[]byte) {
-	if l.adpcmSize > 0 {
-		l.convertADPCM(dst, src)
+// beginPart starts on the samples at the input's offset.
+func (d *pcmDecoder) beginPart(firstSample, size int64) {
+	d.part = pcmPart{firstSample: firstSample, start: d.in.Offset()}
+	if size < 0 {
+		d.forgetSize()
 		return
 	}
-	e := encodings[l.encoding]
-	if l.bigEndian && e.width > 1 {
-		*scratch = append((*scratch)[:0], src...)
-		src = *scratch
-		for sample := range slices.Chunk(src, e.width) {
-			slices.Reverse(sample)
+	d.part.statedEnd = d.part.start + size
+	d.part.end = d.usable(d.part.statedEnd)
+	if d.in.Size() >= 0 && d.in.Size() < d.part.end {
+		d.part.end = d.blockStart(d.in.Size())
+	}
+}
+
+// forgetSize makes the part run to the end of the input, less any tags there.
+func (d *pcmDecoder) forgetSize() {
+	d.part.statedEnd, d.part.end = -1, toEnd
+	if d.in.Size() >= 0 {
+		from := max(d.part.start, d.in.Size()-fileTagsSize)
+		d.endBefore(from, d.in.PeekAt(from, fileTagsSize))
+	}
+}
+
+// endBefore sets the end of the samples from tail, which is all the input from offset on.
+func (d *pcmDecoder) endBefore(offset int64, tail []byte) {
+	d.part.end = d.blockStart(max(offset+sizeBeforeTags(tail), d.part.start))
+}
+
+// blockStart rounds an offset down to a whole number of blocks.
+func (d *pcmDecoder) blockStart(offset int64) int64 {
+	return offset - (offset-d.part.start)%int64(d.blockSize)
+}
+
+// usable is blockStart, except in ADPCM, where a short last block holds samples too.
+func (d *pcmDecoder) usable(end int64) int64 {
+	if d.blockLength > 1 {
+		return end
+	}
+	return d.blockStart(end)
+}
+
+// sampleAt returns the first sample of the block that holds offset.
+func (d *pcmDecoder) sampleAt(offset int64) int64 {
+	return d.part.firstSample + (offset-d.part.start)/int64(d.blockSize)*int64(d.blockLength)
+}
+
+func (d *pcmDecoder) endSample() int64 { return d.sampleAt(d.part.end + int64(d.blockSize) - 1) }
+
+func (d *pcmDecoder) Read(dst []float32) (int, error) {
+	values := d.blockLength * d.channels
+	if len(d.ready) == 0 {
+		src := d.peekBlocks()
+		for ; len(src) == 0; src = d.peekBlocks() {
+			if d.finished = d.finished || !d.goOn(); d.finished {
+				return 0, io.EOF
+			}
 		}
-	}
-	e.convert(dst, src)
-}
-
-func fromInt16(dst []float32, src []byte) {
-	if samples, ok := view[int16](src); ok {
-		kernels().FromInt16(dst, samples, 1.0/(1<<15))
-		return
-	}
-	for i := range dst {
-		dst[i] = float32(int16(binary.LittleEndian.Uint16(src[2*i:]))) / (1 << 15)
-	}
-}
-
-func fromInt24(dst []float32, src []byte) {
-	// The samples are widened in the memory of dst, and then converted where they lie.
-	wide := unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(dst))), len(dst))
-	rest := wide
-	for ; len(rest) > 4 && len(src) > 12; rest, src = rest[4:], src[12:] {
-		rest[0] = int32(binary.LittleEndian.Uint32(src) << 8)
-		rest[1] = int32(binary.LittleEndian.Uint32(src[3:]) << 8)
-		rest[2] = int32(binary.LittleEndian.Uint32(src[6:]) << 8)
-		rest[3] = int32(binary.LittleEndian.Uint32(src[9:]) << 8)
-	}
-	for i := range rest {
-		rest[i] = int32(src[3*i])<<8 | int32(src[3*i+1])<<16 | int32(src[3*i+2])<<24
-	}
-	kernels().FromInt32(dst, wide, 1.0/(1<<31))
-}
-
-func fromInt32(dst []float32, src []byte) {
-	if samples, ok := view[int32](src); ok {
-		kernels().FromInt32(dst, samples, 1.0/(1<<31))
-		return
-	}
-	for i := range dst {
-		dst[i] = float32(int32(binary.LittleEndian.Uint32(src[4*i:]))) / (1 << 31)
-	}
-}
-
-// view returns little-endian bytes as integers without a copy, if the machine's byte order and their alignment allow.
-func view[T int16 | int32](src []byte) ([]T, bool) {
-	first, size := unsafe.Pointer(unsafe.SliceData(src)), unsafe.Sizeof(T(0))
-	if cpu.IsBigEndian || uintptr(first)%size != 0 {
-		return nil, false
-	}
-	return unsafe.Slice((*T)(first), len(src)/int(size)), true
-}
-
-func fromFloat32(dst []float32, src []byte) {
-	rawfloat.Decode(dst, src, binary.LittleEndian)
-}
-
-func fromFloat64(dst []float32, src []byte) {
-	for i := range dst {
-		dst[i] = float32(math.Float64frombits(binary.LittleEndian.Uint64(src[8*i:])))
-	}
-}
-
-var (
-	fromUint8 = byteConverter(func(b byte) int { return (int(b) - 128) << 8 })
-
-	// The two laws of ITU-T G.711 pack a sign, a 3-bit exponent and a 4-bit mantissa.
-	fromALaw = byteConverter(func(b byte) int {
-		b ^= 0x55
-		level := int(b&15)<<4 + 8
-		if exponent := b >> 4 & 7; exponent > 0 {
-			level = (level + 256) << (exponent - 1)
+		if blocks := min(len(src)/d.blockSize, len(dst)/values); blocks > 0 {
+			d.convert(dst[:blocks*values], src[:blocks*d.blockSize], &d.swapped)
+			d.in.Discard(blocks * d.blockSize)
+			return blocks * values, nil
 		}
-		return level * (int(b>>7)*2 - 1)
-	})
-	fromMuLaw = byteConverter(func(b byte) int {
-		const bias = 132
-		level := (int(^b&15)<<3+bias)<<(^b>>4&7) - bias
-		return level * (int(b>>7)*2 - 1)
-	})
-)
+		d.spare = rawfloat.Resize(d.spare, values)
+		src = src[:min(len(src), d.blockSize)]
+		d.convert(d.spare, src, &d.swapped)
+		d.in.Discard(len(src))
+		d.ready = d.spare
+	}
+	n := copy(dst, d.ready)
+	d.ready = d.ready[n:]
+	return n, nil
+}
 
-// byteConverter tabulates an 8-bit encoding, given as the 16-bit level of each byte.
-func byteConverter(level func(byte) int) func(dst []float32, src []byte) {
-	var table [256]float32
-	for b := range table {
-		table[b] = float32(level(byte(b))) / (1 << 15)
-	}
-	return func(dst []float32, src []byte) {
-		for i, b := range src[:len(dst)] {
-			dst[i] = table[b]
+// peekBlocks returns the part's data at hand: none, or at least a block but for a short last one in ADPCM.
+func (d *pcmDecoder) peekBlocks() []byte {
+	if d.part.end == toEnd {
+		src := d.in.Peek(d.blockSize + streamTagsSize)
+		if len(src) >= d.blockSize+streamTagsSize {
+			return src[:len(src)-streamTagsSize]
 		}
+		d.endBefore(d.in.Offset(), src)
 	}
+	left := d.part.end - d.in.Offset()
+	if left <= 0 {
+		return nil
+	}
+	want := int(min(left, int64(d.blockSize)))
+	src := d.in.Peek(want)
+	if len(src) < want {
+		d.part.end = d.in.Offset()
+		return nil
+	}
+	return src[:min(int64(len(src)), left)]
+}
+
+func (d *pcmDecoder) seek(from, to int64) (int64, error) {
+	if d.in.Size() < 0 {
+		return from, nil
+	}
+	d.part, d.ready, d.finished = d.first, nil, false
+	for to > d.endSample() && !d.finished {
+		if err := d.in.SeekTo(d.part.end); err != nil {
+			return 0, err
+		}
+		d.finished = !d.goOn()
+	}
+	if d.finished {
+		return d.endSample(), nil
+	}
+	offset := min(d.part.start+(to-d.part.firstSample)/int64(d.blockLength)*int64(d.blockSize), d.blockStart(d.part.end))
+	return d.sampleAt(offset), d.in.SeekTo(offset)
+}
+
+func (d *pcmDecoder) lengthIsSure() bool {
+	after := d.in.Size() - d.first.statedEnd
+	return d.first.statedEnd < 0 || after >= 0 && after < smallestHeader
 }
