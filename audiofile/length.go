@@ -1,5 +1,19 @@
 package audiofile
 
+import "github.com/melspec-go/melspec"
+
+// Layout describes what is left of the selection, which makes a Reader a [melspec.Source].
+// It reads nothing, so its length is the header's claim until [Reader.Info] has checked that.
+func (r *Reader) Layout() melspec.Layout {
+	layout := melspec.Layout{SampleRate: r.info.SampleRate, Channels: r.selectedChannels(), Length: -1}
+	if r.exact {
+		layout.Length = r.end - r.position
+	} else if r.info.Length >= r.position {
+		layout.Length = min(r.end, r.info.Length) - r.position
+	}
+	return layout
+}
+
 // Info describes the whole file. For a stream the length is what its header claims. For a file the
 // first call checks it, which in an MP3 without a Xing header takes a quick pass over all the frames.
 func (r *Reader) Info() Info {

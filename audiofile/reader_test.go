@@ -235,3 +235,23 @@ func TestWrongKernelFailsEveryFormat(t *testing.T) {
 		require.ErrorContains(t, err, `MELSPEC_KERNEL is "sse"`, name)
 	}
 }
+
+func TestLayoutIsThatOfTheSelection(t *testing.T) {
+	r, err := Open("testdata/six.wav")
+	require.NoError(t, err)
+	defer r.Close()
+	var src melspec.Source = r
+	require.Equal(t, melspec.Layout{SampleRate: 16000, Channels: 6, Length: 1201}, src.Layout())
+	require.NoError(t, r.SelectChannel(2))
+	require.NoError(t, r.SelectSeconds(0.05, 10))
+	_, err = r.Read(make([]float32, 100))
+	require.NoError(t, err)
+	require.Equal(t, melspec.Layout{SampleRate: 16000, Channels: 1, Length: 301}, src.Layout())
+
+	piped, err := NewReader(asStream(fileBytes(t, "pipe.flac")), "clip")
+	require.NoError(t, err)
+	defer piped.Close()
+	require.EqualValues(t, -1, piped.Layout().Length)
+	require.NoError(t, piped.SelectRange(10, 20))
+	require.EqualValues(t, 20, piped.Layout().Length)
+}
