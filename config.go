@@ -22,20 +22,27 @@ type Config struct {
 	// Resampling is the filter for audio at another rate. If it is off, such
 	// audio is an error.
 	Resampling Resampling `json:"resampling,omitzero"`
+	// MaxSamples cuts a longer clip.
+	MaxSamples int         `json:"max_samples,omitzero"`
+	Level      LevelConfig `json:"level,omitzero"`
 	// Gain multiplies the samples. Kaldi works at the scale of int16: 32768.
 	Gain float64 `json:"gain,omitzero"`
 	// PreEmphasis subtracts this share of each sample from the next, over the
 	// whole clip. The first sample is kept.
 	PreEmphasis float64 `json:"pre_emphasis,omitzero"`
-	// MinSamples pads a shorter clip with zeros. A longer one is not cut.
-	MinSamples int `json:"min_samples,omitzero"`
+	// MinSamples extends a shorter clip to that length. StepSamples extends a longer
+	// one too, to MinSamples plus a multiple of it. A zero Fill does so with zeros.
+	MinSamples  int  `json:"min_samples,omitzero"`
+	StepSamples int  `json:"step_samples,omitzero"`
+	Fill        Fill `json:"fill,omitzero"`
 
 	Frame FrameConfig `json:"frame,omitzero"`
 	STFT  STFTConfig  `json:"stft"`
-	// Power and PowerOffset turn each bin z into (|z|² + PowerOffset)^(Power/2):
-	// a Power of 2 gives the power and 1 the magnitude.
+	// Each bin z becomes max(|z|² + PowerOffset, PowerFloor)^(Power/2): a Power of 2
+	// gives the power and 1 the magnitude.
 	Power       float64 `json:"power"`
 	PowerOffset float64 `json:"power_offset,omitzero"`
+	PowerFloor  float64 `json:"power_floor,omitzero"`
 
 	Mel       MelConfig       `json:"mel"`
 	Log       LogConfig       `json:"log,omitzero"`
@@ -75,17 +82,18 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Streamable returns c without the steps that need the whole clip: the peak as
-// reference, the clamp below it, per-clip statistics, and padding or cutting to
+// Streamable returns c without what needs the whole clip: its level, the peak as
+// reference, the clamp below it and per-clip statistics. Nor does it pad or cut to
 // a length. The values then differ from those of c.
 func (c Config) Streamable() Config {
 	c.dropWholeClip()
+	c.MinSamples, c.StepSamples = 0, 0
 	return c
 }
 
-// dropWholeClip turns those steps off, and returns the names of their fields.
+// dropWholeClip turns off what a stream cannot do, and returns the names of those fields.
 func (c *Config) dropWholeClip() []string {
-	names := turnOff("MinSamples", &c.MinSamples)
+	names := slices.Concat(turnOff("MaxSamples", &c.MaxSamples), turnOff("Level", &c.Level), turnOff("Fill", &c.Fill))
 	for _, s := range c.steps() {
 		if s, ok := s.(wholeClipStep); ok {
 			names = append(names, s.dropWholeClip()...)
@@ -119,11 +127,13 @@ func (c Config) check(k *checker) {
 	c.Resampling.check(k)
 	k.optional("Gain", c.Gain, 0x1p-32, 0x1p32)
 	k.number("PreEmphasis", c.PreEmphasis, 0, 1)
-	k.integer("MinSamples", c.MinSamples, 0, 1<<30)
+	c.Level.check(k)
+	c.checkLength(k)
 	c.Frame.check(k)
 	c.STFT.check(k)
 	k.number("Power", c.Power, 0.01, 16)
 	k.number("PowerOffset", c.PowerOffset, 0, 1)
+	k.number("PowerFloor", c.PowerFloor, 0, 1)
 	c.Mel.check(k, c.SampleRate, c.STFT.NFFT)
 	c.Log.check(k)
 	k.require(c.Frame.Energy == "" || !c.Log.usesPeak() && c.PCEN == PCENConfig{},

@@ -115,9 +115,9 @@ func (d deltas) Shape(in engine.Shape) (engine.Shape, error) {
 }
 
 func (d deltas) Apply(c *engine.Call, in *engine.Matrix) *engine.Matrix {
-	bands, margin, end := in.Bands, int64(d.margin()), c.Seen
+	bands, reach, margin, end := in.Bands, d.reach(), int64(d.margin()), c.Seen
 	if !c.Last {
-		end -= int64(d.reach())
+		end -= int64(reach)
 		if end <= margin {
 			end = 0 // the first frames share the filter that is centred on frame margin
 		}
@@ -128,11 +128,12 @@ func (d deltas) Apply(c *engine.Call, in *engine.Matrix) *engine.Matrix {
 		copy(frame, c.Frame(t))
 		clear(frame[bands:])
 		middle := min(max(t, margin), c.Seen-1-margin)
-		for k, filter := range d.filters {
-			sum := frame[(k+1)*bands:][:bands]
-			for j, weight := range filter {
-				if weight != 0 {
-					c.Set.Mix(sum, sum, c.Frame(middle+int64(j-len(filter)/2)), float32(weight))
+		for offset := -reach; offset <= reach; offset++ {
+			neighbour := c.Frame(middle + int64(offset))
+			for k, filter := range d.filters {
+				if j := offset + len(filter)/2; 0 <= j && j < len(filter) && filter[j] != 0 {
+					sum := frame[(k+1)*bands:][:bands]
+					c.Set.Mix(sum, sum, neighbour, float32(filter[j]))
 				}
 			}
 		}

@@ -29,17 +29,29 @@ func drawConfig(t *rapid.T) melspec.Config {
 	c.Channel = pick(t, "channel", melspec.MeanOfChannels, melspec.OnlyChannel(0))
 	c.Resampling = pick(t, "resampling", melspec.ResampleHann, melspec.ResampleKaiser, melspec.ResampleFFmpeg)
 	c.PreEmphasis, c.MinSamples = pick(t, "pre-emphasis", 0, 0.97), pick(t, "min samples", 0, 0, 3000)
+	c.MaxSamples, c.StepSamples = pick(t, "max samples", 0, 0, 0, 2500), pick(t, "step", 0, 0, 0, 777)
+	if c.PreEmphasis == 0 && c.MinSamples+c.StepSamples > 0 {
+		c.Fill = pick(t, "fill", "", melspec.FillCopies, melspec.FillLoop)
+	}
+	if measure := pick(t, "level", "", "", "", "", melspec.LevelPeak, melspec.LevelStandard); measure != "" {
+		c.Level = melspec.LevelConfig{Measure: measure, Target: 0.5}
+	}
 	c.Frame = pick(t, "frame", melspec.FrameConfig{}, melspec.FrameConfig{RemoveMean: true, PreEmphasis: 0.9}, melspec.FrameConfig{Dither: 0.01})
 	c.STFT.NFFT = pick(t, "size", between("small", 2, 40), between("large", 41, 700), 512)
 	c.STFT.WinLength, c.STFT.HopLength = between("window", 0, c.STFT.NFFT), between("hop", c.STFT.NFFT/20+1, 3*c.STFT.NFFT)
 	c.STFT.Window.Shape = melspec.Hamming // whose ends hide nothing
 	c.STFT.PadAfterWindow, c.STFT.DropLast = pick(t, "pad after", false, true), pick(t, "drop last", false, true)
 	c.STFT.Padding = pick(t, "padding", melspec.PadZeros, melspec.PadReflect, melspec.PadSymmetric, melspec.PadEdge)
-	c.STFT.Framing = pick(t, "framing", melspec.Centered, melspec.Snipped, melspec.MidHop, melspec.WholeHops, melspec.NearestHops)
+	c.STFT.Framing = pick(t, "framing", melspec.Centered, melspec.Snipped, melspec.MidHop, melspec.WholeHops, melspec.NearestHops, melspec.Margins)
+	if c.STFT.Framing == melspec.Margins {
+		c.STFT.Before, c.STFT.After = between("before", 0, 2*c.STFT.NFFT), between("after", -c.STFT.NFFT, 2*c.STFT.NFFT)
+	}
+	c.STFT.FrameMultiple = pick(t, "frame multiple", 0, 0, 2, 5)
 	if c.Validate() != nil {
 		c.STFT.Framing = melspec.Centered
 	}
 	c.Power, c.Mel.Bands = pick(t, "power", 2, 1, 0.7), between("bands", 1, 40)
+	c.PowerFloor = pick(t, "power floor", 0, 0, 1e-3)
 	c.Log.RefPeak = pick(t, "peak", false, true)
 	switch pick(t, "compression", "dB", "dB", "energy", "PCEN") {
 	case "energy":
@@ -48,6 +60,9 @@ func drawConfig(t *rapid.T) melspec.Config {
 		c.Log, c.PCEN = melspec.LogConfig{}, melspec.LibrosaPCEN(10)
 	}
 	c.Cepstrum.Coefficients = pick(t, "coefficients", 0, 0, (c.Mel.Bands+1)/2)
+	if c.Cepstrum.Coefficients == 0 && pick(t, "linear", false, false, true) {
+		c.Mel = melspec.MelConfig{Linear: true}
+	}
 	c.Normalize.PerClip = pick(t, "normalize", "", melspec.MeanOnly, melspec.MeanAndVariance)
 	c.FixedFrames = pick(t, "fixed", 0, 0, 20)
 	c.Rescale = pick(t, "rescale", melspec.RescaleConfig{}, melspec.RescaleConfig{Scale: 0.1, Offset: 1, Min: -3, Max: 2})
@@ -56,6 +71,7 @@ func drawConfig(t *rapid.T) melspec.Config {
 	}
 	if pick(t, "stack", false, false, true) {
 		c.Stack = melspec.StackConfig{Before: between("before", 0, 3), After: between("after", 0, 3), Stride: between("stride", 1, 6)}
+		c.Stack.End = pick(t, "end", "", melspec.EndDrop, melspec.EndFill)
 	}
 	return c
 }

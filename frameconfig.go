@@ -17,7 +17,7 @@ type FrameConfig struct {
 	// first from itself.
 	PreEmphasis float64 `json:"pre_emphasis,omitzero"`
 	// Energy puts the natural logarithm of the frame's energy before the bands,
-	// or in the place of the first cepstral coefficient.
+	// or in the place of the first cepstral coefficient or of a linear spectrum's first bin.
 	Energy Energy `json:"energy,omitzero"`
 	// EnergyFloor raises the floor on the energy, which is otherwise 2⁻²³.
 	EnergyFloor float64 `json:"energy_floor,omitzero"`

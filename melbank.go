@@ -14,7 +14,7 @@ import (
 )
 
 // MelConfig describes triangular filters spaced evenly on a mel scale, or
-// gives the caller's own in Filters.
+// gives the caller's own in Filters, or none with Linear.
 type MelConfig struct {
 	Bands int `json:"bands,omitzero"`
 	// FMin and FMax bound the filters, in Hz. An FMax of 0 or less counts from
@@ -28,12 +28,17 @@ type MelConfig struct {
 	// AreaNorm gives each triangle an area of 1 and not a height of 1. It is
 	// norm="slaney" in librosa and torchaudio.
 	AreaNorm bool `json:"area_norm,omitzero"`
+	// Symmetric makes each triangle fall as steeply as it rises, as in SpeechBrain, and
+	// not as far as the next one's centre.
+	Symmetric bool `json:"symmetric,omitzero"`
 	// SpreadBins takes the bins to run evenly from 0 to SampleRate div 2, as
 	// torchaudio does. It matters only if NFFT or the rate is odd.
 	SpreadBins bool `json:"spread_bins,omitzero"`
 	// Filters has a row of NFFT/2+1 weights, none negative, for each band. It
 	// takes the place of the other fields.
 	Filters [][]float64 `json:"filters,omitzero"`
+	// Linear makes each of the NFFT/2+1 bins a band. It takes the place of the other fields.
+	Linear bool `json:"linear,omitzero"`
 }
 
 // A MelScale maps frequency to pitch.
@@ -74,8 +79,6 @@ func (s MelScale) toHz(mel float64) float64 {
 	}
 }
 
-func (c MelConfig) bands() int { return cmp.Or(len(c.Filters), c.Bands) }
-
 func (c MelConfig) nyquist(sampleRate int) float64 {
 	if c.SpreadBins {
 		return float64(sampleRate / 2)
@@ -91,7 +94,13 @@ func (c MelConfig) fMax(sampleRate int) float64 {
 }
 
 func (c MelConfig) check(k *checker, sampleRate, nfft int) {
+	triangles := c.Bands != 0 || c.FMin != 0 || c.FMax != 0 || c.Scale != "" || c.AreaNorm || c.Symmetric || c.SpreadBins || c.PastNyquist
+	if c.Linear {
+		k.require(!triangles && c.Filters == nil, "Mel is Linear, so its other fields must be zero")
+		return
+	}
 	if c.Filters != nil {
+		k.require(!triangles, "Mel has Filters, so its other fields must be zero")
 		c.checkFilters(k, nfft/2+1)
 		return
 	}
@@ -105,8 +114,6 @@ func (c MelConfig) check(k *checker, sampleRate, nfft int) {
 }
 
 func (c MelConfig) checkFilters(k *checker, bins int) {
-	k.require(c.Bands == 0 && c.FMin == 0 && c.FMax == 0 && c.Scale == "" && !c.AreaNorm && !c.SpreadBins && !c.PastNyquist,
-		"Mel has Filters, so its other fields must be zero")
 	k.integer("the length of Mel.Filters", len(c.Filters), 1, MaxBands)
 	for m, filter := range c.Filters {
 		k.require(len(filter) == bins, "Mel.Filters[%d] has %d weights; it must have NFFT/2+1 = %d", m, len(filter), bins)
@@ -148,6 +155,12 @@ func newMelBank(set kernel.Set, sampleRate, nfft int, c MelConfig) *MelBank {
 	if c.SpreadBins {
 		binHz = c.nyquist(sampleRate) / float64(nfft/2)
 	}
+	if c.Linear {
+		one := []float32{1}
+		for k := range bank.bins {
+			bank.filters = append(bank.filters, melFilter{k, one, binHz * float64(k)})
+		}
+	}
 	for _, row := range c.Filters {
 		bank.filters = append(bank.filters, melFilter{0, convert(row, 0, 1), binHz * float64(slices.Index(row, slices.Max(row)))})
 	}
@@ -167,6 +180,9 @@ func newMelBank(set kernel.Set, sampleRate, nfft int, c MelConfig) *MelBank {
 }
 
 func (c MelConfig) triangle(left, centre, right, binHz float64, bins int) melFilter {
+	if c.Symmetric {
+		right = 2*centre - left
+	}
 	f := melFilter{first: int(left/binHz) + 1, centre: centre}
 	height, axis := 1.0, func(hz float64) float64 { return hz }
 	if c.AreaNorm {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/melspec-go/melspec/internal/engine"
@@ -21,8 +22,11 @@ type NormalizeConfig struct {
 	// [Statistics] gathers them.
 	Means      []float64 `json:"means,omitzero"`
 	Deviations []float64 `json:"deviations,omitzero"`
-	// Epsilon is added to the deviation. The sum is taken as at least 1e-10.
+	// Epsilon is added to the deviation. The sum is taken as at least 1e-10. A stored
+	// deviation may be negative, and is then moved away from 0 likewise.
 	Epsilon float64 `json:"epsilon,omitzero"`
+	// AfterStack moves a step with stored statistics to the end of the chain, after Stack.
+	AfterStack bool `json:"after_stack,omitzero"`
 }
 
 // Normalization says which of a clip's statistics are used.
@@ -54,7 +58,8 @@ func (c NormalizeConfig) compile(k *checker, _ kernel.Set, bands int) engine.Ste
 	k.require(c.Deviations == nil || len(c.Deviations) == len(c.Means),
 		"Normalize.Deviations has %d values; it must have as many as Normalize.Means, %d", len(c.Deviations), len(c.Means))
 	k.numbers("Normalize.Means", c.Means, -1e27, 1e27)
-	k.numbers("Normalize.Deviations", c.Deviations, 0, 1e30)
+	k.numbers("Normalize.Deviations", c.Deviations, -1e30, 1e30)
+	k.require(!c.AfterStack || c.Means != nil, "Normalize.AfterStack needs Normalize.Means")
 	k.number("Normalize.Epsilon", c.Epsilon, 0, 1e6)
 	k.require(!c.Unbiased || c.PerClip == MeanAndVariance, "Normalize.Unbiased needs a PerClip of %q", MeanAndVariance)
 	k.require(c.Epsilon == 0 || c.PerClip == MeanAndVariance || c.Deviations != nil, "Normalize.Epsilon is %g, but no deviation is used", c.Epsilon)
@@ -73,7 +78,7 @@ func (c NormalizeConfig) compile(k *checker, _ kernel.Set, bands int) engine.Ste
 
 // scale has Kaldi's floor, which keeps a constant band finite.
 func (c NormalizeConfig) scale(deviation float64) float32 {
-	return float32(1 / max(deviation+c.Epsilon, 1e-10))
+	return float32(math.Copysign(1/max(math.Abs(deviation)+c.Epsilon, 1e-10), deviation))
 }
 
 type storedNormalizer struct {

@@ -70,7 +70,7 @@ func (pcen) Needs() engine.Needs { return engine.Needs{} }
 func (p pcen) Apply(c *engine.Call, in *engine.Matrix) *engine.Matrix {
 	if len(c.State) == 0 {
 		c.State = rawfloat.Resize(c.State, in.Bands)
-		engine.Fill(c.State, 1)
+		engine.SetAll(c.State, 1)
 	}
 	for t := range in.Frames {
 		c.Set.ControlGain(in.Frame(t), in.Frame(t), c.State, float32(p.Smoothing), float32(p.Epsilon), float32(-p.Gain))

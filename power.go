@@ -20,7 +20,7 @@ func (c Config) binFinish(bank *MelBank) kernel.Finish {
 	if math.Pow(tiny, c.Power/2)*bank.largestGain() < max(c.Log.Floor, c.Log.Offset)*negligible {
 		offset = max(offset, tiny)
 	}
-	if c.Power == 1 {
+	if c.Power == 1 && c.PowerFloor == 0 {
 		return kernel.Finish{Keep: kernel.Magnitude, Offset: float32(offset)}
 	}
 	return kernel.Finish{Keep: kernel.Power, Offset: float32(offset)}
@@ -28,10 +28,10 @@ func (c Config) binFinish(bank *MelBank) kernel.Finish {
 
 // raiseToPower does what binFinish has left to do, and returns a row for each bin.
 func (c Config) raiseToPower(b *kernel.Builder, bins []fft.Bin) []kernel.Row {
-	if c.Power == 1 || c.Power == 2 {
+	if c.PowerFloor == 0 && (c.Power == 1 || c.Power == 2) {
 		return realParts(bins)
 	}
-	return b.Power(realParts(bins), float32(c.Power/2))
+	return b.Power(realParts(bins), float32(c.Power/2), float32(c.PowerFloor))
 }
 
 // sampleLimit returns the largest sample for which float32 surely holds every

@@ -42,12 +42,13 @@ func newProcessor(set kernel.Set, c Config) (*Processor, error) {
 	plan := engine.Plan{
 		Limit: c.sampleLimit(&k, window, bank),
 
-		// The samples become mono, at the Config's rate and length.
+		// The samples become mono, at the Config's rate, length and level.
 		Channel:     c.Channel.forEngine(),
 		SampleRate:  c.SampleRate,
 		Filter:      filters[c.Resampling],
+		Length:      c.length(),
+		Level:       c.Level.forEngine(),
 		PreEmphasis: float32(c.PreEmphasis),
-		MinSamples:  int64(c.MinSamples),
 
 		// They are cut into frames.
 		Frames:    c.STFT.frames(),
@@ -73,6 +74,9 @@ func newProcessor(set kernel.Set, c Config) (*Processor, error) {
 // one, and then the bands.
 func (c Config) melAndLog(b *kernel.Builder, bank *MelBank, bins []fft.Bin, energy []kernel.Row) engine.Code {
 	bands, peak := c.Log.applyTo(b, bank.terms(c.raiseToPower(b, bins)))
+	if c.Mel.Linear {
+		bands = bands[len(energy):] // as in Kaldi, the energy takes the place of bin 0
+	}
 	return engine.Code{Code: b.Code(append(energy, bands...)), Peak: peak}
 }
 

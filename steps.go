@@ -10,15 +10,20 @@ import (
 // steps lists the settings of the steps on finished frames, in the order in
 // which they run. A new step is added here, to Config, and in a file of its own.
 func (c *Config) steps() []step {
+	normalize, normalizeLast := &c.Normalize, new(NormalizeConfig)
+	if c.Normalize.AfterStack {
+		normalize, normalizeLast = normalizeLast, normalize
+	}
 	return []step{
 		c.PCEN,
 		(*peakStep)(&c.Log),
 		cepstrumStep{c.Cepstrum, c.Frame.Energy != ""},
-		&c.Normalize,
+		normalize,
 		(*fixedFrames)(&c.FixedFrames),
 		c.Rescale,
 		c.Deltas,
 		c.Stack,
+		normalizeLast,
 	}
 }
 

@@ -28,10 +28,16 @@ type STFTConfig struct {
 	// window in its middle.
 	PadAfterWindow bool    `json:"pad_after_window,omitzero"`
 	Framing        Framing `json:"framing"`
+	// Before and After are the samples of padding for Margins framing.
+	Before int `json:"before,omitzero"`
+	After  int `json:"after,omitzero"`
 	// Padding is what frames see outside the clip. Snipped frames never do.
 	Padding Padding `json:"padding,omitzero"`
 	// DropLast leaves out the last frame.
 	DropLast bool `json:"drop_last,omitzero"`
+	// FrameMultiple then rounds the number of frames up to a multiple. If the middle
+	// of the last one is past the clip's end, zeros extend the clip to include it.
+	FrameMultiple int `json:"frame_multiple,omitzero"`
 }
 
 // Framing says where frames lie, and how many n samples have.
@@ -54,6 +60,10 @@ const (
 	// which is Lhotse's way. It is MidHop, but starts a sample later if the hop is
 	// odd and the frame's length even.
 	NearestHops Framing = "nearest_hops"
+	// Margins pads Before samples at the start and After at the end, and then snips:
+	// 1 + (Before + n + After - frame) div hop frames. A negative After leaves out
+	// so many of the last samples.
+	Margins Framing = "margins"
 )
 
 // Padding extends a clip past its ends.
@@ -94,7 +104,11 @@ func (c STFTConfig) check(k *checker) {
 	k.require(0 <= c.WinLength && c.WinLength <= c.NFFT, "STFT.WinLength is %d; it must be from 0 to STFT.NFFT, %d", c.WinLength, c.NFFT)
 	k.integer("STFT.HopLength", c.HopLength, 1, MaxHop)
 	c.Window.check(k, c.winLength())
-	oneOf(k, "STFT.Framing", c.Framing, Centered, Snipped, MidHop, WholeHops, NearestHops)
+	oneOf(k, "STFT.Framing", c.Framing, Centered, Snipped, MidHop, WholeHops, NearestHops, Margins)
+	k.integer("STFT.Before", c.Before, 0, MaxHop)
+	k.integer("STFT.After", c.After, -MaxHop, MaxHop)
+	k.require(c.Framing == Margins || c.Before == 0 && c.After == 0, "STFT.Before and STFT.After need a Framing of %q", Margins)
+	k.integer("STFT.FrameMultiple", c.FrameMultiple, 0, 1024)
 	if c.Framing != Snipped || c.Padding != "" {
 		oneOf(k, "STFT.Padding", c.Padding, PadZeros, PadReflect, PadSymmetric, PadEdge)
 	}
@@ -105,7 +119,7 @@ func (c STFTConfig) check(k *checker) {
 // frames places the windowed part of each frame, which is all that is read.
 func (c STFTConfig) frames() engine.Frames {
 	length, hop := c.frameLength(), c.HopLength
-	f := engine.Frames{Size: c.winLength(), Hop: hop, Edge: edges[c.Padding]}
+	f := engine.Frames{Size: c.winLength(), Hop: hop, Multiple: c.FrameMultiple, Middle: int(c.middle()), Edge: edges[c.Padding]}
 	pad := 0
 	switch c.Framing {
 	case Centered:
@@ -119,6 +133,8 @@ func (c STFTConfig) frames() engine.Frames {
 		f.First, f.Slack = hop/2-length/2, hop/2
 	case NearestHops:
 		f.Slack = hop / 2
+	case Margins:
+		f.First, f.Slack = -c.Before, hop+c.Before+c.After-length
 	}
 	if c.DropLast {
 		f.Slack -= hop

@@ -67,7 +67,11 @@ func (s *Stream) PushInt16(dst *Spectrogram, samples []int16) error {
 // the stream as it was, where Process would: if there were no samples, or the
 // last one lacks channels.
 func (s *Stream) Flush(dst *Spectrogram) error {
-	return s.appendTo(dst, func() error { return s.stream.Flush(&s.out) })
+	err := s.appendTo(dst, func() error { return s.stream.Flush(&s.out) })
+	if err == nil {
+		dst.Padding = int(min(s.stream.Padding(), int64(dst.Frames)))
+	}
+	return err
 }
 
 // appendTo checks that dst can take frames, and lends it to work as s.out.
@@ -85,6 +89,9 @@ func (s *Stream) appendTo(dst *Spectrogram, work func() error) error {
 	}
 	s.out = dst.matrix()
 	err := work()
-	dst.Data, dst.Frames, s.out = s.out.Data, s.out.Frames, engine.Matrix{}
+	if err == nil {
+		*dst = Spectrogram{Data: s.out.Data, Frames: s.out.Frames, Bands: dst.Bands}
+	}
+	s.out = engine.Matrix{}
 	return err
 }

@@ -50,7 +50,9 @@ func streamed(t require.TestingT, s *melspec.Stream, a melspec.Audio, sizes ...i
 
 func TestStreamEqualsProcess(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c, a := drawConfig(t).Streamable(), drawAudioAt(t, 16000)
+		drawn, a := drawConfig(t), drawAudioAt(t, 16000)
+		c := drawn.Streamable()
+		c.MinSamples, c.StepSamples = drawn.MinSamples, drawn.StepSamples // zeros at the end can stream
 		s, want := newStream(t, c, 16000, a.Channels), process(t, c, a)
 		requireSame(t, want, streamed(t, s, a, drawSizes(t)...))
 		s.Reset()
@@ -125,7 +127,7 @@ func TestLatency(t *testing.T) {
 
 func TestWholeClipStepsCannotStream(t *testing.T) {
 	for name, field := range map[string]string{
-		"librosa": "Log.TopDB", "mswc": "Log.RefPeak", "whisper": "MinSamples", "nemo": "Normalize.PerClip", "ast": "FixedFrames",
+		"librosa": "Log.TopDB", "mswc": "Log.RefPeak", "whisper": "Log.TopDB", "nemo": "Normalize.PerClip", "ast": "FixedFrames",
 	} {
 		_, err := newProcessor(t, preset(t, name)).NewStream(16000, 1)
 		assert.ErrorContains(t, err, field)

@@ -27,12 +27,12 @@ func (t Tensor) Place(set kernel.Set, i int, values []float32) {
 	slot, length := t.slot(i), len(values)/t.Bands
 	if !t.MelMajor {
 		move(slot, values)
-		Fill(slot[len(values):], t.PadValue)
+		SetAll(slot[len(values):], t.PadValue)
 		return
 	}
 	set.Transpose(slot, t.Frames, values, length, t.Bands)
 	padding := slot[length:t.Frames]
-	Fill(padding, t.PadValue)
+	SetAll(padding, t.PadValue)
 	for m := 1; m < t.Bands; m++ {
 		copy(slot[m*t.Frames+length:], padding)
 	}
@@ -54,22 +54,25 @@ func RunBatch(ctx context.Context, dst Tensor, clips []Clip, workers int) []erro
 		if work := clips[i].work(); work <= int64(clips[i].p.pieceFrames) || work <= total/int64(workers)/2 {
 			break
 		}
-		errs[i], order = dst.run(ctx, i, &clips[i], workers), order[1:]
+		errs[i], order = dst.run(ctx, i, clips[i], workers), order[1:]
 	}
 	_ = parallel.For(ctx, workers, len(order), func(_, place int) error {
 		i := order[place]
-		errs[i] = dst.run(ctx, i, &clips[i], 1)
+		errs[i] = dst.run(ctx, i, clips[i], 1)
 		return nil
 	})
 	return errs
 }
 
 // work returns about how many of the clip's frames take time, as silent padding does not.
-func (c *Clip) work() int64 { return min(int64(c.frames), c.length/int64(c.p.Frames.Hop)) }
+func (c *Clip) work() int64 { return min(int64(c.frames), c.extent.audio/int64(c.p.Frames.Hop)) }
 
-func (t Tensor) run(ctx context.Context, i int, c *Clip, workers int) (err error) {
+func (t Tensor) run(ctx context.Context, i int, c Clip, workers int) (err error) {
 	s := borrowScratch()
 	defer s.release()
+	if c, err = c.prepare(s); err != nil {
+		return err
+	}
 	values := t.slot(i)[:c.Size()]
 	if t.MelMajor {
 		values = kernel.Grow(&s.converted, c.Size())
@@ -86,7 +89,7 @@ func (t Tensor) run(ctx context.Context, i int, c *Clip, workers int) (err error
 }
 
 // runOn is run with the clip's pieces divided among workers.
-func (c *Clip) runOn(ctx context.Context, workers int, s *scratch, dst []float32) error {
+func (c Clip) runOn(ctx context.Context, workers int, s *scratch, dst []float32) error {
 	p, result := c.p, Matrix{Data: dst[:0]}
 	in := p.steps.input(s, &result, c.frames, p.width())
 	pieces := slices.Collect(slices.Chunk(in.Data, p.pieceFrames*p.width()))

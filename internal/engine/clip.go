@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/resample"
 )
@@ -14,8 +16,9 @@ type Clip struct {
 	p         *Pipeline
 	audio     Audio
 	resampler *resample.Resampler
-	length    int64 // in samples at the plan's rate
-	frames    int   // before the steps
+	length    int64 // in samples at the plan's rate, before it is cut or extended
+	extent    extent
+	frames    int // before the steps
 }
 
 // NewClip takes audio whose format the plan allows. It fails if the result would
@@ -23,9 +26,12 @@ type Clip struct {
 func (p *Pipeline) NewClip(a Audio) (Clip, error) {
 	resampler := p.resamplerFrom(a.SampleRate)
 	length := ResampledLength(resampler, int64(len(a.Samples)/a.Channels))
-	framed := p.framedShape(length)
+	extent, framed := p.measure(length)
 	result, err := p.steps.shape(framed, MaxValues)
-	return Clip{result, p, a, resampler, length, int(framed.Frames)}, err
+	if p.needsAllSamples() {
+		err = cmp.Or(err, CheckSize(extent.audio, 1, MaxValues))
+	}
+	return Clip{result, p, a, resampler, length, extent, int(framed.Frames)}, err
 }
 
 // Size returns the number of values in the result.
@@ -35,7 +41,30 @@ func (c *Clip) Size() int { return int(c.Result.Frames) * c.Result.Bands }
 func (c *Clip) Run(dst []float32) error {
 	s := borrowScratch()
 	defer s.release()
-	return c.run(s, dst)
+	prepared, err := c.prepare(s)
+	if err != nil {
+		return err
+	}
+	return prepared.run(s, dst)
+}
+
+// prepare returns c with the work done that needs all its samples, if there is any.
+// The clip that it returns then has its audio in s.
+func (c Clip) prepare(s *scratch) (Clip, error) {
+	p := c.p
+	if !p.needsAllSamples() {
+		return c, nil
+	}
+	s.input = wholeSignal(p.Set, c.audio, p.Channel)
+	s.input.check = sampleCheck{end: s.input.end(), limit: p.Limit}
+	samples, n := kernel.Grow(&s.resampledSamples, int(c.extent.audio)), p.Length.cut(c.length)
+	if c.resampler == nil {
+		s.input.readAll(samples[:n])
+	} else {
+		c.resampler.Fill(&s.resampling, samples[:n], 0, &s.input, c.length)
+	}
+	c.audio, c.resampler = Audio{Samples: samples, Channels: 1}, nil
+	return c, cmp.Or(s.input.finishCheck(), p.levelAndFill(s, samples, n))
 }
 
 func (c *Clip) run(s *scratch, dst []float32) error {
@@ -77,7 +106,7 @@ func (c *Clip) computeFrames(s *scratch, dst []float32, first, end int) (peak fl
 			in = c.resample(s, p.Frames.Start(int64(first)), p.Frames.end(int64(first+frames-1)))
 		}
 		size := frames * p.width()
-		peak, dst = max(peak, p.computeFrames(s, dst[:size], int64(first), in, c.length)), dst[size:]
+		peak, dst = max(peak, p.computeFrames(s, dst[:size], int64(first), in, c.extent)), dst[size:]
 	}
 	return peak, s.input.finishCheck()
 }
@@ -93,8 +122,8 @@ func (c *Clip) hopStart(t int) int64 {
 
 // resample returns the samples, at the plan's rate, that positions lo to hi-1 need.
 func (c *Clip) resample(s *scratch, lo, hi int64) *signal {
-	lo, hi = reach(lo, hi, c.p.paddedLength(c.length))
-	hi = min(hi, c.length)
+	lo, hi = reach(lo, hi, c.extent.padded)
+	hi = min(hi, c.extent.audio)
 	lo = min(max(lo-1, 0), hi) // pre-emphasis looks one sample back
 	samples := kernel.Grow(&s.resampledSamples, int(hi-lo))
 	c.resampler.Fill(&s.resampling, samples, lo, &s.input, c.length)

@@ -7,7 +7,10 @@ type Frames struct {
 	Hop   int
 	First int // where frame 0 starts; negative if that is in the padding
 	Slack int // n samples have (n + Slack) div Hop frames
-	Edge  Edge
+	// Multiple, unless it is 0, rounds that number up. Zeros then extend the signal as
+	// far as sample Middle of the last frame.
+	Multiple, Middle int
+	Edge             Edge
 }
 
 // An Edge says what lies outside a signal.
@@ -21,37 +24,51 @@ const (
 	Repeat                // a a | a b c
 )
 
-// Count returns how many frames n samples have.
-func (f Frames) Count(n int64) int64 { return max(n+int64(f.Slack), 0) / int64(f.Hop) }
+// count returns how many frames n samples have, before rounding.
+func (f *Frames) count(n int64) int64 { return max(n+int64(f.Slack), 0) / int64(f.Hop) }
+
+// cover returns how many frames n samples have, and the length that those need.
+func (f *Frames) cover(n int64) (frames, length int64) {
+	frames = f.count(n)
+	if multiple := int64(f.Multiple); multiple > 0 && frames%multiple != 0 {
+		frames += multiple - frames%multiple
+		n = max(n, f.Start(frames-1)+int64(f.Middle)+1)
+	}
+	return frames, n
+}
+
+// overhang returns how far past the end of a signal its last frame can reach, and
+// at least one frame's size.
+func (f *Frames) overhang() int64 { return int64(f.Size + max(f.First+f.Slack-f.Hop, 0)) }
 
 // Start returns the first sample of frame t.
-func (f Frames) Start(t int64) int64 { return t*int64(f.Hop) + int64(f.First) }
+func (f *Frames) Start(t int64) int64 { return t*int64(f.Hop) + int64(f.First) }
 
 // end returns one past the last sample of frame t.
-func (f Frames) end(t int64) int64 { return f.Start(t) + int64(f.Size) }
+func (f *Frames) end(t int64) int64 { return f.Start(t) + int64(f.Size) }
 
 // startingBefore returns how many frames start before sample i.
-func (f Frames) startingBefore(i int64) int64 {
+func (f *Frames) startingBefore(i int64) int64 {
 	return max(i-int64(f.First)+int64(f.Hop)-1, 0) / int64(f.Hop)
 }
 
 // settled returns how many frames are known once n samples have arrived,
 // whatever follows them.
-func (f Frames) settled(n int64) int64 {
+func (f *Frames) settled(n int64) int64 {
 	if n < f.startNeeds() {
 		return 0
 	}
-	return min(f.Count(n), f.startingBefore(n-int64(f.Size)+1))
+	return min(f.count(n), f.startingBefore(n-int64(f.Size)+1))
 }
 
 // Wait returns how many samples must arrive, at most, from a frame's start until
 // that frame is known.
-func (f Frames) Wait() int64 {
+func (f *Frames) Wait() int64 {
 	return max(int64(f.Size), max(int64(f.Hop-f.Slack), f.startNeeds())-int64(f.First))
 }
 
 // startNeeds returns how many samples the padding on the left is made from.
-func (f Frames) startNeeds() int64 {
+func (f *Frames) startNeeds() int64 {
 	switch f.Edge {
 	case Reflect:
 		return int64(1 - f.First)

@@ -44,8 +44,8 @@ func move(dst, src []float32) {
 	}
 }
 
-// Fill sets every element of s to x.
-func Fill(s []float32, x float32) {
+// SetAll sets every element of s to x.
+func SetAll(s []float32, x float32) {
 	if len(s) > 0 {
 		s[0] = x
 		repeat(s, 1)

@@ -29,11 +29,12 @@ type Plan struct {
 	// Filter brings audio at another rate to SampleRate.
 	SampleRate int
 	Filter     resample.Filter
+	// Length cuts the clip before Level, and extends it after PreEmphasis.
+	Length Length
+	Level  Level
 	// PreEmphasis is the share of each sample that is taken off the next.
 	PreEmphasis float32
-	// MinSamples is the length that zeros bring a shorter clip to.
-	MinSamples int64
-	Frames     Frames
+	Frames      Frames
 	// MaxFrames, unless it is 0, leaves out the later frames.
 	MaxFrames int64
 	Dither    Dither
@@ -127,19 +128,24 @@ func (p *Pipeline) Shape(n int64, sampleRate int) Shape {
 	return shape
 }
 
-// framedShape returns the size before the steps, for n samples at the plan's rate.
-func (p *Plan) framedShape(n int64) Shape {
-	frames := min(p.Frames.Count(p.paddedLength(n)), p.mostFrames())
+// measure returns the lengths of a clip of n samples at the plan's rate, and the
+// shape of its frames before the steps.
+func (p *Plan) measure(n int64) (extent, Shape) {
+	e := p.Length.extend(p.Length.cut(n))
+	frames, padded := p.Frames.cover(e.padded)
+	frames = min(frames, p.mostFrames())
 	shape := Shape{Frames: frames, Bands: p.width(), AudioFrames: frames}
-	if hop := int64(p.Frames.Hop); p.paddedLength(n) > n {
+	if hop := int64(p.Frames.Hop); e.padded > e.audio {
 		// As in transformers' masks, a frame counts if its hop starts within the audio.
-		shape.AudioFrames = min(frames, (n+hop-1)/hop)
+		shape.AudioFrames = min(frames, (e.audio+hop-1)/hop)
 	}
-	return shape
+	return extent{e.audio, padded}, shape
 }
 
-// paddedLength returns the length of the signal that frames are cut from.
-func (p *Plan) paddedLength(n int64) int64 { return max(n, p.MinSamples) }
+func (p *Plan) framedShape(n int64) Shape {
+	_, shape := p.measure(n)
+	return shape
+}
 
 func (p *Plan) mostFrames() int64 { return cmp.Or(p.MaxFrames, math.MaxInt64) }
 

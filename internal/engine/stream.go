@@ -22,6 +22,7 @@ type Stream struct {
 	afterPiece func(dst *Matrix) error
 
 	partial  []float32 // the first channels of a sample in which a chunk ended
+	received int64     // whole samples
 	rate     rateChange
 	history  history // at the plan's rate
 	frames   int64   // computed so far
@@ -33,7 +34,7 @@ type Stream struct {
 func (p *Pipeline) NewStream(format Audio) *Stream {
 	s := &Stream{live: true, partial: make([]float32, 0, format.Channels)}
 	s.start(p, &p.steps, format)
-	s.history.kept = make([]float32, 0, p.Frames.Wait()+2)
+	s.history.kept = make([]float32, 0, max(p.Frames.Wait(), p.Frames.overhang())+2)
 	if r := s.rate.resampler; r != nil {
 		s.rate.input.kept = make([]float32, 0, 2*r.Reach()+1)
 	}
@@ -51,14 +52,11 @@ func (s *Stream) start(p *Pipeline, st *steps, format Audio) {
 
 // Reset makes s ready for a new clip in the same format.
 func (s *Stream) Reset() {
-	s.partial, s.frames, s.flushed = s.partial[:0], 0, false
+	s.partial, s.received, s.frames, s.flushed = s.partial[:0], 0, 0, false
 	s.rate.reset()
 	s.history.reset()
 	s.progress.reset(s.steps)
 }
-
-// Flushed reports whether the clip has ended.
-func (s *Stream) Flushed() bool { return s.flushed }
 
 // Wait returns how many samples must arrive, from the start of a frame, for its
 // result to come out. Those that the resampler adds are at the audio's own rate.
@@ -94,7 +92,7 @@ func (s *Stream) push(scratch *scratch, dst *Matrix, chunk []float32) error {
 	if s.flushed {
 		return ErrFlushed
 	}
-	pushed := s.received()*int64(s.channels) + int64(len(s.partial))
+	pushed := s.received*int64(s.channels) + int64(len(s.partial))
 	if err := checkSamples(s.p.Set, chunk, pushed, s.channels, s.p.Limit); err != nil {
 		return err
 	}
@@ -127,7 +125,7 @@ func (s *Stream) Flush(dst *Matrix) error {
 		return ErrFlushed
 	case len(s.partial) > 0:
 		return fmt.Errorf("melspec: the stream ends after %d of the %d channels of a sample", len(s.partial), s.channels)
-	case s.received() == 0:
+	case s.received == 0:
 		return ErrEmpty
 	}
 	if _, err := s.result(math.MaxInt64); err != nil {
@@ -139,34 +137,78 @@ func (s *Stream) Flush(dst *Matrix) error {
 	return s.advance(scratch, dst, nil)
 }
 
-// received returns how many whole samples have been pushed.
-func (s *Stream) received() int64 {
-	if s.rate.resampler != nil {
-		return s.rate.input.end
-	}
-	return s.history.end
+// Padding returns how many of the last results hold no audio, once s is flushed.
+func (s *Stream) Padding() int64 {
+	shape, _ := s.result(math.MaxInt64)
+	return shape.Padding()
 }
 
 // result returns the shape after all the plan's steps, if the clip ended here.
 func (s *Stream) result(limit int64) (Shape, error) {
-	return s.p.steps.shape(s.p.framedShape(ResampledLength(s.rate.resampler, s.received())), limit)
+	return s.p.steps.shape(s.p.framedShape(ResampledLength(s.rate.resampler, s.received)), limit)
 }
 
 // advance takes whole samples through resampling, framing and the steps.
 func (s *Stream) advance(scratch *scratch, dst *Matrix, chunk []float32) error {
-	p, channels, in := s.p, s.channels, &scratch.resampled
-	if s.rate.resampler != nil {
+	p := s.p
+	s.received += int64(len(chunk) / s.channels)
+	in := s.atPlanRate(scratch, chunk)
+	n := in.end()
+	e, end := extent{n, n}, s.knownFrames(n)
+	if s.flushed {
+		var framed Shape
+		e, framed = p.measure(n)
+		end = framed.Frames
+	}
+	if s.flushed && p.needsAllSamples() {
+		if err := CheckSize(e.audio, 1, MaxValues); err != nil {
+			return err
+		}
+		s.history.keep(in, 0)
+		s.history.kept = slices.Grow(s.history.kept, int(e.audio-n))[:e.audio]
+		if err := p.levelAndFill(scratch, s.history.kept, n); err != nil {
+			return err
+		}
+		*in = wholeSignal(p.Set, Audio{Samples: s.history.kept, Channels: 1}, AllChannels)
+	}
+	if err := s.computeUpTo(scratch, dst, end, in, e); err != nil || s.flushed {
+		return err
+	}
+	s.history.keep(in, s.stillNeeded(n))
+	return nil
+}
+
+// atPlanRate returns the history followed by the chunk, resampled and cut to the plan's Length.
+func (s *Stream) atPlanRate(scratch *scratch, chunk []float32) *signal {
+	p, channels, room := s.p, s.channels, s.p.Length.cut(math.MaxInt64)-s.history.end
+	if s.rate.resampler != nil && room > 0 {
 		scratch.input = s.rate.input.followedBy(p.Set, chunk, channels, p.Channel)
 		scratch.input.complete = s.flushed
 		chunk, channels = s.rate.next(scratch), 1
 	}
-	*in = s.history.followedBy(p.Set, chunk, channels, p.Channel)
-	n := in.end()
-	end := s.knownFrames(n)
+	chunk = chunk[:int(min(int64(len(chunk)/channels), room))*channels]
+	scratch.resampled = s.history.followedBy(p.Set, chunk, channels, p.Channel)
+	return &scratch.resampled
+}
+
+// knownFrames returns how many frames to have computed once n samples have arrived.
+func (s *Stream) knownFrames(n int64) int64 {
+	if s.p.needsAllSamples() {
+		return 0
+	}
+	frames := s.p.Frames.settled(n)
+	if !s.live && s.p.pieceFrames >= kernel.MaxLanes {
+		frames -= frames % kernel.MaxLanes
+	}
+	return min(frames, s.p.mostFrames())
+}
+
+func (s *Stream) computeUpTo(scratch *scratch, dst *Matrix, end int64, in *signal, e extent) error {
+	p := s.p
 	// At the end the steps are called even with no frames, to give up what they have held back.
 	for last := false; s.frames < end || s.flushed && !last; {
 		frames := s.steps.input(scratch, dst, int(min(end-s.frames, int64(p.pieceFrames))), p.width())
-		s.progress.peak = max(s.progress.peak, p.computeFrames(scratch, frames.Data, s.frames, in, n))
+		s.progress.peak = max(s.progress.peak, p.computeFrames(scratch, frames.Data, s.frames, in, e))
 		s.frames += int64(frames.Frames)
 		last = s.flushed && s.frames == end
 		s.steps.apply(scratch, &s.progress, dst, frames, last)
@@ -176,24 +218,18 @@ func (s *Stream) advance(scratch *scratch, dst *Matrix, chunk []float32) error {
 			}
 		}
 	}
-	// Besides the next frame's samples, keep what the padding would mirror if the clip ended
-	// here: a window and one sample more. Pre-emphasis reads the one before that.
-	from := n - int64(p.Frames.Size)
-	if end < p.mostFrames() {
-		from = min(from, p.Frames.Start(end))
-	}
-	s.history.keep(in, from-2)
 	return nil
 }
 
-// knownFrames returns how many frames to have computed once n samples have arrived.
-func (s *Stream) knownFrames(n int64) int64 {
-	if s.flushed {
-		return s.p.framedShape(n).Frames
+// stillNeeded returns the first of n samples that a later frame may read.
+func (s *Stream) stillNeeded(n int64) int64 {
+	if s.p.needsAllSamples() {
+		return 0
 	}
-	frames := s.p.Frames.settled(n)
-	if !s.live && s.p.pieceFrames >= kernel.MaxLanes {
-		frames -= frames % kernel.MaxLanes
+	// If the clip ends here, the padding mirrors its last samples.
+	first := n - s.p.Frames.overhang() - 1
+	if s.frames < s.p.mostFrames() {
+		first = min(first, s.p.Frames.Start(s.frames))
 	}
-	return min(frames, s.p.mostFrames())
+	return first - 1 // pre-emphasis looks one sample back
 }

@@ -47,12 +47,12 @@ func (b *Builder) Code(rows []Row) *Code {
 // Store is Code, bound to the set that it is tuned for.
 func (b *Builder) Store(rows []Row) *Program { return b.Code(rows).Bind(b.set) }
 
-// Power returns a row with x^exponent for each row x.
-func (b *Builder) Power(rows []Row, exponent float32) []Row {
+// Power returns a row with max(x, floor)^exponent for each row x.
+func (b *Builder) Power(rows []Row, exponent, floor float32) []Row {
 	results := b.NewRows(len(rows))
 	b.begin(Step{Op: OpPowerRows, Count: len(rows), Stride: 1})
 	b.rows(results[0])
-	b.floats(exponent)
+	b.floats(exponent, floor)
 	b.rows(rows...)
 	return results
 }

@@ -386,77 +386,80 @@ TEXT ·powerRowsNEON(SB), NOSPLIT, $0-48
 	ADD R0, R6
 	MOVD $4(R1), R13
 	VLD1R (R13), [V0.S4]
+	MOVD $8(R1), R13
+	VLD1R (R13), [V1.S4]
 	CMP $1, R2
 	BLT done1
 loop1:
-	FMOVQ 160(R15), F1
-	MOVWU 8(R1), R12
+	MOVWU 12(R1), R12
 	WORD $0x3cec6802 // ldr q2, [x0, x12]
-	WORD $0x4e21f443 // fmax v3, v2, v1
-	WORD $0x6f290464 // ushr #23 v4, v3
-	WORD $0x4e21d884 // scvtf v4, v4
-	FMOVQ 16(R15), F5
-	WORD $0x4ea5d484 // fsub v4, v4, v5
-	FMOVQ 32(R15), F6
-	WORD $0x4e261c66 // and v6, v3, v6
-	FMOVQ 48(R15), F3
-	WORD $0x4ea31cc6 // orr v6, v6, v3
-	WORD $0x4ea3d4c6 // fsub v6, v6, v3
-	FMOVQ 176(R15), F7
-	FMOVQ 192(R15), F8
-	WORD $0x4e26cd07 // fmla v7, v8, v6
-	FMOVQ 208(R15), F8
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	FMOVQ 224(R15), F7
-	WORD $0x4e26cd07 // fmla v7, v8, v6
-	FMOVQ 240(R15), F8
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	FMOVQ 256(R15), F7
-	WORD $0x4e26cd07 // fmla v7, v8, v6
-	FMOVQ 272(R15), F8
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	FMOVQ 288(R15), F7
-	WORD $0x4e26cd07 // fmla v7, v8, v6
-	FMOVQ 304(R15), F8
-	WORD $0x4e26cce8 // fmla v8, v7, v6
-	FMOVQ 320(R15), F7
-	WORD $0x4e271c07 // and v7, v0, v7
-	WORD $0x4ea7d409 // fsub v9, v0, v7
-	WORD $0x6e28dcc8 // fmul v8, v6, v8
-	WORD $0x6e20dd08 // fmul v8, v8, v0
-	WORD $0x4e29cc88 // fmla v8, v4, v9
-	VMOV V8.B16, V6.B16
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ 336(R15), F9
-	WORD $0x4e29f4c9 // fmax v9, v6, v9
-	WORD $0x4ea5f525 // fmin v5, v9, v5
-	FMOVQ 352(R15), F6
-	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	WORD $0x4ea5d4c6 // fsub v6, v6, v5
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	WORD $0x4e28d4c8 // fadd v8, v6, v8
-	FMOVQ 368(R15), F4
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	FMOVQ 384(R15), F6
-	WORD $0x4ea6f486 // fmin v6, v4, v6
-	FMOVQ 400(R15), F4
-	FMOVQ 416(R15), F7
-	WORD $0x4e26cce4 // fmla v4, v7, v6
-	FMOVQ 432(R15), F7
-	WORD $0x4e26cc87 // fmla v7, v4, v6
-	FMOVQ 448(R15), F4
-	WORD $0x4e26cce4 // fmla v4, v7, v6
-	FMOVQ 464(R15), F7
-	WORD $0x4e26cc87 // fmla v7, v4, v6
-	FMOVQ 480(R15), F4
-	WORD $0x4e26cce4 // fmla v4, v7, v6
-	WORD $0x4e26cc83 // fmla v3, v4, v6
-	WORD $0x4f3754a5 // shl #23 v5, v5
-	WORD $0x4ea58465 // add v5, v3, v5
-	WORD $0x4ea1f441 // fmin v1, v2, v1
+	WORD $0x4e21f442 // fmax v2, v2, v1
+	FMOVQ 160(R15), F3
+	WORD $0x4e23f444 // fmax v4, v2, v3
+	WORD $0x6f290485 // ushr #23 v5, v4
+	WORD $0x4e21d8a5 // scvtf v5, v5
+	FMOVQ 16(R15), F6
+	WORD $0x4ea6d4a5 // fsub v5, v5, v6
+	FMOVQ 32(R15), F7
+	WORD $0x4e271c87 // and v7, v4, v7
+	FMOVQ 48(R15), F4
+	WORD $0x4ea41ce7 // orr v7, v7, v4
+	WORD $0x4ea4d4e7 // fsub v7, v7, v4
+	FMOVQ 176(R15), F8
+	FMOVQ 192(R15), F9
+	WORD $0x4e27cd28 // fmla v8, v9, v7
+	FMOVQ 208(R15), F9
+	WORD $0x4e27cd09 // fmla v9, v8, v7
+	FMOVQ 224(R15), F8
+	WORD $0x4e27cd28 // fmla v8, v9, v7
+	FMOVQ 240(R15), F9
+	WORD $0x4e27cd09 // fmla v9, v8, v7
+	FMOVQ 256(R15), F8
+	WORD $0x4e27cd28 // fmla v8, v9, v7
+	FMOVQ 272(R15), F9
+	WORD $0x4e27cd09 // fmla v9, v8, v7
+	FMOVQ 288(R15), F8
+	WORD $0x4e27cd28 // fmla v8, v9, v7
+	FMOVQ 304(R15), F9
+	WORD $0x4e27cd09 // fmla v9, v8, v7
+	FMOVQ 320(R15), F8
+	WORD $0x4e281c08 // and v8, v0, v8
+	WORD $0x4ea8d40a // fsub v10, v0, v8
+	WORD $0x6e29dce9 // fmul v9, v7, v9
+	WORD $0x6e20dd29 // fmul v9, v9, v0
+	WORD $0x4e2acca9 // fmla v9, v5, v10
+	VMOV V9.B16, V7.B16
+	WORD $0x4e28cca7 // fmla v7, v5, v8
+	FMOVQ 336(R15), F10
+	WORD $0x4e2af4ea // fmax v10, v7, v10
+	WORD $0x4ea6f546 // fmin v6, v10, v6
+	FMOVQ 352(R15), F7
+	WORD $0x4e27d4c6 // fadd v6, v6, v7
+	WORD $0x4ea6d4e7 // fsub v7, v7, v6
+	WORD $0x4e28cca7 // fmla v7, v5, v8
+	WORD $0x4e29d4e9 // fadd v9, v7, v9
+	FMOVQ 368(R15), F5
+	WORD $0x4e25f525 // fmax v5, v9, v5
+	FMOVQ 384(R15), F7
+	WORD $0x4ea7f4a7 // fmin v7, v5, v7
+	FMOVQ 400(R15), F5
+	FMOVQ 416(R15), F8
+	WORD $0x4e27cd05 // fmla v5, v8, v7
+	FMOVQ 432(R15), F8
+	WORD $0x4e27cca8 // fmla v8, v5, v7
+	FMOVQ 448(R15), F5
+	WORD $0x4e27cd05 // fmla v5, v8, v7
+	FMOVQ 464(R15), F8
+	WORD $0x4e27cca8 // fmla v8, v5, v7
+	FMOVQ 480(R15), F5
+	WORD $0x4e27cd05 // fmla v5, v8, v7
+	WORD $0x4e27cca4 // fmla v4, v5, v7
+	WORD $0x4f3754c6 // shl #23 v6, v6
+	WORD $0x4ea68486 // add v6, v4, v6
+	WORD $0x4ea3f443 // fmin v3, v2, v3
 	FMOVQ 496(R15), F2
-	WORD $0x6e22dc22 // fmul v2, v1, v2
-	WORD $0x6e22dca2 // fmul v2, v5, v2
+	WORD $0x6e22dc62 // fmul v2, v3, v2
+	WORD $0x6e22dcc2 // fmul v2, v6, v2
 	FMOVQ F2, 0(R6)
 	ADD $16, R6
 	ADD $4, R1

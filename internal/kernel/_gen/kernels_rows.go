@@ -133,15 +133,16 @@ func filterRows(b *builder, takeLog bool) {
 	}
 }
 
-// powerRows writes x^exponent for each row x.
+// powerRows writes max(x, floor)^exponent for each row x.
 //
-// Header: the first row to write, exponent. Record: a row.
+// Header: the first row to write, exponent, floor. Record: a row.
 func powerRows(b *builder) {
 	p := rowKernel(b)
 	out := b.offsetBy(p.rows, p.table.at(0))
 	exponent := b.variable(b.broadcast(p.table.at(1)))
+	floor := b.variable(b.broadcast(p.table.at(2)))
 	b.countDown(p.count, 1, func() {
-		b.store(out.at(0), b.power(b.load(p.rows.by(p.table.at(2))), exponent))
+		b.store(out.at(0), b.power(b.max(b.load(p.rows.by(p.table.at(3))), floor), exponent))
 		b.advance(out, b.lanes*word)
 		b.advance(p.table, word)
 	})

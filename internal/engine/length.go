@@ -1,0 +1,45 @@
+package engine
+
+import "cmp"
+
+// Length cuts and extends a clip. Sizes are in samples, and 0 is off.
+type Length struct {
+	// Max leaves out the later samples.
+	Max int64
+	// A clip is then extended to Min, or past that to Min plus a multiple of Step.
+	Min, Step int64
+	Fill      Fill
+}
+
+// A Fill is what extends a clip.
+type Fill int
+
+// The fills.
+const (
+	FillZeros  Fill = iota
+	FillCopies      // as many whole copies of the clip as fit, and then zeros
+	FillLoop        // copies, of which the last is cut
+)
+
+// An extent is the length of a clip once it has been cut and extended.
+type extent struct {
+	audio  int64 // the samples and any copies of them
+	padded int64 // those and the zeros after them
+}
+
+func (l Length) cut(n int64) int64 { return min(n, cmp.Or(l.Max, n)) }
+
+func (l Length) extend(n int64) extent {
+	e := extent{n, max(n, l.Min)}
+	if l.Step > 0 {
+		e.padded += (l.Step - (e.padded-l.Min)%l.Step) % l.Step
+	}
+	switch {
+	case n == 0:
+	case l.Fill == FillCopies:
+		e.audio = e.padded / n * n
+	case l.Fill == FillLoop:
+		e.audio = e.padded
+	}
+	return e
+}
