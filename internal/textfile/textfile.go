@@ -1,0 +1,118 @@
+// Package textfile reads text files line by line, as editors and spreadsheets save them.
+package textfile
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A Line has no line ending, and its Text lasts only until the next one is read.
+type Line struct {
+	// Number counts from 1.
+	Number int
+	Text   []byte
+}
+
+// IsGzipped goes by the name.
+func IsGzipped(path string) bool { return strings.EqualFold(filepath.Ext(path), ".gz") }
+
+// Ext returns the extension in lower case, not counting a last ".gz".
+func Ext(path string) string {
+	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+}
+
+// Lines returns the lines of a file, which may be gzipped, or UTF-16 with a byte
+// order mark. A line above maxBytes is an error. An error names the file and
+// ends the sequence.
+func Lines(path string, maxBytes int) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		f, err := os.Open(path)
+		if err != nil {
+			yield(Line{}, err)
+			return
+		}
+		defer f.Close()
+		if err := scan(bufio.NewReaderSize(f, 1<<16), IsGzipped(path), maxBytes, yield); err != nil {
+			yield(Line{}, fmt.Errorf("%s: %w", path, err))
+		}
+	}
+}
+
+func scan(r io.Reader, gzipped bool, maxBytes int, yield func(Line, error) bool) (err error) {
+	if gzipped {
+		if r, err = gzip.NewReader(r); err != nil {
+			return fmt.Errorf("cut short, or not the gzip file that its name promises: %w", err)
+		}
+	}
+	lines := bufio.NewScanner(fullReader{transform.NewReader(r, unicode.BOMOverride(transform.Nop))})
+	lines.Buffer(nil, maxBytes)
+	lines.Split(splitAsFirstLine())
+	number := 1
+	// After a failed read the scanner still hands out a partial line.
+	for ; lines.Scan() && lines.Err() == nil; number++ {
+		if !yield(Line{number, lines.Bytes()}, nil) {
+			return nil
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("line %d is above the limit of %d bytes", number, maxBytes)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("the file is cut short: %w", err)
+	default:
+		return err
+	}
+}
+
+// A fullReader fills the buffer. The scanner searches a line from its start
+// after every read, so small reads would make a long line take quadratic time.
+type fullReader struct{ io.Reader }
+
+func (r fullReader) Read(dst []byte) (n int, err error) {
+	for n < len(dst) && err == nil {
+		var more int
+		more, err = r.Reader.Read(dst[n:])
+		n += more
+	}
+	if n > 0 { // the error comes again on the next read
+		return n, nil
+	}
+	return 0, err
+}
+
+// splitAsFirstLine ends lines at LF or CRLF, or at CR if that alone ends the
+// first. So a stray CR inside a later line stays text.
+func splitAsFirstLine() bufio.SplitFunc {
+	var ending byte
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if ending == 0 {
+			first := bytes.IndexAny(data, "\r\n")
+			next := bytes.TrimLeft(data[max(first, 0):], "\r")
+			switch {
+			case first >= 0 && len(next) > 0 && next[0] != '\n':
+				ending = '\r'
+			case first >= 0 && len(next) > 0 || atEOF:
+				ending = '\n'
+			default:
+				return 0, nil, nil
+			}
+		}
+		if ending == '\r' {
+			if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
+				return end + 1, data[:end], nil
+			}
+		}
+		return bufio.ScanLines(data, atEOF)
+	}
+}
