@@ -1,11 +1,12 @@
 // Package lhotse reads and writes the cut manifests and stored features of
 // Lhotse, the Python toolkit for speech data.
 //
-// It handles MonoCut and MultiCut, audio in local files, and features stored as
-// lilcom_chunky, numpy_files or (for reading) lilcom_files. Anything else is
-// refused by name, with an error that wraps [errors.ErrUnsupported]. Nothing in
-// a manifest is ever run or fetched. As in Lhotse, times are in seconds and
-// relative paths start from the working directory.
+// It handles all four kinds of cut, audio in local files with the transforms
+// Speed, Resample and Volume, and features stored as lilcom_chunky, numpy_files
+// or (for reading) lilcom_files. Anything else is refused by name, with an error
+// that wraps [errors.ErrUnsupported]. Nothing in a manifest is ever run or
+// fetched. As in Lhotse, times are in seconds and relative paths start from the
+// working directory.
 package lhotse
 
 import (
@@ -17,13 +18,20 @@ import (
 
 // The kinds of cut.
 const (
-	MonoCut  = "MonoCut"
-	MultiCut = "MultiCut"
+	MonoCut    = "MonoCut"
+	MultiCut   = "MultiCut"
+	MixedCut   = "MixedCut"
+	PaddingCut = "PaddingCut"
 	// oldMonoCut is MonoCut in early manifests.
 	oldMonoCut = "Cut"
 )
 
-// Cut is a stretch of a recording, with its labels and stored features.
+// Cut is a stretch of a recording, with its labels and stored features. Read
+// and write it with [ParseCut] and [Cut.AppendLine], which know each kind's keys.
+//
+// A [MixedCut] is a sum of Tracks. Parsing works out its Duration and
+// Supervisions from those, and they are not written. A [PaddingCut] is silence.
+// Neither has a Start, Channel, Recording or Features of its own.
 type Cut struct {
 	ID string `json:"id"`
 	// Start counts from the recording's start.
@@ -34,8 +42,14 @@ type Cut struct {
 	Features     *Features     `json:"features,omitzero"`
 	Recording    *Recording    `json:"recording,omitzero"`
 	Custom       Object        `json:"custom,omitzero"`
-	// Type is [MonoCut] or [MultiCut].
+	// Type is [MonoCut], [MultiCut], [MixedCut] or [PaddingCut].
 	Type string `json:"type"`
+
+	// Tracks are a MixedCut's, and Transforms apply to their sum.
+	Tracks     []Track  `json:"-"`
+	Transforms []Object `json:"-"`
+	// Padding is a PaddingCut's.
+	Padding *Padding `json:"-"`
 }
 
 // Supervision labels a part of a cut.
@@ -132,11 +146,23 @@ func (c *Channels) UnmarshalJSON(text []byte) error {
 // audio. The caller fills in f's Type, NumFrames, NumFeatures, FrameShift,
 // SamplingRate and Location, and the rest is taken from c. If the result would
 // not pass [Cut.Validate], c is left as it was.
+//
+// As in Lhotse, a MixedCut becomes a MonoCut with features and no recording, and
+// a PaddingCut takes only their shape, since nothing is stored for it.
 func (c *Cut) SetFeatures(f Features) error {
-	f.Start, f.Duration, f.RecordingID = c.Start, c.Duration, c.recordingID()
-	f.Channels = Channels{IDs: slices.Clone(c.Channel.IDs), List: c.Channel.List}
 	changed := *c
-	changed.Features = &f
+	if c.Type == MixedCut {
+		changed = c.asMonoCut()
+	}
+	if c.Type == PaddingCut && c.Padding != nil {
+		padding := *c.Padding
+		padding.NumFrames, padding.NumFeatures, padding.FrameShift = &f.NumFrames, &f.NumFeatures, &f.FrameShift
+		changed.Padding = &padding
+	} else {
+		f.Start, f.Duration, f.RecordingID = changed.Start, changed.Duration, c.recordingID()
+		f.Channels = Channels{IDs: slices.Clone(changed.Channel.IDs), List: changed.Channel.List}
+		changed.Features = &f
+	}
 	if err := changed.Validate(); err != nil {
 		return err
 	}
@@ -146,6 +172,8 @@ func (c *Cut) SetFeatures(f Features) error {
 
 func (c *Cut) recordingID() string {
 	switch {
+	case c.Type == MixedCut:
+		return c.ID
 	case c.Recording != nil:
 		return c.Recording.ID
 	case c.Features != nil:

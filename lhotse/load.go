@@ -27,30 +27,65 @@ type FeatureReader struct {
 	decoder lilcom.Decoder
 	blob    []byte
 	bounds  []int64
+	// tracks holds a mix's track for each depth of mixes inside mixes.
+	tracks [maxMixDepth]melspec.Spectrogram
 }
 
 // Read fills dst with the cut's features, reusing its memory, as Lhotse's
 // load_features does. For a cut that is narrower than its features, only the
 // chunks or rows that it needs are read. If the stored matrix ends one frame
-// early, its last frame is repeated.
+// early, its last frame is repeated. A MixedCut is mixed from the features of
+// its tracks, which is near to the features of its audio but not the same.
 func (r *FeatureReader) Read(dst *melspec.Spectrogram, c *Cut) error {
-	dst.Reset()
-	err := r.read(dst, c)
+	err := c.checkFeatures()
+	if err == nil {
+		err = r.read(dst, c, 0)
+	}
 	if err != nil {
 		dst.Reset()
 	}
 	return c.blame(err)
 }
 
-func (r *FeatureReader) read(dst *melspec.Spectrogram, c *Cut) error {
+// HasFeatures reports whether c has stored features, or for a mix whether its
+// first track that is not padding has.
+func (c *Cut) HasFeatures() bool {
+	main := c.mainCut()
+	return main.Features != nil || main.Padding != nil && main.Padding.NumFrames != nil
+}
+
+// CheckFeatures returns the error that [FeatureReader.Read] would give for what
+// the manifest says of c. It opens nothing.
+func (c *Cut) CheckFeatures() error { return c.blame(c.checkFeatures()) }
+
+func (c *Cut) checkFeatures() error {
+	if c.Type == MixedCut || c.Type == PaddingCut {
+		return c.checkMixedFeatures()
+	}
+	if _, _, err := c.frameRange(); err != nil {
+		return err
+	}
+	if kind := c.Features.StorageType; !slices.Contains([]string{LilcomChunky, NumpyFiles, LilcomFiles}, kind) {
+		return unsupported("the storage type", kind, "only lilcom_chunky, numpy_files and lilcom_files are")
+	}
+	return nil
+}
+
+// read takes a cut that has passed checkFeatures.
+func (r *FeatureReader) read(dst *melspec.Spectrogram, c *Cut, depth int) error {
+	dst.Reset()
+	switch c.Type {
+	case MixedCut:
+		return r.readMix(dst, c, depth)
+	case PaddingCut:
+		fillFrames(dst, *c.Padding.NumFrames, *c.Padding.NumFeatures, float32(c.Padding.FeatValue))
+		return nil
+	}
 	from, to, err := c.frameRange()
 	if err != nil {
 		return err
 	}
 	f := c.Features
-	if !slices.Contains([]string{LilcomChunky, NumpyFiles, LilcomFiles}, f.StorageType) {
-		return unsupported("the storage type", f.StorageType, "only lilcom_chunky, numpy_files and lilcom_files are")
-	}
 	info, err := os.Stat(f.file())
 	if err != nil {
 		return err

@@ -5,18 +5,13 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"os"
-	"path/filepath"
-	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/melspec-go/melspec/internal/atomicfile"
+	"github.com/melspec-go/melspec/internal/textfile"
 )
 
 const maxLineBytes = 256 << 20
@@ -59,52 +54,25 @@ func ReadCuts(path string) iter.Seq2[*Cut, error] {
 // line's text. An error ends the sequence.
 func ReadLines(path string) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
-		f, err := os.Open(path)
-		if err != nil {
-			yield(Line{}, fmt.Errorf("lhotse: %w", err))
-			return
-		}
-		defer f.Close()
-		if err := scanLines(f, path, yield); err != nil {
-			yield(Line{}, fmt.Errorf("lhotse: %s: %w", path, err))
+		for line, err := range textfile.Lines(path, maxLineBytes) {
+			if err != nil {
+				yield(Line{}, fmt.Errorf("lhotse: %w", err))
+				return
+			}
+			text := bytes.TrimSpace(line.Text)
+			if len(text) > 0 && !yield(Line{Path: path, Number: line.Number, Text: bytes.Clone(text)}, nil) {
+				return
+			}
 		}
 	}
 }
-
-func scanLines(r io.Reader, path string, yield func(Line, error) bool) (err error) {
-	if isGzipped(path) {
-		if r, err = gzip.NewReader(r); err != nil {
-			return fmt.Errorf("cut short, or not the gzip file that its name promises: %w", err)
-		}
-	}
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLineBytes)
-	number := 1
-	// After a failed read the scanner still hands out a partial line.
-	for ; lines.Scan() && lines.Err() == nil; number++ {
-		text := bytes.TrimSpace(lines.Bytes())
-		if len(text) > 0 && !yield(Line{Path: path, Number: number, Text: bytes.Clone(text)}, nil) {
-			return nil
-		}
-	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("line %d is above the limit of %d bytes", number, maxLineBytes)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("the file is cut short: %w", err)
-	default:
-		return err
-	}
-}
-
-func isGzipped(path string) bool { return strings.EqualFold(filepath.Ext(path), ".gz") }
 
 // WriteCuts writes a manifest, gzipped if its name ends in ".gz", and stops at
 // the first error in cuts. The file appears, or is replaced, only when whole
 // and on disk. The same cuts give the same bytes, and manifests can be joined with cat.
 func WriteCuts(path string, cuts iter.Seq2[*Cut, error]) error {
 	return atomicfile.WriteSynced(path, func(f *os.File) error {
-		if isGzipped(path) {
+		if textfile.IsGzipped(path) {
 			compressor := gzip.NewWriter(f)
 			return cmp.Or(writeLines(compressor, cuts), compressor.Close())
 		}

@@ -63,7 +63,7 @@ func edited(t testing.TB, line, old, replacement string) (*Cut, error) {
 }
 
 func TestLhotsesManifestsSurvive(t *testing.T) {
-	for _, name := range []string{"cuts.jsonl", "cuts_feats.jsonl.gz", "cuts_sliced.jsonl", "cuts_npy.jsonl"} {
+	for _, name := range []string{"cuts.jsonl", "cuts_feats.jsonl.gz", "cuts_sliced.jsonl", "cuts_npy.jsonl", "derived/cuts.jsonl", "derived/feature_mixes.jsonl"} {
 		lines := 0
 		for line, err := range ReadLines(filepath.Join("testdata", name)) {
 			require.NoError(t, err)
@@ -126,8 +126,7 @@ func TestParseNamesTheFault(t *testing.T) {
 		assert.ErrorContains(t, err, test.want)
 	}
 	for want, line := range map[string]string{
-		"MixedCut":     `{"id":"m","tracks":[],"type":"MixedCut"}`,
-		"PaddingCut":   `{"id":"p","duration":1,"num_features":80,"feat_value":-23,"type":"PaddingCut"}`,
+		"VideoCut":     `{"id":"v","frames":[],"type":"VideoCut"}`,
 		"recordings":   `{"id":"r","sources":[]}`,
 		"features":     `{"type":"kaldi-fbank","num_features":80,"storage_key":"0,1"}`,
 		"supervisions": `{"id":"s","recording_id":"r"}`,
@@ -171,14 +170,23 @@ func TestWriteCuts(t *testing.T) {
 func FuzzParseCut(f *testing.F) {
 	f.Add([]byte(everyField))
 	f.Add([]byte(textOf(f, "testdata/cuts_npy.jsonl")))
+	lines := derivedLines(f)
+	for _, id := range []string{"down-faster", "padded", "nested", "silence"} {
+		f.Add([]byte(lines[id]))
+	}
+	f.Add([]byte(lineOf(f, cutsOf(f, "testdata/derived/feature_mixes.jsonl")[1])))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		c, err := ParseCut(line)
 		if err != nil {
 			return
 		}
-		_ = c.Validate()
-		if span, err := c.Audio(); err == nil {
-			require.True(t, span.Start >= 0 && span.Length >= 0)
+		resampled := *c
+		_, _, _ = c.Validate(), c.CheckFeatures(), resampled.Resample(8000)
+		if p, err := c.planAudio(); err == nil {
+			require.GreaterOrEqual(t, p.length, int64(0))
+			for _, span := range p.channels {
+				require.True(t, span.Start >= 0 && span.Length >= 0)
+			}
 		}
 		if from, to, err := c.frameRange(); err == nil {
 			require.True(t, 0 <= from && from <= to)

@@ -23,6 +23,9 @@ type givenCut struct {
 		Features
 		Start *float64 `json:"start"`
 	} `json:"features"`
+
+	givenMix
+	*Padding
 }
 
 // ParseCut parses one line of a manifest. As in Lhotse, an unknown key is an
@@ -50,18 +53,34 @@ func parseCut(line []byte) (*Cut, error) {
 	if len(bytes.TrimSpace(line[decoder.InputOffset():])) > 0 {
 		return nil, errors.New("text follows the cut: a manifest has one cut a line")
 	}
-	if err := checkType(given.Type); err != nil {
-		return nil, err
-	}
-	return given.complete()
+	return given.complete(0)
 }
 
-func (g *givenCut) complete() (*Cut, error) {
-	c := g.Cut
-	switch {
-	case c.ID == "":
+// complete checks that the keys are those of the cut's type. Its depth is the
+// number of mixes that it is inside.
+func (g *givenCut) complete(depth int) (*Cut, error) {
+	if err := checkType(g.Type); err != nil {
+		return nil, err
+	}
+	if g.ID == "" {
 		return nil, errors.New("the cut has no id")
-	case g.Start == nil || c.Duration == 0 || len(c.Channel.IDs) == 0:
+	}
+	ofRecording := g.Start != nil || g.Channel.IDs != nil || g.Supervisions != nil || g.Features != nil || g.Recording != nil
+	ofMix := g.givenMix.Tracks != nil || g.givenMix.Transforms != nil || g.SNRReference != nil
+	switch {
+	case g.Type == MixedCut && !ofRecording && g.Padding == nil && g.Duration == 0 && g.Custom == nil:
+		return g.completeMix(depth)
+	case g.Type == PaddingCut && !ofRecording && !ofMix:
+		return g.completePadding()
+	case g.Type != MixedCut && g.Type != PaddingCut && !ofMix && g.Padding == nil:
+		return g.completeRecorded()
+	}
+	return nil, fmt.Errorf("cut %q has keys that a %s cannot have", g.ID, g.Type)
+}
+
+func (g *givenCut) completeRecorded() (*Cut, error) {
+	c := g.Cut
+	if g.Start == nil || c.Duration == 0 || len(c.Channel.IDs) == 0 {
 		return nil, fmt.Errorf("cut %q needs a start, a duration above 0 and a channel", c.ID)
 	}
 	c.Start = *g.Start
@@ -91,12 +110,12 @@ func (g *givenCut) complete() (*Cut, error) {
 
 func checkType(name string) error {
 	switch name {
-	case MonoCut, MultiCut, oldMonoCut:
+	case MonoCut, MultiCut, MixedCut, PaddingCut, oldMonoCut:
 		return nil
 	case "":
 		return errors.New("the cut has no type")
 	}
-	return unsupported("the cut type", name, "only MonoCut and MultiCut are")
+	return unsupported("the cut type", name, "only MonoCut, MultiCut, MixedCut and PaddingCut are")
 }
 
 // explain says what a line is, if it failed to parse for being something else.
@@ -130,8 +149,19 @@ func (c *Cut) AppendLine(dst []byte) ([]byte, error) {
 	line := bytes.NewBuffer(dst)
 	encoder := json.NewEncoder(line)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(c); err != nil {
+	if err := encoder.Encode(c.written()); err != nil {
 		return dst, c.blame(err)
 	}
 	return line.Bytes(), nil
+}
+
+// written returns a value with just the keys of c's type.
+func (c *Cut) written() any {
+	switch c.Type {
+	case MixedCut:
+		return c.writtenMix()
+	case PaddingCut:
+		return c.writtenPadding()
+	}
+	return c
 }

@@ -19,8 +19,13 @@ func (c *Cut) validate() error {
 	if err := c.checkExtent(); err != nil {
 		return err
 	}
-	if c.Features == nil && c.Recording == nil {
+	if !c.HasFeatures() && !c.HasAudio() {
 		return errors.New("it has neither features nor a recording")
+	}
+	for _, t := range c.Tracks {
+		if err := t.Cut.validate(); err != nil {
+			return t.blame(err)
+		}
 	}
 	if f := c.Features; f != nil {
 		if err := f.validate(); err != nil {
@@ -35,7 +40,7 @@ func (c *Cut) validate() error {
 			return fmt.Errorf("recording %q: %w", r.ID, err)
 		}
 	}
-	if c.Type == MultiCut {
+	if c.Type == MultiCut || c.Type == MixedCut {
 		return nil
 	}
 	for _, s := range c.Supervisions {
@@ -51,7 +56,19 @@ func (c *Cut) checkExtent() error {
 	if err := checkType(c.Type); err != nil {
 		return err
 	}
-	if n := len(c.Channel.IDs); n == 0 || n > 1 && c.Type != MultiCut {
+	switch n := len(c.Channel.IDs); {
+	case c.Type == MixedCut:
+		if err := c.checkTracks(); err != nil {
+			return err
+		}
+	case c.Type == PaddingCut:
+		if c.Padding == nil {
+			return errors.New("a PaddingCut needs its Padding")
+		}
+		if err := checkRate(c.Padding.SamplingRate); err != nil {
+			return err
+		}
+	case n == 0 || n > 1 && c.Type != MultiCut:
 		return fmt.Errorf("a %s cannot have %d channels", c.Type, n)
 	}
 	return checkTimes(c.Start, c.Duration)

@@ -26,7 +26,6 @@ type storedCut struct {
 func readCuts(t *testing.T, manifest string) (cuts []storedCut) {
 	for cut, err := range lhotse.ReadCuts(manifest) {
 		require.NoError(t, err)
-		require.NoError(t, cut.Validate())
 		c := storedCut{Cut: cut}
 		require.NoError(t, new(lhotse.FeatureReader).Read(&c.features, cut))
 		cuts = append(cuts, c)
@@ -56,6 +55,7 @@ func TestCutsMatchLhotses(t *testing.T) {
 		ours := readCuts(t, storage+"/cuts.jsonl.gz")
 		require.Len(t, ours, len(theirs))
 		for i, c := range ours {
+			require.NoError(t, c.Validate())
 			want, features := *theirs[i].Cut, *theirs[i].Features
 			features.Location, features.RecordingID, want.Features = c.Features.Location, want.Recording.ID, &features
 			assert.Equal(t, &want, c.Cut)
@@ -80,19 +80,49 @@ func TestCutsResampleOnlyWhenAsked(t *testing.T) {
 	put(t, "in.jsonl", cutLine("low", "low.wav", 8000, 0, 1)+cutLine("high", "high.wav", 22050, 0, 1)+
 		cutLine("more", "high.wav", 22050, 0, 2314/22050.)+cutLine("less", "low.wav", 8000, 0, 0.10495)+
 		cutLine("half", "high.wav", 22050, 0, 2309.5/22050)+cutLine("up", "high.wav", 22050, 0, 0.104965))
-	succeed(t, "cuts in.jsonl -o own --storage numpy_files")
-	cuts := readCuts(t, "own/cuts.jsonl.gz")
-	assert.Equal(t, *process(t, melspec.Lhotse(8000), low), cuts[0].features)
-	assert.Equal(t, *process(t, melspec.Lhotse(22050), high), cuts[1].features)
-	assert.Equal(t, []string{"own/melspec-config-22050.json", "own/melspec-config-8000.json"}, glob(t, "own/melspec-config*"))
+	fail(t, 1, "cuts in.jsonl -o own", "8000 Hz (line 1) and at 22050 Hz (line 2)", "give --sr")
+	assert.NoDirExists(t, "own")
 
+	put(t, "high.jsonl", strings.ReplaceAll(get(t, "in.jsonl"), `"low.wav"}], "sampling_rate": 8000, "num_samples": 8000`, `"high.wav"}], "sampling_rate": 22050, "num_samples": 22050`))
+	succeed(t, "cuts high.jsonl -o own --storage numpy_files")
+	assert.Equal(t, *process(t, melspec.Lhotse(22050), high), readCuts(t, "own/cuts.jsonl.gz")[1].features)
 	put(t, "wide.json", succeed(t, "presets lhotse"))
 	fail(t, 1, "cuts in.jsonl -o wide --config wide.json", "recordings at 8000 Hz", "to resample, give --sr 16000")
-	succeed(t, "cuts in.jsonl -o wide --config wide.json --sr 16000 --storage numpy_files")
-	cuts = readCuts(t, "wide/cuts.jsonl.gz")
-	assert.Len(t, cuts, 6)
-	assert.Equal(t, *process(t, melspec.Lhotse(16000), low), cuts[0].features)
-	assert.Equal(t, []int{16000, 8000}, []int{cuts[0].Features.SamplingRate, cuts[0].Recording.SamplingRate})
+
+	for _, filter := range []melspec.Resampling{melspec.ResampleHann, melspec.ResampleKaiser} {
+		resampler, err := melspec.NewResampler(8000, 16000, filter)
+		require.NoError(t, err)
+		stream, want := resampler.NewStream(), melspec.Audio{SampleRate: 16000, Channels: 1}
+		want.Samples, err = stream.Push(nil, low.Samples)
+		require.NoError(t, err)
+		want.Samples, err = stream.Flush(want.Samples)
+		require.NoError(t, err)
+		put(t, "filter.json", fmt.Sprintf(`{"resampling": %q}`, filter))
+		succeed(t, "cuts in.jsonl --preset lhotse --config filter.json --sr 16000 --storage numpy_files -o "+string(filter))
+		cuts := readCuts(t, string(filter)+"/cuts.jsonl.gz")
+		assert.Len(t, cuts, 6)
+		assert.Equal(t, *process(t, melspec.Lhotse(16000), want), cuts[0].features)
+		var audio melspec.Audio
+		require.NoError(t, cuts[0].LoadAudio(&audio))
+		assert.Equal(t, []int{16000, 16000, 16000}, []int{cuts[0].Features.SamplingRate, audio.SampleRate, len(audio.Samples)})
+	}
+}
+
+func TestDerivedCutsMatchLhotses(t *testing.T) {
+	t.Chdir("../../lhotse/testdata")
+	theirs, out := readCuts(t, "derived/cuts_feats.jsonl.gz"), t.TempDir()
+	for storage, tolerance := range map[string]float64{lhotse.NumpyFiles: 2e-3, lhotse.LilcomChunky: 2e-3 + lilcomError} {
+		line := "cuts derived/cuts.jsonl --storage " + storage + " -o " + filepath.Join(out, storage)
+		succeed(t, line)
+		ours := readCuts(t, filepath.Join(out, storage, "cuts.jsonl.gz"))
+		require.Len(t, ours, len(theirs))
+		for i, c := range ours {
+			require.NoError(t, c.Validate())
+			assert.Equal(t, []any{theirs[i].ID, theirs[i].Type, theirs[i].features.Frames}, []any{c.ID, c.Type, c.features.Frames})
+			assert.InDeltaSlice(t, theirs[i].features.Data, c.features.Data, tolerance, c.ID)
+		}
+		assert.Contains(t, succeed(t, line), "wrote 0 clips")
+	}
 }
 
 func TestWithFramesDropsOrRepeatsTheLast(t *testing.T) {
@@ -138,12 +168,11 @@ func TestCutsGoOnAfterBadOnes(t *testing.T) {
 	}
 	put(t, "in.jsonl", "{\n"+cutLine("gone", "gone.wav", 16000, 0, 1)+cutLine("past", "a.wav", 16000, 0, 2)+
 		cutLine("blip", "a.wav", 16000, 0, 0.001)+cutLine("rate", "a.wav", 8000, 0, 1)+
-		strings.Replace(cutLine("shell", "touch ran", 16000, 0, 1), `"file"`, `"command"`, 1)+
 		`{"id": "mix", "tracks": [], "type": "MixedCut"}`+"\n"+manifest.String())
 	for _, storage := range []string{lhotse.LilcomChunky, lhotse.NumpyFiles} {
 		require.NoError(t, os.RemoveAll("deep"))
-		fail(t, 1, "cuts in.jsonl -o deep/out --storage "+storage, "in.jsonl:1:", `"gone"`, "gone.wav", "has only 16000 of",
-			`"blip" of a.wav`, "the manifest gives 8000", `"command" is not supported`, `"MixedCut" is not supported`, "left out 7 of 12 clips")
+		fail(t, 1, "cuts in.jsonl -o deep/out --sr 16000 --storage "+storage, "in.jsonl:1:", `"gone"`, "gone.wav", "has only 16000 of",
+			`"blip" of a.wav`, "the manifest gives 8000", "has no tracks", "left out 6 of 11 clips")
 		var got []string
 		for _, c := range readCuts(t, "deep/out/cuts.jsonl.gz") {
 			got = append(got, c.ID)
@@ -160,13 +189,19 @@ func TestCutsRefuseAtTheStart(t *testing.T) {
 	line := cutLine("a", "a.wav", 16000, 0, 1)
 	put(t, "in.jsonl", line)
 	put(t, "twice.jsonl", line+cutLine("b", "a.wav", 16000, 0, 1)+line)
+	put(t, "shell.jsonl", line+strings.Replace(cutLine("b", "touch ran", 16000, 0, 1), `"file"`, `"command"`, 1))
+	put(t, "tempo.jsonl", line+strings.Replace(cutLine("b", "a.wav", 16000, 0, 1), `"sources"`, `"transforms": [{"name": "Tempo"}], "sources"`, 1))
+	put(t, "second.json", `{"channel": 1}`)
 	put(t, "empty.jsonl", "\n")
 	put(t, "recordings.jsonl", `{"id": "r", "sources": [], "sampling_rate": 1, "num_samples": 1, "duration": 1}`)
 	put(t, "linear.json", `{"log": {"unit": "", "floor": 0}}`)
 	put(t, "padded.json", `{"min_samples": 400}`)
 	put(t, "fixed.json", `{"fixed_frames": 100}`)
 	for flags, message := range map[string]string{
-		"twice.jsonl":               `lines 1 and 3 both have the id "a"`,
+		"twice.jsonl": `lines 1 and 3 both have the id "a"`,
+		"shell.jsonl": `shell.jsonl:2: lhotse: cut "b": the audio source type "command" is not supported`,
+		"tempo.jsonl": `the transform "Tempo" is not supported`,
+		"in.jsonl --preset lhotse --config second.json": "each cut says which channel",
 		"empty.jsonl":               "holds no cuts",
 		"recordings.jsonl":          `"recordings" is not supported`,
 		"none.jsonl":                "none.jsonl",

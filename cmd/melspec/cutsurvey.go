@@ -17,9 +17,10 @@ import (
 
 // A survey is what must be known of a manifest before anything is written.
 type survey struct {
-	cuts   int
-	digest string
-	rates  []int // of the recordings
+	cuts      int
+	digest    string
+	rates     []int       // of the recordings
+	firstLine map[int]int // with each rate
 }
 
 type idHash [16]byte
@@ -29,37 +30,43 @@ func hashID(id string) idHash {
 	return idHash(sum[:])
 }
 
-// surveyCuts refuses a manifest with no usable cut, or with an id twice. Other
-// faults are left for their cuts to report.
-func surveyCuts(ctx context.Context, path string) (s survey, err error) {
+// surveyCuts refuses a manifest with no usable cut, with an id twice, or, unless
+// it is lenient, with anything that is not supported. Other faults are left for
+// their cuts to report.
+func surveyCuts(ctx context.Context, path string, lenient bool) (s survey, err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return s, fmt.Errorf("%s is not a regular file, and a manifest is read more than once", path)
 	}
 	type parsed struct {
-		cut  *lhotse.Cut
-		span lhotse.AudioSpan
-		err  error
+		cut *lhotse.Cut
+		err error
 	}
 	var (
 		ids        []idHash
 		firstFault error
 		digest     = sha256.New()
-		rates      = map[int]bool{}
 	)
+	s.firstLine = map[int]int{}
 	err = parallel.InOrder(ctx, 0, lhotse.ReadLines(path), make([]parsed, 64*parallel.Workers(0)),
 		func(_ int, line lhotse.Line, p *parsed) {
 			if p.cut, p.err = line.Cut(); p.err == nil {
-				p.span, p.err = p.cut.Audio()
+				if _, p.err = p.cut.AudioFiles(); p.err != nil {
+					p.err = fmt.Errorf("%s:%d: %w", path, line.Number, p.err)
+				}
 			}
 		},
 		func(line lhotse.Line, p *parsed) error {
 			s.cuts++
 			digest.Write(append(line.Text, '\n'))
+			if errors.Is(p.err, errors.ErrUnsupported) && !lenient {
+				return p.err
+			}
 			if firstFault = cmp.Or(firstFault, p.err); p.err != nil {
 				return nil
 			}
-			if ids = append(ids, hashID(p.cut.ID)); !rates[p.span.SampleRate] {
-				rates[p.span.SampleRate], s.rates = true, append(s.rates, p.span.SampleRate)
+			ids = append(ids, hashID(p.cut.ID))
+			if rate := p.cut.SampleRate(); s.firstLine[rate] == 0 {
+				s.firstLine[rate], s.rates = line.Number, append(s.rates, rate)
 			}
 			return nil
 		})
@@ -95,6 +102,27 @@ func repeatedID(path string, id idHash) error {
 	return fmt.Errorf("%s changed while it was read", path)
 }
 
+// describeRates sets x.kinds, and returns the Config for each rate of recording.
+func (x *cutsCommand) describeRates(found survey) (map[int]melspec.Config, error) {
+	if r := found.rates; len(r) > 1 && x.front.FollowsAudio() && !x.IsFormat1() {
+		return nil, fmt.Errorf("the manifest has audio at %d Hz (line %d) and at %d Hz (line %d), whose bands would mean other frequencies; to resample, give --sr",
+			r[0], found.firstLine[r[0]], r[1], found.firstLine[r[1]])
+	}
+	x.kinds = map[int]lhotse.Features{}
+	configs := map[int]melspec.Config{}
+	for _, rate := range found.rates {
+		p, err := x.front.processor(rate)
+		if err == nil {
+			configs[rate] = p.Config()
+			x.kinds[rate], err = x.describeFeatures(p, rate)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("for the recordings at %d Hz: %w", rate, err)
+		}
+	}
+	return configs, nil
+}
+
 // describeFeatures returns what the features of all recordings at a rate share.
 // It refuses a Config whose results Lhotse would not accept.
 func (x *cutsCommand) describeFeatures(p *melspec.Processor, rate int) (f lhotse.Features, err error) {
@@ -105,6 +133,9 @@ func (x *cutsCommand) describeFeatures(p *melspec.Processor, rate int) (f lhotse
 		return f, fmt.Errorf("the config is for %d Hz; to resample, give --sr %[1]d", c.SampleRate)
 	case c.Resampling == "":
 		return f, fmt.Errorf("the config is for %d Hz, and has resampling off", c.SampleRate)
+	}
+	if channel, _ := c.Channel.Index(); channel > 0 {
+		return f, fmt.Errorf("the settings choose channel %d, but each cut says which channel is its own", channel)
 	}
 	if err := checkFrameCount(p); err != nil {
 		return f, err

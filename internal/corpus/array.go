@@ -70,6 +70,9 @@ func (j *Job) rename(name string, madeFrom stamp, replacing bool) error {
 
 // hasArray reports whether the clip's .npy file is there, whole and of this audio.
 func (r *Result) hasArray(name string) bool {
+	if name == "" { // the clip needs none
+		return true
+	}
 	madeFrom, logged := r.job.log.file(name)
 	return (madeFrom == r.stamp || !logged && r.job.ownsUnlogged) && isWholeArray(r.job.path(name))
 }

@@ -38,7 +38,7 @@ type Volume[T any] struct {
 	// if last, complete.
 	Flush func(files []*File, last bool) error
 	// ArrayName is for a Make that calls [Result.WriteArray]. It follows Source,
-	// and returns the name that Make gives.
+	// and returns the name that Make gives, or "" if it writes none for the clip.
 	ArrayName func(clip T) string
 
 	job     *Job
