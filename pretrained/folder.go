@@ -16,11 +16,6 @@ var HubFiles = []string{
 	processorFile, preprocessorFile, "config.json", "*.yaml", "*.yml", "*.conf", funASRStatistics, wenetStatistics,
 }
 
-const (
-	processorFile    = "processor_config.json"
-	preprocessorFile = "preprocessor_config.json"
-)
-
 // configNames holds the patterns of the files that may describe a front end.
 var configNames = []string{
 	processorFile, preprocessorFile, "config.json", "*.nemo", "*.yaml", "*.yml", "*mfcc*.conf", "*fbank*.conf",
@@ -29,8 +24,8 @@ var configNames = []string{
 // maxCandidates bounds how many files of a folder are parsed.
 const maxCandidates = 64
 
-// searchFolder returns the one file in dir, or in Kaldi's dir/conf, that
-// describes a front end.
+// searchFolder returns Hugging Face's file in dir, or else the one file there,
+// or in Kaldi's dir/conf, that describes a front end and takes the preset.
 func searchFolder(dir, preset string) (*source, error) {
 	paths, err := candidates(dir)
 	if err != nil {
@@ -44,6 +39,9 @@ func searchFolder(dir, preset string) (*source, error) {
 		}
 		if err != nil {
 			return nil, err
+		}
+		if name := filepath.Base(path); s.takesPreset() && (name == processorFile || name == preprocessorFile) {
+			return s, nil
 		}
 		found = append(found, s)
 	}
@@ -82,6 +80,11 @@ func candidates(dir string) (paths []string, err error) {
 	if len(paths) > maxCandidates {
 		return nil, fmt.Errorf("%s: it has %d config files, and at most %d are searched; give the model's own", dir, len(paths), maxCandidates)
 	}
+	// As in transformers, the processor's file comes before the extractor's.
+	rank := func(path string) int {
+		return slices.Index([]string{preprocessorFile, processorFile}, filepath.Base(path))
+	}
+	slices.SortStableFunc(paths, func(a, b string) int { return rank(b) - rank(a) })
 	return paths, nil
 }
 

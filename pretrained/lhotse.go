@@ -17,6 +17,11 @@ var lhotseTypes = map[string]func(*configfile.Section) melspec.Config{
 	"fbank":         torchaudioFbank,
 	"mfcc":          torchaudioMFCC,
 	"whisper-fbank": lhotseWhisper,
+	"librosa-fbank": lhotseLibrosa,
+
+	"kaldi-spectrogram":     lhotseSpectrogram,
+	"kaldi-log-spectrogram": lhotseLogSpectrogram,
+	"spectrogram":           torchaudioSpectrogram,
 }
 
 func readLhotse(s *source) Model {
@@ -75,6 +80,22 @@ func lhotseMFCC(keys *configfile.Section) melspec.Config {
 	if c.Frame.Energy != "" {
 		keys.Refuse("use_energy", "Lhotse's Mfcc writes the energies over its first frame, and melspec does not")
 	}
+	return c
+}
+
+func lhotseSpectrogram(keys *configfile.Section) melspec.Config {
+	c := lhotseSpectrum(keys)
+	c.Mel, c.Log = melspec.MelConfig{Linear: true}, melspec.LogConfig{}
+	if c.Frame.Energy != "" {
+		keys.Refuse("use_energy", "melspec reproduces it only for kaldi-log-spectrogram")
+	}
+	return c
+}
+
+func lhotseLogSpectrogram(keys *configfile.Section) melspec.Config {
+	c := lhotseSpectrum(keys)
+	c.Mel, c.Log = melspec.MelConfig{Linear: true}, melspec.LogConfig{Unit: melspec.NaturalLog, Offset: 1e-15}
+	lowerEnergyFloor(keys, &c)
 	return c
 }
 
@@ -156,6 +177,14 @@ func torchaudioSpectrum(keys *configfile.Section) melspec.Config {
 	return c
 }
 
+// torchaudioSpectrogram always has the energy in place of the first bin.
+func torchaudioSpectrogram(keys *configfile.Section) melspec.Config {
+	c := torchaudioSpectrum(keys)
+	c.Mel = melspec.MelConfig{Linear: true}
+	setEnergy(&c, true, keys.Bool("raw_energy", true), keys.Float("energy_floor", 1e-10, 0, 1e20))
+	return c
+}
+
 func torchaudioMel(keys *configfile.Section, bands int) melspec.Config {
 	c := torchaudioSpectrum(keys)
 	c.Mel.Bands = keys.Bands("num_mel_bins", bands)
@@ -170,6 +199,23 @@ func torchaudioFbank(keys *configfile.Section) melspec.Config { return torchaudi
 func torchaudioMFCC(keys *configfile.Section) melspec.Config {
 	c := torchaudioMel(keys, 23)
 	setKaldiCepstrum(keys, &c, "num_ceps", 13, "cepstral_lifter")
+	return c
+}
+
+// lhotseLibrosa centres its frames, but has only one for each hop, to the nearest.
+func lhotseLibrosa(keys *configfile.Section) melspec.Config {
+	c, lhotse := melspec.Librosa(keys.Rate("sampling_rate", 22050)), melspec.Lhotse(16000)
+	c.Channel, c.Resampling = lhotse.Channel, lhotse.Resampling
+	size := keys.Size("fft_size", 1024)
+	hop := keys.Int("hop_size", 256, 1, size)
+	c.STFT = melspec.STFTConfig{
+		NFFT: size, WinLength: keys.IntOr("win_length", 0, 0, 2, size), HopLength: hop,
+		Window:  melspec.Window{Shape: melspec.WindowShape(keys.Text("window", "hann"))},
+		Framing: melspec.Margins, Padding: melspec.PadReflect, Before: size / 2, After: (size+1)/2 - (hop+1)/2,
+	}
+	c.Power, c.Mel.Bands = 1, keys.Bands("num_mel_bins", 80)
+	keys.Frequencies(&c, "fmin", 80, "fmax", 7600)
+	c.Log = melspec.LogConfig{Unit: melspec.Log10, Floor: 1e-10}
 	return c
 }
 

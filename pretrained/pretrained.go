@@ -38,7 +38,8 @@ type Model struct {
 //
 // preset settles what a file leaves open, and must otherwise be "". It is
 // "kaldi" or "kaldi-mfcc" for a .conf, and "nemo" or "nemo-2.4" for NeMo. For a
-// file of statistics alone, it is the front end that they follow.
+// file of statistics alone, it is the front end that they follow. "whisper" takes
+// Whisper's extractor at its own defaults, whatever processor the model has.
 func Load(path, preset string) (*Model, error) {
 	m, err := load(path, preset)
 	if err != nil {
@@ -125,6 +126,8 @@ func identify(path, preset string, text []byte) (*source, error) {
 	}
 
 	switch keys := s.keys; {
+	case extractorKeys(keys) != nil:
+		s.format = huggingFaceFormat
 	case keys.Has("feature_type"):
 		s.format = lhotseFormat
 	case len(nemoSections(keys)) > 0:
@@ -143,13 +146,15 @@ func identify(path, preset string, text []byte) (*source, error) {
 	return s, nil
 }
 
+const needsNoPreset = "it settles the whole front end, so leave out the preset %q"
+
 func (s *source) takesPreset() bool { return s.preset == "" || slices.Contains(s.presets, s.preset) }
 
 func (s *source) model() (*Model, error) {
 	switch {
 	case s.takesPreset():
-	case s.presets == nil:
-		s.keys.Fail("it settles the whole front end, so leave out the preset %q", s.preset)
+	case len(s.presets) < 2:
+		s.keys.Fail(needsNoPreset, s.preset)
 	default:
 		s.keys.Fail("the preset for such a file is %s, not %q", strings.Join(s.presets, " or "), s.preset)
 	}

@@ -75,6 +75,7 @@ var samples = []struct{ name, text, preset, equals string }{
 	{"model.yaml", nemoYAML, "nemo", "nemo"},
 	{"features.yml", lhotseYAML, "", "lhotse"},
 	{"config.json", hifiganJSON, "", "hifigan"},
+	{"preprocessor_config.json", strings.Replace(whisperJSON, "Whisper", "Parakeet", 1), "", "nemo"},
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

@@ -80,10 +80,11 @@ func setStatistics(c *melspec.Config, statistics melspec.NormalizeConfig) error 
 	// less work to normalise before stacking.
 	bands := p.Bands() / (c.Stack.Before + 1 + c.Stack.After)
 	repeats := func(values []float64) bool { return slices.Equal(values[bands:], values[:len(values)-bands]) }
-	if !repeats(statistics.Means) || !repeats(statistics.Deviations) {
-		return errors.New("the statistics differ between the frames of a stack")
+	if c.Deltas.Order > 0 || c.Rescale != (melspec.RescaleConfig{}) || c.Stack.End == melspec.EndFill || !repeats(statistics.Means) || !repeats(statistics.Deviations) {
+		statistics.AfterStack, bands = true, p.Bands()
 	}
-	c.Normalize = melspec.NormalizeConfig{Means: statistics.Means[:bands], Deviations: statistics.Deviations[:bands]}
+	c.Normalize = statistics
+	c.Normalize.Means, c.Normalize.Deviations = statistics.Means[:bands], statistics.Deviations[:bands]
 	return nil
 }
 
