@@ -1,76 +1,71 @@
 package main
 
+// #include "melspec.h"
+import "C"
+
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
+	"errors"
+	"unsafe"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/parallel"
 )
 
-// A batch is a melspec_batch. If data is nil, only its shape is wanted.
-type batch struct {
-	data        []float32
-	padMultiple int64
-	padValue    float32
+func checkWorkers(workers C.int64_t) error { return checkRange("workers", workers, 0, 4096) }
 
-	lengths []int
-	frames  int
-}
-
-// measure sets the shape of b for clips of b.lengths.
-func (b *batch) measure(bands int) error {
-	const mostMultiple = 1 << 24 // as in melspec.BatchOptions
-	if b.padMultiple < 0 || b.padMultiple > mostMultiple {
-		return fmt.Errorf("pad_multiple is %d; it must be from 0 to %d", b.padMultiple, mostMultiple)
+// giveBatch sets the shape of out, for clips with at most longest frames and so
+// many frames of audio each. If out has memory, write then fills it.
+func (p *processor) giveBatch(out *C.melspec_batch, longest int, lengths []C.int64_t, write func(*melspec.Batch, melspec.BatchOptions) error) error {
+	if out == nil {
+		return errNull
 	}
-	if multiple := max(int(b.padMultiple), 1); len(b.lengths) > 0 {
-		b.frames = (slices.Max(b.lengths) + multiple - 1) / multiple * multiple
+	multiple, bands := max(out.pad_multiple, 1), p.first.Bands()
+	out.frames = (C.int64_t(longest) + multiple - 1) / multiple * multiple
+	if out.lengths != nil {
+		copy(unsafe.Slice(out.lengths, len(lengths)), lengths)
 	}
-	if err := checkResult(len(b.lengths), b.frames, bands); err != nil || b.data == nil {
+	err := cmp.Or(checkRange("pad_multiple", out.pad_multiple, 0, 1<<24), checkSize(int64(out.frames), len(lengths)*bands))
+	if err != nil || out.data == nil {
 		return err
 	}
-	return checkRoom(b.data, len(b.lengths)*b.frames*bands)
-}
-
-func (b *batch) options(melMajor bool) melspec.BatchOptions {
-	return melspec.BatchOptions{PadValue: b.padValue, PadMultiple: int(b.padMultiple), MelMajor: melMajor}
-}
-
-func checkWorkers(workers int64) error {
-	const most = 4096
-	if workers < 0 || workers > most {
-		return fmt.Errorf("workers is %d; it must be from 1 to %d, or 0 for every core", workers, most)
-	}
-	return nil
-}
-
-func (p *processor) processBatch(out *batch, clips []clip, rate, workers int64) error {
-	mel, err := p.at(rate)
-	if err = cmp.Or(err, checkWorkers(workers)); err != nil {
+	data, err := room(out.data, out.capacity, len(lengths)*int(out.frames)*bands)
+	if err != nil {
 		return err
 	}
-	out.lengths = make([]int, len(clips))
-	for i, c := range clips {
-		if err := c.check(); err != nil {
-			return &melspec.ClipError{Clip: i, Err: err}
+	return write(&melspec.Batch{Data: data}, melspec.BatchOptions{PadValue: float32(out.pad_value), PadMultiple: int(multiple), MelMajor: p.melMajor})
+}
+
+//export melspec_process_batch
+func melspec_process_batch(handle C.melspec_handle, first *C.melspec_clip, count, rate, workers C.int64_t, out *C.melspec_batch) *C.melspec_error {
+	return with(handle, func(p *processor) error {
+		clips, badClips := view("clips", (*clip)(first), count)
+		mel, err := p.at(rate)
+		if err = cmp.Or(badClips, err, checkWorkers(workers)); err != nil {
+			return err
 		}
-		out.lengths[i] = mel.NumFrames(int(c.samples), int(rate))
-	}
-	if err := out.measure(mel.Bands()); err != nil || out.data == nil {
-		return err
-	}
-	audio := make([]melspec.Audio, len(clips))
-	for i, c := range clips {
-		s := borrow()
-		defer s.release()
-		audio[i] = melspec.Audio{SampleRate: int(rate), Channels: 1}
-		if audio[i].Samples, err = c.mono(s); err != nil {
-			return &melspec.ClipError{Clip: i, Err: err}
+		lengths, longest := make([]C.int64_t, len(clips)), 0
+		for i, c := range clips {
+			if err := c.check(); err != nil {
+				return &melspec.ClipError{Clip: i, Err: err}
+			}
+			lengths[i] = C.int64_t(mel.NumAudioFrames(int(c.samples), int(rate)))
+			longest = max(longest, mel.NumFrames(int(c.samples), int(rate)))
 		}
-	}
-	options := out.options(p.melMajor)
-	options.Workers = int(workers)
-	return mel.ProcessBatch(context.Background(), &melspec.Batch{Data: out.data}, audio, options)
+		return p.giveBatch(out, longest, lengths, func(dst *melspec.Batch, o melspec.BatchOptions) error {
+			audio, memory, err := audioOf(clips, rate, dst.Data)
+			defer memory.release()
+			if o.Workers = parallel.Workers(int(workers)); err == nil && o.MelMajor { // each worker then holds a clip's result
+				err = checkGoCanHold(min(o.Workers, len(clips)) * longest * mel.Bands())
+			}
+			if err == nil {
+				err = mel.ProcessBatch(context.Background(), dst, audio, o)
+			}
+			if bad, ok := errors.AsType[*melspec.ClipError](err); ok {
+				return clips[bad.Clip].inTime(err)
+			}
+			return err
+		})
+	})
 }

@@ -1,5 +1,8 @@
 package main
 
+// #include "melspec.h"
+import "C"
+
 import (
 	"cmp"
 	"errors"
@@ -11,88 +14,98 @@ import (
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
-// The formats of melspec.h.
-const (
-	formatFloat32 = iota + 1
-	formatFloat64
-	formatInt16
-	formatInt32
-)
+// A clip is the caller's samples, of any type and at any strides.
+type clip C.melspec_clip
 
-// A clip is a melspec_clip: the caller's samples, with strides in bytes.
-type clip struct {
-	data                    unsafe.Pointer
-	format                  int64
-	samples, sampleStride   int64
-	channels, channelStride int64
+func kernels() kernel.Set {
+	set, _ := kernel.Default() // a bad choice is reported when a Processor is made
+	return set
 }
 
-func (c clip) check() error {
+func (c *clip) check() error {
 	switch {
-	case c.format < formatFloat32 || c.format > formatInt32:
+	case c.format < C.MELSPEC_FLOAT32 || c.format > C.MELSPEC_INT32:
 		return fmt.Errorf("there is no sample format %d", c.format)
 	case c.channels < 1 || c.channels > melspec.MaxChannels:
 		return fmt.Errorf("the audio has %d channels; it must have from 1 to %d", c.channels, melspec.MaxChannels)
 	case c.data == nil && c.samples > 0:
 		return errors.New("the samples are NULL")
 	}
-	return checkCount("samples", c.samples)
+	return cmp.Or(checkCount("samples", c.samples), checkCount("samples", c.samples*c.channels))
 }
 
-// mono returns the mean of the channels, with the same bits as melspec.Downmix.
-// It is the caller's own memory if that is one contiguous channel of float32,
-// and otherwise part of s.
-func (c clip) mono(s *scratch) ([]float32, error) {
-	set, err := kernel.Default()
-	if err = cmp.Or(err, c.check()); err != nil || c.samples == 0 {
-		return nil, err
-	}
-	if c.format == formatFloat32 && c.channels > 1 && c.channelStride == 4 && c.sampleStride == 4*c.channels {
-		interleaved := unsafe.Slice((*float32)(c.data), c.samples*c.channels)
-		s.mixed, err = melspec.Downmix(s.mixed, melspec.Audio{Samples: interleaved, SampleRate: 1, Channels: int(c.channels)})
-		return s.mixed, err
-	}
-	sum := c.channel(set, &s.mixed, 0)
-	for i := int64(1); i < c.channels; i++ {
-		next := kernel.Grow(&s.mixed, len(sum))
-		set.Mix(next, sum, c.channel(set, &s.channel, i), 1)
-		sum = next
-	}
-	if c.channels > 1 {
-		// Mix has no limits, unlike Rescale, so a NaN stays for the Processor to find.
-		zeros := kernel.Grow(&s.channel, len(sum))
-		clear(zeros)
-		set.Mix(sum, zeros, sum, 1/float32(c.channels))
-	}
-	return sum, nil
+func (c *clip) size() int { return int(c.samples * c.channels) }
+
+// interleaved reports whether the samples lie as those of a melspec.Audio do.
+func (c *clip) interleaved(bytesEach C.int64_t) bool {
+	return c.sample_stride == bytesEach*c.channels && (c.channels == 1 || c.channel_stride == bytesEach)
 }
 
-// channel returns one channel as float32, in buffer if it must be converted.
-func (c clip) channel(set kernel.Set, buffer *[]float32, i int64) []float32 {
-	start, stride := unsafe.Add(c.data, i*c.channelStride), int(c.sampleStride)
-	if c.format == formatFloat32 && stride == 4 {
-		return unsafe.Slice((*float32)(start), c.samples)
+// inPlace returns the caller's own memory, or nil if the samples need converting.
+func (c *clip) inPlace() []float32 {
+	if c.format != C.MELSPEC_FLOAT32 || !c.interleaved(4) {
+		return nil
 	}
-	dst := kernel.Grow(buffer, int(c.samples))
+	return unsafe.Slice((*float32)(c.data), c.size())
+}
+
+// convert sets dst, which has c.size() values, to the samples as interleaved float32.
+func (c *clip) convert(dst []float32) []float32 {
+	const perInt16, perInt32 = -1.0 / math.MinInt16, -1.0 / math.MinInt32
 	switch {
-	case c.format == formatFloat32:
-		gather[float32](dst, start, stride, 1)
-	case c.format == formatFloat64:
-		gather[float64](dst, start, stride, 1)
-	case c.format == formatInt16 && stride == 2:
-		set.FromInt16(dst, unsafe.Slice((*int16)(start), len(dst)), -1.0/math.MinInt16)
-	case c.format == formatInt16:
-		gather[int16](dst, start, stride, -1.0/math.MinInt16)
-	case stride == 4:
-		set.FromInt32(dst, unsafe.Slice((*int32)(start), len(dst)), -1.0/math.MinInt32)
+	case c.format == C.MELSPEC_FLOAT32 && c.channels == 2 && c.sample_stride == 4:
+		left, right := (*float32)(c.data), (*float32)(unsafe.Add(c.data, c.channel_stride))
+		kernels().Interleave(dst, unsafe.Slice(left, c.samples), unsafe.Slice(right, c.samples))
+	case c.format == C.MELSPEC_FLOAT32:
+		gather[float32](dst, c, 1)
+	case c.format == C.MELSPEC_FLOAT64:
+		gather[float64](dst, c, 1)
+	case c.format == C.MELSPEC_INT16 && c.interleaved(2):
+		kernels().FromInt16(dst, unsafe.Slice((*int16)(c.data), len(dst)), perInt16)
+	case c.format == C.MELSPEC_INT16:
+		gather[int16](dst, c, perInt16)
+	case c.interleaved(4):
+		kernels().FromInt32(dst, unsafe.Slice((*int32)(c.data), len(dst)), perInt32)
 	default:
-		gather[int32](dst, start, stride, -1.0/math.MinInt32)
+		gather[int32](dst, c, perInt32)
 	}
 	return dst
 }
 
-func gather[T float32 | float64 | int16 | int32](dst []float32, start unsafe.Pointer, stride int, scale float32) {
-	for i := range dst {
-		dst[i] = float32(*(*T)(unsafe.Add(start, i*stride))) * scale
+func gather[T float32 | float64 | int16 | int32](dst []float32, c *clip, scale float32) {
+	channels, stride := int(c.channels), int(c.sample_stride)
+	for channel := range channels {
+		start := unsafe.Add(c.data, channel*int(c.channel_stride))
+		for i, at := channel, 0; i < len(dst); i, at = i+channels, at+stride {
+			dst[i] = float32(*(*T)(unsafe.Add(start, at))) * scale
+		}
 	}
+}
+
+// audioOf returns clips as Audio, which is valid until the scratch is released.
+// A clip is copied only if it needs converting, or lies where the result will.
+func audioOf(clips []clip, rate C.int64_t, result []float32) ([]melspec.Audio, *scratch, error) {
+	audio, copied := make([]melspec.Audio, len(clips)), 0
+	for i := range clips {
+		audio[i] = melspec.Audio{Samples: clips[i].inPlace(), SampleRate: int(rate), Channels: int(clips[i].channels)}
+		if audio[i].Samples == nil || overlap(audio[i].Samples, result) {
+			audio[i].Samples, copied = nil, copied+clips[i].size()
+		}
+	}
+	memory, err := borrow(copied)
+	for i, rest := 0, memory.Data; err == nil && i < len(clips); i++ {
+		if n := clips[i].size(); audio[i].Samples == nil {
+			audio[i].Samples, rest = clips[i].convert(rest[:n:n]), rest[n:]
+		}
+	}
+	return audio, memory, err
+}
+
+// inTime makes an error about a sample count along time, as the caller does, and
+// not through the interleaved channels.
+func (c *clip) inTime(err error) error {
+	if bad, ok := errors.AsType[*melspec.SampleError](err); ok {
+		bad.Index /= int64(c.channels)
+	}
+	return err
 }

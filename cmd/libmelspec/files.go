@@ -1,126 +1,173 @@
 package main
 
+// #include "melspec.h"
+import "C"
+
 import (
-	"bytes"
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"runtime"
+	"io"
+	"io/fs"
 	"sync"
-	"sync/atomic"
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/atomicfile"
+	"github.com/melspec-go/melspec/internal/parallel"
 )
 
-// A file is a melspec_file: a path, or a name for content.
-type file struct {
-	path    string
-	content []byte
-}
-
-// A part is a melspec_part.
-type part struct {
-	offset, duration float64
-	channel          int64
-}
-
-func (f file) open() (*audiofile.Reader, error) {
-	if f.content != nil {
-		return audiofile.NewReader(bytes.NewReader(f.content), f.path)
+// readWith is [file.read] for work that needs the Processor for the file's rate.
+func (p *processor) readWith(f *file, wanted *part, do func(*melspec.Processor, melspec.Source) error) ([]repair, error) {
+	if own, _ := p.channel.Index(); own > 0 && wanted != nil && wanted.channel != -1 {
+		return nil, fmt.Errorf("the Processor takes channel %d, so the call cannot choose one", own)
 	}
-	return audiofile.Open(f.path)
+	return f.read(wanted, func(r *audiofile.Reader) error {
+		mel, err := p.at(C.int64_t(r.Layout().SampleRate))
+		if err == nil {
+			err = do(mel, r)
+		}
+		if err != nil && !errors.As(err, new(*fs.PathError)) {
+			err = fmt.Errorf("%s: %w", C.GoString(f.path), err)
+		}
+		return err
+	})
 }
 
-func (f file) read(dst *melspec.Audio, wanted part) error {
-	r, err := f.open()
-	if err != nil {
+// fits reports whether the features of src are known to be at most so many values.
+func fits(mel *melspec.Processor, src melspec.Source, values int) bool {
+	layout := src.Layout()
+	return 0 <= layout.Length && layout.Length < 1<<31 && mel.NumFrames(int(layout.Length), layout.SampleRate) <= values/mel.Bands()
+}
+
+// extract sets a to the features of src, and returns how many frames are padding.
+func (a *array) extract(mel *melspec.Processor, src melspec.Source, melMajor bool) (padding int, err error) {
+	done := 0
+	emit := func(piece *melspec.Spectrogram, total int64) (err error) {
+		if a.values == nil {
+			a.values, err = reallocate(nil, total, piece.Bands)
+			if a.rows, a.columns = int(total), piece.Bands; melMajor {
+				a.rows, a.columns = a.columns, a.rows
+			}
+		}
+		if err == nil {
+			place(a.values, done, piece, melMajor)
+		}
+		done, padding = done+piece.Frames, padding+piece.Padding
 		return err
 	}
-	defer r.Close()
-	if wanted.channel != -1 {
-		err = r.SelectChannel(int(max(min(wanted.channel, melspec.MaxChannels), -1)))
+	if fits(mel, src, mostInGo) {
+		whole, _ := borrow(0)
+		defer whole.release()
+		if err = mel.ProcessSource(context.Background(), &whole.Spectrogram, src); err == nil {
+			err = emit(&whole.Spectrogram, int64(whole.Frames))
+		}
+		return padding, err
 	}
-	if err == nil && (wanted.offset != 0 || wanted.duration != 0) {
-		err = r.SelectSeconds(wanted.offset, wanted.duration)
-	}
-	if err != nil {
-		return err
-	}
-	return r.ReadAll(dst)
+	// The frames wait in a file, so that memory holds the result only once.
+	var spool *atomicfile.Scratch
+	defer func() { spool.Close() }()
+	err = mel.ProcessInPieces(context.Background(), src, func() (_ io.ReadWriteSeeker, err error) {
+		spool, err = atomicfile.NewScratch("")
+		return spool, err
+	}, emit)
+	return padding, err
+}
+
+//export melspec_process_file
+func melspec_process_file(handle C.melspec_handle, f *C.melspec_file, wanted *C.melspec_part, out *C.melspec_array) *C.melspec_error {
+	return with(handle, func(p *processor) error {
+		var a array
+		repairs, err := p.readWith((*file)(f), (*part)(wanted), func(mel *melspec.Processor, r melspec.Source) error {
+			_, err := a.extract(mel, r, p.melMajor)
+			return err
+		})
+		return a.give(out, repairs, err)
+	})
 }
 
 // results holds the features of files until the caller has made room for them.
 type results struct {
 	processor *processor
 	lock      sync.Mutex
-	features  []*melspec.Spectrogram
+	features  []*scratch
+	repairs   [][]repair
 }
 
-// spareFeatures is apart from scratches so that a batch holds the audio of only
-// one file for each worker.
-var spareFeatures = sync.Pool{New: func() any { return new(melspec.Spectrogram) }}
-
-func (p *processor) processFiles(files []file, wanted part, workers int64) (*results, error) {
-	if err := checkWorkers(workers); err != nil {
-		return nil, err
-	}
-	r := &results{processor: p, features: make([]*melspec.Spectrogram, len(files))}
-	errs := make([]error, len(files))
-	var next atomic.Int64
-	work := func() {
-		s := borrow()
-		defer s.release()
-		for i := int(next.Add(1)) - 1; i < len(files); i = int(next.Add(1)) - 1 {
-			r.features[i] = spareFeatures.Get().(*melspec.Spectrogram)
-			if err := guard(func() error { return p.processFile(r.features[i], s, files[i], wanted) }); err != nil {
-				errs[i] = &melspec.ClipError{Clip: i, Err: err}
-				next.Store(int64(len(files))) // every earlier file has been started, so the first error is found
-			}
+//export melspec_process_files
+func melspec_process_files(handle C.melspec_handle, first *C.melspec_file, count C.int64_t, wanted *C.melspec_part, workers C.int64_t, out *C.melspec_handle) *C.melspec_error {
+	return with(handle, func(p *processor) error {
+		files, err := view("files", (*file)(first), count)
+		if err = cmp.Or(err, checkWorkers(workers)); err != nil {
+			return err
 		}
-	}
-	var group sync.WaitGroup
-	for range min(cmp.Or(int(workers), runtime.GOMAXPROCS(0)), len(files)) - 1 {
-		group.Go(work)
-	}
-	work()
-	group.Wait()
-	return r, cmp.Or(errs...)
+		r := &results{processor: p, features: make([]*scratch, len(files)), repairs: make([][]repair, len(files))}
+		err = parallel.For(context.Background(), int(workers), len(files), func(_, i int) (err error) {
+			r.repairs[i], err = p.readWith(&files[i], (*part)(wanted), func(mel *melspec.Processor, src melspec.Source) error {
+				return r.add(i, mel, src)
+			})
+			if err != nil {
+				return &melspec.ClipError{Clip: i, Err: err}
+			}
+			return nil
+		})
+		if err = newHandle(out, r, err); err != nil {
+			r.release()
+		}
+		return err
+	})
 }
 
-func (p *processor) processFile(dst *melspec.Spectrogram, s *scratch, f file, wanted part) error {
-	if err := f.read(&s.audio, wanted); err != nil {
-		return err
+// add computes result i, in Go's memory if it is within a file's share of that.
+func (r *results) add(i int, mel *melspec.Processor, src melspec.Source) error {
+	if fits(mel, src, mostInGo/len(r.features)) {
+		r.features[i], _ = borrow(0)
+		return mel.ProcessSource(context.Background(), &r.features[i].Spectrogram, src)
 	}
-	mel, err := p.at(int64(s.audio.SampleRate))
-	if err == nil {
-		err = mel.ProcessInto(dst, s.audio)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", f.path, err)
-	}
-	return nil
-}
-
-func (r *results) collect(out *batch) error {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	out.lengths = make([]int, len(r.features))
-	for i, s := range r.features {
-		out.lengths[i] = s.Frames
-	}
-	if err := out.measure(r.processor.first.Bands()); err != nil || out.data == nil {
-		return err
-	}
-	return (&melspec.Batch{Data: out.data}).Collate(r.features, out.options(r.processor.melMajor))
+	var a array
+	padding, err := a.extract(mel, src, false)
+	r.features[i] = &scratch{melspec.Spectrogram{Data: a.values, Frames: a.rows, Bands: a.columns, Padding: padding}, a.values}
+	return err
 }
 
 func (r *results) release() {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	for _, s := range r.features {
-		if cap(s.Data) <= mostKept {
-			spareFeatures.Put(s)
+		if s != nil {
+			s.release()
 		}
 	}
 	r.features = nil
+}
+
+//export melspec_collect
+func melspec_collect(handle C.melspec_handle, out *C.melspec_batch) *C.melspec_error {
+	return with(handle, func(r *results) error {
+		r.lock.Lock()
+		defer r.lock.Unlock()
+		features, lengths, longest := make([]*melspec.Spectrogram, len(r.features)), make([]C.int64_t, len(r.features)), 0
+		for i, s := range r.features {
+			features[i], lengths[i], longest = &s.Spectrogram, C.int64_t(s.Frames-s.Padding), max(longest, s.Frames)
+		}
+		return r.processor.giveBatch(out, longest, lengths, func(dst *melspec.Batch, o melspec.BatchOptions) error {
+			o.Workers = 1
+			return dst.Collate(features, o)
+		})
+	})
+}
+
+//export melspec_repairs
+func melspec_repairs(handle C.melspec_handle, json **C.char) *C.melspec_error {
+	return with(handle, func(r *results) error {
+		var all []repair
+		for clip, repairs := range r.repairs {
+			for _, each := range repairs {
+				each.Clip = clip
+				all = append(all, each)
+			}
+		}
+		return giveJSON(json, all)
+	})
 }

@@ -1,154 +1,162 @@
 package main
 
+// #include "melspec.h"
+import "C"
+
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"sync"
+	"errors"
+	"unsafe"
 
 	"github.com/melspec-go/melspec"
-	"github.com/melspec-go/melspec/internal/cache"
 	"github.com/melspec-go/melspec/internal/settings"
 )
 
-// A processor is settings with their Processor, or one for each rate if they
-// follow the audio's. It is safe for concurrent use.
+// A processor is safe for concurrent use.
 type processor struct {
-	settings settings.Settings
+	byRate   settings.Processors
 	melMajor bool
 	// first is the only Processor unless the settings follow the audio. Every
-	// other has the same bands.
-	first  *melspec.Processor
-	byRate cache.Cache[int, built]
-}
-
-type built struct {
-	processor *melspec.Processor
-	err       error
-}
-
-func newProcessor(keywords string) (*processor, error) {
-	s, err := settings.Parse([]byte(keywords))
-	if err != nil {
-		return nil, err
-	}
-	first := build(s.ResolveAny())
-	return &processor{settings: s, melMajor: s.MelMajor(), first: first.processor}, first.err
-}
-
-func build(config melspec.Config, err error) built {
-	if err != nil {
-		return built{err: err}
-	}
-	p, err := melspec.New(config)
-	return built{p, err}
+	// other has the same bands and channel.
+	first   *melspec.Processor
+	channel melspec.Channel
 }
 
 // at returns the Processor for audio at a rate.
-func (p *processor) at(rate int64) (*melspec.Processor, error) {
-	if rate < 1 || rate > melspec.MaxSampleRate {
-		return nil, fmt.Errorf("the sample rate is %d; it must be from 1 to %d", rate, melspec.MaxSampleRate)
+func (p *processor) at(rate C.int64_t) (*melspec.Processor, error) {
+	if err := checkRange("the sample rate", rate, 1, melspec.MaxSampleRate); err != nil || !p.byRate.Settings.FollowsAudio() {
+		return p.first, err
 	}
-	if !p.settings.FollowsAudio() {
-		return p.first, nil
-	}
-	b := p.byRate.Get(int(rate), func(rate int) built { return build(p.settings.Resolve(rate)) })
-	return b.processor, b.err
+	return p.byRate.At(int(rate))
 }
 
-func (p *processor) describe() ([]byte, error) {
-	d := struct {
-		Bands      int             `json:"bands"`
-		MelMajor   bool            `json:"mel_major"`
-		Kernel     string          `json:"kernel"`
-		SampleRate *int            `json:"sample_rate"`
-		Config     *melspec.Config `json:"config"`
-		EmptyBands []int           `json:"empty_bands"`
-	}{Bands: p.first.Bands(), MelMajor: p.melMajor, Kernel: p.first.Kernel()}
-	if !p.settings.FollowsAudio() {
-		config := p.first.Config()
-		d.SampleRate, d.Config, d.EmptyBands = &config.SampleRate, &config, p.first.MelBank().EmptyBands()
-	}
-	return json.Marshal(d)
-}
-
-func describePresets() ([]byte, error) {
+//export melspec_presets
+func melspec_presets(json **C.char) *C.melspec_error {
 	summaries := map[string]string{}
 	for _, p := range melspec.Presets() {
 		summaries[p.Name] = p.Summary
 	}
-	return json.Marshal(summaries)
+	return run(func() error { return giveJSON(json, summaries) })
 }
 
-// frames returns the frames for a clip of so many samples.
-func (p *processor) frames(samples, rate int64) (int, error) {
+//export melspec_open
+func melspec_open(keywords C.melspec_text, handle *C.melspec_handle) *C.melspec_error {
+	return run(func() error {
+		s, err := settings.Parse([]byte(C.GoString(keywords)))
+		p := &processor{byRate: settings.Processors{Settings: s}, melMajor: s.MelMajor()}
+		if err == nil {
+			p.first, err = p.byRate.Any()
+		}
+		if err == nil {
+			p.channel = p.first.Config().Channel
+		}
+		return newHandle(handle, p, err)
+	})
+}
+
+//export melspec_describe
+func melspec_describe(handle C.melspec_handle, json **C.char) *C.melspec_error {
+	return with(handle, func(p *processor) error {
+		d := map[string]any{
+			"bands": p.first.Bands(), "mel_major": p.melMajor, "kernel": p.first.Kernel(),
+			"sample_rate": nil, "config": nil, "empty_bands": nil,
+		}
+		if config := p.first.Config(); !p.byRate.Settings.FollowsAudio() {
+			d["sample_rate"], d["config"], d["empty_bands"] = config.SampleRate, config, p.first.MelBank().EmptyBands()
+		}
+		return giveJSON(json, d)
+	})
+}
+
+// measure returns the Processor for a clip, and the frames that it gives.
+func (p *processor) measure(samples, rate C.int64_t) (*melspec.Processor, int, error) {
 	mel, err := p.at(rate)
 	if err = cmp.Or(err, checkCount("samples", samples)); err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 	frames := mel.NumFrames(int(samples), int(rate))
-	return frames, checkResult(1, frames, mel.Bands())
+	return mel, frames, checkSize(int64(frames), mel.Bands())
 }
 
-// process writes the features of one mono clip to out.
-func (p *processor) process(out, samples []float32, rate int64) error {
-	frames, err := p.frames(int64(len(samples)), rate)
-	if err = cmp.Or(err, checkRoom(out, frames*p.first.Bands())); err != nil {
+//export melspec_frames
+func melspec_frames(handle C.melspec_handle, samples, rate C.int64_t, out *C.int64_t) *C.melspec_error {
+	return with(handle, func(p *processor) error {
+		_, frames, err := p.measure(samples, rate)
+		return giveNumber(out, frames, err)
+	})
+}
+
+//export melspec_audio_frames
+func melspec_audio_frames(handle C.melspec_handle, samples, rate C.int64_t, out *C.int64_t) *C.melspec_error {
+	return with(handle, func(p *processor) error {
+		mel, _, err := p.measure(samples, rate)
+		if err != nil {
+			return err
+		}
+		return giveNumber(out, mel.NumAudioFrames(int(samples), int(rate)), nil)
+	})
+}
+
+//export melspec_process
+func melspec_process(handle C.melspec_handle, first C.melspec_samples, count, rate C.int64_t, out *C.float, capacity C.int64_t) *C.melspec_error {
+	return with(handle, func(p *processor) error {
+		samples, badSamples := view("samples", (*float32)(unsafe.Pointer(first)), count)
+		mel, frames, err := p.measure(count, rate)
+		if err = cmp.Or(badSamples, err); err != nil {
+			return err
+		}
+		dst, err := room(out, capacity, frames*mel.Bands())
+		if err != nil {
+			return err
+		}
+		audio := melspec.Audio{Samples: samples, SampleRate: int(rate), Channels: 1}
+		if !p.melMajor && !overlap(dst, samples) {
+			return mel.ProcessInto(&melspec.Spectrogram{Data: dst}, audio)
+		}
+		features, err := borrow(len(dst))
+		defer features.release()
+		if err == nil {
+			err = mel.ProcessInto(&features.Spectrogram, audio)
+		}
+		if err == nil {
+			place(dst, 0, &features.Spectrogram, p.melMajor)
+		}
 		return err
-	}
-	mel, _ := p.at(rate) // frames has checked it
-	audio := melspec.Audio{Samples: samples, SampleRate: int(rate), Channels: 1}
-	if !p.melMajor {
-		return mel.ProcessInto(&melspec.Spectrogram{Data: out}, audio)
-	}
-	s := borrow()
-	defer s.release()
-	if err = mel.ProcessInto(&s.features, audio); err == nil {
-		s.features.MelMajor(out)
-	}
-	return err
+	})
 }
 
-func checkCount(name string, n int64) error {
-	if n < 0 || n > melspec.MaxValues {
-		return fmt.Errorf("there are %d %s; there must be from 0 to %d", n, name, int64(melspec.MaxValues))
+// place writes a piece of a clip's features, which starts at a frame, into the whole.
+func place(whole []float32, start int, piece *melspec.Spectrogram, melMajor bool) {
+	if melMajor {
+		kernels().Transpose(whole[start:], len(whole)/piece.Bands, piece.Data, piece.Frames, piece.Bands)
+	} else {
+		copy(whole[start*piece.Bands:], piece.Data)
 	}
-	return nil
 }
 
-// checkResult refuses a size before the caller tries to allocate it.
-func checkResult(clips, frames, bands int) error {
-	if float64(clips)*float64(frames)*float64(bands) > melspec.MaxValues {
-		return fmt.Errorf("the result would have %d × %d × %d values; the limit is %d", clips, frames, bands, int64(melspec.MaxValues))
-	}
-	return nil
+//export melspec_window
+func melspec_window(handle C.melspec_handle, out *C.melspec_array) *C.melspec_error {
+	return with(handle, func(p *processor) error {
+		window := p.first.Window()
+		return p.giveTable(out, 1, len(window), func(_, i int) float64 { return window[i] })
+	})
 }
 
-// checkRoom matters because, short of room, melspec would allocate and leave
-// out as it was.
-func checkRoom(out []float32, values int) error {
-	if len(out) < values {
-		return fmt.Errorf("the result has %d values, but there is room for %d", values, len(out))
-	}
-	return nil
+//export melspec_filters
+func melspec_filters(handle C.melspec_handle, out *C.melspec_array) *C.melspec_error {
+	return with(handle, func(p *processor) error {
+		bands, bins := p.first.MelBank().Dims()
+		return p.giveTable(out, bands, bins, p.first.MelBank().At)
+	})
 }
 
-// A scratch is memory that one clip borrows.
-type scratch struct {
-	audio          melspec.Audio
-	mixed, channel []float32
-	features       melspec.Spectrogram
-}
-
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
-
-func borrow() *scratch { return scratches.Get().(*scratch) }
-
-// mostKept is the size, in values, past which memory is not kept for the next call.
-const mostKept = 1 << 24
-
-func (s *scratch) release() {
-	if cap(s.audio.Samples)+cap(s.mixed)+cap(s.channel)+cap(s.features.Data) <= mostKept {
-		scratches.Put(s)
+func (p *processor) giveTable(out *C.melspec_array, rows, columns int, at func(row, column int) float64) error {
+	if p.byRate.Settings.FollowsAudio() {
+		return errors.New("with sr=None, the window and the filters depend on the audio's rate; give sr")
 	}
+	values, err := reallocate(nil, int64(rows), columns)
+	for i := range values {
+		values[i] = float32(at(i/columns, i%columns))
+	}
+	return array{values: values, rows: rows, columns: columns}.give(out, nil, err)
 }

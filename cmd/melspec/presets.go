@@ -14,7 +14,7 @@ import (
 
 func setUpPresets(flags *pflag.FlagSet) action {
 	var s settings.Settings
-	optionalInt(flags, &s.SampleRate, "sr", "give the preset at this rate in `Hz`")
+	keywordFlag(flags, &s, "sr", "give the preset at this rate in `Hz`")
 	return func(_ context.Context, c console, args []string) error {
 		if len(args) == 0 && s.SampleRate == nil {
 			return listPresets(c)

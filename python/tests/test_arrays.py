@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import torch
 import torchaudio
-from melspec._arrays import Samples
-from melspec._library import CLIP
+from melspec._arrays import CLIP, Samples
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -91,7 +90,7 @@ def test_leading_axes_are_clips_of_their_own(processor, clip, leading):
 @pytest.mark.parametrize("channels", [1, 2, 3, 6])
 @pytest.mark.parametrize("form", ["float32", "int16", "float64"])
 def test_mono_mixes_the_axis_before_time(clip, channels, form):
-    processor = melspec.Processor("lhotse")
+    processor = melspec.Processor("lhotse", channel="mean")
     y = clip(2 * channels * 3000).reshape(2, channels, 3000)
     want = processor(y.sum(axis=1) * np.float32(1 / channels))
     planar = FORMS[form](y)

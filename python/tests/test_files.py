@@ -1,3 +1,4 @@
+import io
 import os
 import threading
 
@@ -8,7 +9,7 @@ import pytest
 import soundfile
 from numpy.testing import assert_array_equal
 
-processor = melspec.Processor("lhotse")
+processor = melspec.Processor("lhotse", channel="mean")
 
 
 @pytest.fixture
@@ -23,8 +24,88 @@ def test_a_file_equals_its_samples(stereo):
     for file in (stereo, str(stereo), stereo.read_bytes()):
         assert_array_equal(processor(file), processor(y, rate, mono=True), strict=True)
         assert_array_equal(processor(file, channel=1), processor(y[1], rate))
+        assert_array_equal(melspec.Processor("lhotse")(file), processor(y[0], rate))
+        assert_array_equal(melspec.Processor("lhotse", channel=1)(file), processor(y[1], rate))
+    assert_array_equal(processor(stereo, start=101, length=5000), processor(y[:, 101:5101], rate, mono=True))
     part, _ = librosa.load(stereo, sr=None, offset=0.25, duration=0.5)
     assert_array_equal(processor(stereo, offset=0.25, duration=0.5), processor(part, rate))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        bytearray,
+        memoryview,
+        lambda content: memoryview(b"1234" + content)[4:],
+        lambda content: memoryview(content[::-1])[::-1],
+        io.BytesIO,
+    ],
+)
+def test_every_form_of_a_file(stereo, form):
+    content = stereo.read_bytes()
+    assert_array_equal(processor(form(content)), processor(stereo))
+    assert_array_equal(processor.batch([form(content), stereo])[0][0], processor(stereo))
+    assert_array_equal(melspec.load(form(content))[0], melspec.load(stereo)[0])
+    assert melspec.info(form(content)) == (22050, 2, 22050, "WAV")
+
+
+def test_open_files(stereo, tmp_path):
+    with stereo.open("rb") as file:
+        assert_array_equal(processor(file), processor(stereo))
+        with pytest.raises(ValueError, match="é 声.wav"):  # it is at its end
+            processor(file)
+    with stereo.open() as file, pytest.raises(TypeError, match='mode "rb"'):
+        melspec.load(file)
+    with pytest.raises(TypeError, match="not int"):
+        melspec.info(3)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"mono": False}, {"offset": 0.25, "duration": 0.5}, {"offset": -0.1, "mono": False}]
+)
+def test_load_equals_librosas(stereo, paths, options):
+    for file in stereo, paths[-1]:
+        (ours, rate), (theirs, their_rate) = (
+            melspec.load(file, **options),
+            librosa.load(file, sr=None, **options),
+        )
+        assert_array_equal(ours, theirs, strict=True)
+        assert rate == their_rate and ours.flags.writeable
+
+
+def test_load_selects_and_resamples(stereo):
+    y, rate = melspec.load(stereo, mono=False)
+    assert_array_equal(melspec.load(stereo, channel=1, start=7, length=100)[0], y[1, 7:107], strict=True)
+    resampled, new_rate = melspec.load(stereo, 16000, mono=False, resampling="hann")
+    assert new_rate == 16000 and resampled.shape == (2, 16000)
+    assert_array_equal(resampled[1], melspec.Resampler(rate, 16000, "hann")(y[1].copy()))
+    librosas = melspec.Processor(sr=16000)
+    assert_array_equal(librosas(melspec.load(stereo, 16000)[0]), librosas(stereo))
+    assert melspec.info(stereo).duration == 1
+
+
+def test_a_long_file(tmp_path, clip):
+    y = np.tile(clip(100_000), 180).reshape(-1, 2)
+    soundfile.write(tmp_path / "long.wav", y, 16000)
+    assert_array_equal(melspec.load(tmp_path / "long.wav", mono=False)[0], y.T)
+    for layout in "mel-major", "time-major":
+        dense = melspec.Processor("whisper", hop_length=80, layout=layout)
+        want = dense(y.T, mono=True)
+        assert_array_equal(dense(tmp_path / "long.wav"), want)
+        assert_array_equal(dense.batch([tmp_path / "long.wav"])[0][0], want)
+
+
+def test_limits(stereo):
+    for limits in (
+        {"max_duration": 0.5},
+        {"max_channels": 1},
+        {"min_sample_rate": 30000},
+        {"max_sample_rate": 8000},
+    ):
+        for call in melspec.load, processor:
+            with pytest.raises(ValueError, match="limit"):
+                call(stereo, limits=melspec.Limits(**limits))
+    assert melspec.load(stereo, limits=melspec.Limits(max_duration=1.5, ffmpeg=False))[1] == 22050
 
 
 @pytest.mark.parametrize("settings", [{}, {"workers": 3}, {"sr": None}])
@@ -65,6 +146,9 @@ def test_errors_name_the_file(tmp_path, paths):
         ({"duration": 0}, ValueError, "duration is 0"),
         ({"offset": 60}, ValueError, "outside the audio"),
         ({"offset": float("nan")}, ValueError, "offset"),
+        ({"offset": 0.1, "length": 5}, ValueError, "not both"),
+        ({"start": 22000, "length": 500}, ValueError, "outside the audio"),
+        ({"ofset": 1}, TypeError, "unknown keyword 'ofset'"),
         ({"channel": 2}, ValueError, "channel 2"),
         ({"channel": -1}, ValueError, "channel is -1"),
     ],
@@ -75,14 +159,14 @@ def test_bad_options(stereo, options, error, message):
 
 
 def test_ffmpeg_is_sought_on_the_path_of_the_moment(tmp_path, clip, monkeypatch):
-    soundfile.write(tmp_path / "clip.aiff", clip(2000), 16000)
+    soundfile.write(tmp_path / "clip.caf", clip(2000), 16000)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ValueError, match="needs ffmpeg"):
-        processor(tmp_path / "clip.aiff")
+        processor(tmp_path / "clip.caf")
     soundfile.write(tmp_path / "clip.wav", clip(2000), 16000, "FLOAT")
     (tmp_path / "ffmpeg").write_text(f"#!/bin/sh\n/bin/cat '{tmp_path}/clip.wav'\n")
     (tmp_path / "ffmpeg").chmod(0o755)
-    assert_array_equal(processor(tmp_path / "clip.aiff"), processor(clip(2000)))
+    assert_array_equal(processor(tmp_path / "clip.caf"), processor(clip(2000)))
 
 
 def test_the_gil_is_released(tmp_path, paths):

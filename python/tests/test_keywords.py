@@ -96,6 +96,26 @@ def test_each_preset_survives_pickling_and_its_own_config(clip, preset):
         assert_array_equal(other(y), want)
 
 
+def test_a_pickle_does_not_change_with_use(clip, paths):
+    processor = melspec.Processor("kaldi", n_mels=40)
+    before = pickle.dumps(processor)
+    processor(clip(900)), processor(paths[0]), processor.batch([clip(700)]), processor.stream()
+    assert pickle.dumps(processor) == before == pickle.dumps(melspec.Processor("kaldi", n_mels=40))
+
+
+def test_the_window_and_filters_make_a_differentiable_copy(clip):
+    y, processor = clip(9000), melspec.Processor(sr=16000, n_fft=512, win_length=400, n_mels=40, log=None)
+    assert_allclose(processor.filters, librosa.filters.mel(sr=16000, n_fft=512, n_mels=40), atol=1e-8)
+    window = torch.from_numpy(processor.window)
+    spectrum = torch.stft(
+        torch.from_numpy(y), 512, 512, window=window, pad_mode="constant", return_complex=True
+    )
+    copied = torch.from_numpy(processor.filters) @ spectrum.abs() ** 2
+    assert_allclose(processor(y), copied, atol=1e-5 * copied.max(), rtol=0)
+    with pytest.raises(ValueError, match="give sr"):
+        _ = melspec.Processor(sr=None).filters
+
+
 def test_config_changes_a_preset_and_keywords_come_last():
     config = melspec.Processor("lhotse", config={"mel": {"bands": 40, "fmin": 60}}, n_mels=64).config
     assert config["mel"] == {"bands": 64, "fmin": 60, "fmax": -400, "scale": "kaldi"}
@@ -106,7 +126,7 @@ def test_sr_none_keeps_each_clips_rate(clip):
     assert native.sample_rate is None and native.config is None
     for rate in (22050, 44100):
         assert_array_equal(native(y, rate), melspec.Processor("kaldi", sr=rate, fmax=10000)(y))
-    with pytest.raises(ValueError, match="FMax"):
+    with pytest.raises(ValueError, match="fmax is 10000"):
         native(y, 8000)
     with pytest.raises(TypeError, match="needs its sample_rate"):
         native(y)
@@ -129,11 +149,17 @@ def test_empty_bands_warn():
         ({"window": torch.hann_window}, TypeError, "window.*give the array"),
         ({"ref": np.median}, TypeError, "ref.*numpy.max"),
         ({"fmax": float("nan")}, ValueError, "fmax must be finite"),
-        ({"window": np.ones(3)}, ValueError, "Window"),
-        ({"n_mels": 0}, ValueError, "Bands is 0"),
+        ({"window": np.ones(3)}, ValueError, "^window has 3 values"),
+        ({"n_mels": 0}, ValueError, "^n_mels is 0"),
         ({"preset": "wisper"}, ValueError, "no preset.*whisper"),
         ({"preset": "whisper", "sr": 8000}, ValueError, "trained at 16000"),
         ({"config": {"mel": {"band": 3}}}, ValueError, "band"),
+        (
+            {"config": {"stack": {"stride": 999}}, "preset": "kaldi"},
+            ValueError,
+            r'config\["stack"\]\["stride"\]',
+        ),
+        ({"channel": -1}, ValueError, "channel is -1"),
         ({"workers": -1}, ValueError, "workers"),
     ],
 )

@@ -4,6 +4,7 @@ import melspec
 import numpy as np
 import pytest
 import torch
+import torchaudio
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -53,3 +54,30 @@ def test_what_a_stream_cannot_do():
         melspec.Processor("mswc").stream()
     with pytest.raises(TypeError, match="pickle its Processor"):
         pickle.dumps(melspec.Processor("kaldi").stream())
+
+
+@pytest.mark.parametrize("resampling", ["kaiser", "hann", "ffmpeg"])
+def test_resampling_in_chunks_equals_the_whole(clip, resampling):
+    y, resampler = clip(30000), pickle.loads(pickle.dumps(melspec.Resampler(44100, 16000, resampling)))
+    stream = resampler.stream()
+    for given in (y, (y * 2**15).astype(np.int16)):
+        assert_allclose(np.concatenate(in_chunks(stream, given)), resampler(y), atol=2e-6, rtol=0)
+        stream.reset()
+    with pytest.raises(ValueError, match="each channel"):
+        stream.push(y.reshape(2, -1))
+
+
+def test_the_resampler_takes_leading_axes_and_tensors(clip):
+    y = torch.from_numpy(clip(6 * 4410)).reshape(3, 2, -1)
+    want = torchaudio.functional.resample(y.double(), 44100, 16000).float()
+    torch.testing.assert_close(melspec.Resampler(44100, 16000, "hann")(y), want, atol=1e-6, rtol=0)
+
+
+def test_a_stream_takes_the_processors_channel(clip):
+    y = clip(8000).reshape(2, -1)
+    stream = melspec.Processor("kaldi", channel=1).stream(mono=True)
+    assert_array_equal(np.concatenate(in_chunks(stream, y)), melspec.Processor("kaldi")(y[1]))
+    stream.reset()
+    stream.push(y)
+    with pytest.raises(ValueError, match="3 channels, but those before it had 2"):
+        stream.push(np.zeros((3, 100)))

@@ -5,7 +5,22 @@
 (80, 101)
 """
 
+from melspec._files import Info, Limits, Repair, RepairWarning, info, load
 from melspec._processor import Processor, presets
+from melspec._resampler import Resampler, ResampleStream
 from melspec._stream import Stream
 
-__all__ = ["Processor", "Stream", "presets"]
+__version__ = "0.2.0"
+__all__ = [
+    "Info",
+    "Limits",
+    "Processor",
+    "Repair",
+    "RepairWarning",
+    "ResampleStream",
+    "Resampler",
+    "Stream",
+    "info",
+    "load",
+    "presets",
+]

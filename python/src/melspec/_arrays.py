@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import operator
+import struct
 import sys
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melspec._library import CLIP
+from melspec._library import NUMBER, POINTER, Library
 
 Features: TypeAlias = NDArray[np.float32]
 
@@ -18,6 +19,52 @@ FLOAT32 = np.dtype(np.float32)
 # The formats of melspec.h.
 _FORMATS = {FLOAT32: 1, np.dtype(np.float64): 2, np.dtype(np.int16): 3, np.dtype(np.int32): 4}
 _VIEW = (ctypes.c_char * 0).from_buffer
+# melspec_clip: data, format, samples, sample_stride, channels, channel_stride.
+CLIP = struct.Struct("P5q")
+
+
+class Result(ctypes.Structure):
+    """A melspec_array."""
+
+    _fields_ = [
+        ("data", POINTER),
+        ("rows", NUMBER),
+        ("columns", NUMBER),
+        ("sample_rate", NUMBER),
+        ("repairs", POINTER),
+    ]
+
+    def take(self, library: Library) -> Features:
+        """Return the values, without a copy. They are freed along with the array."""
+        return wrap(self.data, (self.rows, self.columns), FLOAT32, _Allocation(library, self.data))
+
+
+RESULT_OUT = ctypes.POINTER(Result)
+
+
+class _Allocation:
+    __slots__ = ("_address", "_free")
+
+    def __init__(self, library: Library, address: int) -> None:
+        self._free, self._address = library.free, address
+
+    def __del__(self) -> None:
+        self._free(self._address)
+
+
+class _Memory:
+    __slots__ = ("__array_interface__", "owner")
+
+    def __init__(self, interface: dict[str, Any], owner: object) -> None:
+        self.__array_interface__, self.owner = interface, owner
+
+
+def wrap(address: int | None, shape: tuple[int, ...], dtype: np.dtype[Any], owner: object) -> NDArray[Any]:
+    """Return an array of the library's memory. It, and any view or tensor of it, keeps owner alive."""
+    if not address:
+        return np.empty(shape, dtype)
+    interface = {"data": (address, False), "shape": shape, "typestr": dtype.str, "version": 3}
+    return np.asarray(_Memory(interface, owner))
 
 
 def address(array: NDArray[Any]) -> int:
@@ -69,7 +116,7 @@ class Samples:
         self.is_tensor = type(samples) is not np.ndarray and is_tensor(samples)
         array = from_tensor(samples) if self.is_tensor else np.asarray(samples)
         if array.dtype.kind == "O" and not array.ndim:
-            raise TypeError(f"audio is an array, a tensor, a path or bytes, not {type(array[()]).__name__}")
+            raise TypeError(f"audio is an array, a tensor or a file, not {type(array[()]).__name__}")
         if array.dtype not in _FORMATS or not array.flags.aligned:
             array = _convert(array)
         shape = array.shape

@@ -1,4 +1,4 @@
-"""Loads libmelspec, once in each process, and declares what melspec.h does.
+"""Loads libmelspec, once in each process. Each module declares the functions that it calls.
 
 The Go runtime's threads do not survive a fork, so a child that called the
 inherited library would hang. The child never touches it: it loads a copy, which
@@ -13,77 +13,66 @@ import json
 import os
 import shutil
 import signal
-import struct
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from ctypes import POINTER, c_char_p, c_double, c_int64, c_size_t, c_void_p
+from ctypes import c_char_p, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
 _SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
 PATH = Path(__file__).with_name("libmelspec" + _SUFFIX)
 
-# melspec_clip: data, format, samples, sample_stride, channels, channel_stride.
-CLIP = struct.Struct("P5q")
+# The types of arguments. A POINTER takes an address, bytes, or byref() of anything.
+HANDLE, NUMBER, POINTER, TEXT = c_size_t, c_int64, c_void_p, c_char_p
+# Where the library puts a result. These take the variable itself.
+HANDLE_OUT, NUMBER_OUT, JSON_OUT = (ctypes.POINTER(kind) for kind in (HANDLE, NUMBER, POINTER))
+
+_signatures: dict[str, tuple[Any, ...]] = {}
 
 
-class File(ctypes.Structure):
-    _fields_ = [("path", c_char_p), ("content", c_char_p), ("size", c_int64)]
+def declare(name: str, *arguments: Any) -> None:
+    """Make the function melspec_NAME an attribute NAME of each Library."""
+    _signatures[name] = arguments
 
 
-class Part(ctypes.Structure):
-    _fields_ = [("offset", c_double), ("duration", c_double), ("channel", c_int64)]
-
-
-class Batch(ctypes.Structure):
-    _fields_ = [
-        ("data", c_void_p),
-        ("lengths", c_void_p),
-        ("capacity", c_int64),
-        ("pad_multiple", c_int64),
-        ("pad_value", c_double),
-        ("frames", c_int64),
-    ]
+declare("close", HANDLE)
 
 
 class _Error(ctypes.Structure):
     _fields_ = [("message", c_char_p), ("kind", c_int64), ("code", c_int64), ("clip", c_int64)]
 
 
-_EXCEPTIONS: dict[int, type[Exception]] = {1: ValueError, 2: TypeError, 3: OSError, 4: RuntimeError}
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    1: ValueError,
+    2: TypeError,
+    3: OSError,
+    4: RuntimeError,
+    5: MemoryError,
+}
 
 
 class Library:
     """One running copy of libmelspec. Its functions release the GIL, and return an error or None."""
 
     def __init__(self, dll: ctypes.CDLL) -> None:
-        def declare(name: str, *arguments: Any) -> Callable[..., int | None]:
-            return ctypes.CFUNCTYPE(c_void_p, *arguments)((f"melspec_{name}", dll))
-
-        handle, number, pointer = c_size_t, c_int64, c_void_p
-        self.free = ctypes.CFUNCTYPE(None, pointer)(("melspec_free", dll))
-        self.close = declare("close", handle)
+        self._dll = dll
+        self.free = ctypes.CFUNCTYPE(None, POINTER)(("melspec_free", dll))
         # This one keeps the GIL, which is what stops a fork or a putenv from meeting it.
-        self._setenv = ctypes.PYFUNCTYPE(pointer, c_char_p, c_char_p)(("melspec_setenv", dll))
-        self.presets = declare("presets", POINTER(pointer))
-        self.open = declare("open", c_char_p, POINTER(handle))
-        self.describe = declare("describe", handle, POINTER(pointer))
-        self.frames = declare("frames", handle, number, number, POINTER(number))
-        self.process = declare("process", handle, pointer, number, number, pointer, number)
-        self.process_batch = declare("process_batch", handle, pointer, *[number] * 3, POINTER(Batch))
-        self.process_files = declare(
-            "process_files", handle, POINTER(File), number, POINTER(Part), number, POINTER(handle)
-        )
-        self.collect = declare("collect", handle, POINTER(Batch))
-        self.stream_open = declare("stream_open", handle, number, POINTER(handle))
-        self.stream_push = declare("stream_push", handle, pointer, POINTER(number))
-        self.stream_take = declare("stream_take", handle, number, pointer, number)
-
+        self._setenv = ctypes.PYFUNCTYPE(POINTER, TEXT, TEXT)(("melspec_setenv", dll))
+        # Bound now, because this module may be gone when the last Handle is closed.
+        self.close = self.__getattr__("close")
         # The process that may call this copy.
         self.pid = os.getpid()
         self._path: str | None = None
+
+    def __getattr__(self, name: str) -> Callable[..., int | None]:
+        if name not in _signatures:
+            raise AttributeError(name)
+        function = ctypes.CFUNCTYPE(POINTER, *_signatures[name])((f"melspec_{name}", self._dll))
+        setattr(self, name, function)
+        return function
 
     def share_path(self) -> None:
         """Pass on a change to PATH, which Go does not see by itself, so that it finds ffmpeg."""
@@ -100,16 +89,23 @@ class Library:
         message = fields.message.decode(errors="backslashreplace")
         exception, code, clip = _EXCEPTIONS[fields.kind], fields.code, fields.clip
         self.free(error)
-        if exception is OSError and paths:
-            # The last argument takes the place of the first on Windows.
-            raise OSError(code, os.strerror(code), paths[clip], code)
+        if exception is OSError:
+            name = paths[clip] if paths else None
+            # The file that failed may be another, such as a temporary one, which only the message names.
+            if name is not None and os.fsencode(name).decode(errors="backslashreplace") in message:
+                raise OSError(code, os.strerror(code), name, code)  # Windows reads the last argument
+            raise OSError(code, message, None, code)
         raise exception(f"clip {clip // clips_each}: {message}" if clips_each and clip >= 0 else message)
 
     def read_json(self, function: Callable[..., int | None], *arguments: object) -> Any:
         text = c_void_p()
         self.check(function(*arguments, text))
+        return self.take_json(text.value)
+
+    def take_json(self, text: int | None) -> Any:
+        """Parse the library's text, and free it."""
         try:
-            return json.loads(ctypes.string_at(text))
+            return json.loads(ctypes.string_at(text)) if text else None
         finally:
             self.free(text)
 
@@ -138,10 +134,20 @@ def load() -> Library:
     """Return this process's library."""
     global _library
     pid = os.getpid()
+    if _library is not None and _library.pid == pid:
+        return _library
     with _locks.setdefault(pid, threading.RLock()):
         if _library is None or _library.pid != pid:
             _library = Library(_start())
         return _library
+
+
+def open_handle(function: str, *arguments: object) -> Handle:
+    """Call a function whose last argument is the handle that it makes."""
+    library = load()
+    handle = Handle(library)
+    library.check(getattr(library, function)(*arguments, handle.value))
+    return handle
 
 
 def _start() -> ctypes.CDLL:

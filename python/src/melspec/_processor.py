@@ -1,29 +1,67 @@
 from __future__ import annotations
 
+import ctypes
 import json
 import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from ctypes import c_int64
+from ctypes import c_double, c_int64
 from numbers import Number
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from melspec import _library
-from melspec._arrays import FLOAT32, Features, Samples, address, from_tensor, integer, is_tensor, to_tensor
-from melspec._library import CLIP, Handle
+from melspec import _files, _library, _models
+from melspec._arrays import (
+    CLIP,
+    FLOAT32,
+    RESULT_OUT,
+    Features,
+    Result,
+    Samples,
+    address,
+    from_tensor,
+    integer,
+    is_tensor,
+    to_tensor,
+)
+from melspec._files import FILES, PART, File, Files, Part, Reading, is_file
+from melspec._library import HANDLE, HANDLE_OUT, JSON_OUT, NUMBER, NUMBER_OUT, POINTER, TEXT, Handle, declare
 from melspec._stream import Stream
 
 if TYPE_CHECKING:
     from torch import Tensor
+    from typing_extensions import Unpack
 
-# A path, or a file's whole content.
-File: TypeAlias = str | os.PathLike[str] | bytes
-_FILE = (str, os.PathLike, bytes)
 _Lengths: TypeAlias = "Sequence[int] | NDArray[Any] | Tensor"
+
+
+class _Batch(ctypes.Structure):
+    _fields_ = [
+        ("data", POINTER),
+        ("lengths", POINTER),
+        ("capacity", NUMBER),
+        ("pad_multiple", NUMBER),
+        ("pad_value", c_double),
+        ("frames", NUMBER),
+    ]
+
+
+declare("presets", JSON_OUT)
+declare("open", TEXT, HANDLE_OUT)
+declare("describe", HANDLE, JSON_OUT)
+declare("window", HANDLE, RESULT_OUT)
+declare("filters", HANDLE, RESULT_OUT)
+declare("frames", HANDLE, NUMBER, NUMBER, NUMBER_OUT)
+declare("audio_frames", HANDLE, NUMBER, NUMBER, NUMBER_OUT)
+declare("process", HANDLE, POINTER, NUMBER, NUMBER, POINTER, NUMBER)
+declare("process_batch", HANDLE, POINTER, NUMBER, NUMBER, NUMBER, ctypes.POINTER(_Batch))
+declare("process_file", HANDLE, FILES, PART, RESULT_OUT)
+declare("process_files", HANDLE, FILES, NUMBER, PART, NUMBER, HANDLE_OUT)
+declare("collect", HANDLE, ctypes.POINTER(_Batch))
+declare("repairs", HANDLE, JSON_OUT)
 
 
 def presets() -> dict[str, str]:
@@ -35,18 +73,19 @@ def presets() -> dict[str, str]:
 class Processor:
     """Turns audio into features. It is immutable, safe to share among threads, and can be pickled.
 
-    preset is one of presets(), "librosa" by default. The overrides have librosa's
-    names and meanings: sr, n_fft, win_length, hop_length, window, center, pad_mode,
-    power, n_mels, fmin, fmax, htk, norm, ref, amin, top_db, n_mfcc, lifter and
-    mel_norm. There are also:
-
-    - log: "db", "amplitude_db", "ln", "log10", or None for linear values;
-    - layout: "mel-major" or "time-major", in place of the preset's;
-    - streamable: True leaves out the steps that need the whole clip;
-    - config: a dict like Processor.config, with changes to the preset or, without one, the whole.
+    preset is one of presets(), "librosa" by default. The keywords have librosa's names,
+    such as sr, n_fft, hop_length and n_mels. Each gives what the preset's reference
+    gives for the same argument, or is an error. docs/python.md lists them, and so does
+    the error for an unknown one. config is a dict like Processor.config, for all other
+    settings: changes to the preset or, without one, the whole.
 
     workers is the most threads that one call uses, or 0 for every core.
     """
+
+    # What use adds to an instance. A pickle leaves it out, and so is always the same.
+    _handle: Handle | None = None
+    # The samples, rate and shape of the last clip: most data sets have only one.
+    _last: tuple[int, int, tuple[int, int]] = (-1, -1, (0, 0))
 
     def __init__(self, preset: str | None = None, *, workers: int = 1, **overrides: Any) -> None:
         if any(overrides.get("ref") is peak for peak in (np.max, np.amax, max)):
@@ -54,9 +93,6 @@ class Processor:
         members = (f"{json.dumps(k)}: {_to_json(k, v)}" for k, v in {"preset": preset, **overrides}.items())
         self._settings = "{" + ", ".join(members) + "}"
         self._workers = integer("workers", workers)
-        self._handle: Handle | None = None
-        # The samples, rate and shape of the last clip: most data sets have only one.
-        self._last: tuple[int, int, tuple[int, int]] = (-1, -1, (0, 0))
         description = self._describe()
         self._bands: int = description["bands"]
         self._mel_major: bool = description["mel_major"]
@@ -67,6 +103,31 @@ class Processor:
                 "fewer bands or a longer FFT would fill them",
                 stacklevel=2,
             )
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        path: str | os.PathLike[str],
+        preset: str | None = None,
+        *,
+        revision: str | None = None,
+        token: str | bool | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        local_files_only: bool = False,
+        **overrides: Any,
+    ) -> Processor:
+        """Return the front end that a model was trained with.
+
+        path is the model's folder or config file or, where huggingface_hub is installed, its id on
+        the hub; then only its config files are fetched, with the four options that follow. preset
+        settles what a file leaves open: "kaldi" or "kaldi-mfcc" for a .conf, and "nemo" or
+        "nemo-2.4" for NeMo. The result holds the settings, and no longer needs the files.
+        """
+        local = _models.locate(
+            path, revision=revision, token=token, cache_dir=cache_dir, local_files_only=local_files_only
+        )
+        settings = _models.read(local, preset)
+        return cls(**settings | overrides | {"layout": overrides.get("layout") or settings["layout"]})
 
     @property
     def sample_rate(self) -> int | None:
@@ -94,9 +155,26 @@ class Processor:
         """The instructions in use: avx512, avx2, neon or go."""
         return str(self._describe()["kernel"])
 
+    @property
+    def window(self) -> Features:
+        """The weight of each sample of a frame: the window, with zeros around it if the frame is longer."""
+        return self._table("window").ravel()
+
+    @property
+    def filters(self) -> Features:
+        """The filter matrix: mel bands × FFT bins, as from librosa.filters.mel."""
+        return self._table("filters")
+
     def num_frames(self, samples: int, sample_rate: int | None = None) -> int:
         """Return the frames for a clip of so many samples."""
         return self._frames(self._open(), integer("samples", samples), self._rate(sample_rate))
+
+    def num_audio_frames(self, samples: int, sample_rate: int | None = None) -> int:
+        """Return how many of those hold audio, and not the padding that a preset such as whisper adds."""
+        handle, frames = self._open(), c_int64()
+        library, rate = handle.library, self._rate(sample_rate)
+        library.check(library.audio_frames(handle.value, integer("samples", samples), rate, frames))
+        return frames.value
 
     @overload
     def __call__(
@@ -105,37 +183,33 @@ class Processor:
     @overload
     def __call__(self, audio: Tensor, sample_rate: int | None = ..., *, mono: bool = ...) -> Tensor: ...
     @overload
-    def __call__(
-        self, audio: File, *, offset: float = ..., duration: float | None = ..., channel: int | None = ...
-    ) -> Features: ...
+    def __call__(self, audio: File, **reading: Unpack[Reading]) -> Features: ...
     def __call__(
         self,
         audio: Any,
         sample_rate: int | None = None,
         *,
         mono: bool | None = None,
-        offset: float = 0.0,
-        duration: float | None = None,
-        channel: int | None = None,
+        **reading: Any,
     ) -> Any:
         """Return the float32 features of an array, a CPU tensor or a file.
 
         An array's last axis is time, and each index of its leading axes is a clip
-        of its own; mono=True averages the axis before time. sample_rate is the
-        array's, by default the Processor's. A tensor gives a tensor.
+        of its own. With mono=True the axis before time is channels, which become one
+        as the Processor's channel says. sample_rate is the array's, by default the
+        Processor's. A tensor gives a tensor.
 
-        A file is a path, or its content as bytes. Its channels are averaged, unless
-        one is chosen. offset and duration are in seconds, as in librosa.load.
+        A file is a path, its content, or a file object. It takes the keywords of
+        melspec.load: offset, duration, start, length, channel, salvage and limits.
         """
         tensor = type(audio) is not np.ndarray and is_tensor(audio)
         if not tensor and type(audio) is not np.ndarray:
-            if isinstance(audio, _FILE):
-                part = _part(sample_rate, mono, offset, duration, channel)
-                return self._files([audio], part, _library.Batch(), clips_each=0)[0][0]
+            if is_file(audio):
+                return self._file(audio, _part(sample_rate, mono, reading))
             if isinstance(audio, list | tuple) and audio and not isinstance(audio[0], Number):
                 raise TypeError("several clips go to Processor.batch")
-        if offset or duration is not None or channel is not None:
-            raise TypeError(_ONLY_FILES)
+        if reading:
+            _refuse_for_arrays(reading)
         array = from_tensor(audio) if tensor else np.asarray(audio)
         rate, shape, flags = self._rate(sample_rate), array.shape, array.flags
         plain = array.dtype is FLOAT32 and flags.c_contiguous and flags.aligned
@@ -172,11 +246,9 @@ class Processor:
         self,
         clips: Iterable[File],
         *,
-        offset: float = ...,
-        duration: float | None = ...,
-        channel: int | None = ...,
         pad_value: float = ...,
         pad_multiple: int = ...,
+        **reading: Unpack[Reading],
     ) -> tuple[Features, NDArray[np.int64]]: ...
     def batch(
         self,
@@ -185,33 +257,29 @@ class Processor:
         *,
         lengths: Any = None,
         mono: bool | None = None,
-        offset: float = 0.0,
-        duration: float | None = None,
-        channel: int | None = None,
         pad_value: float = 0.0,
         pad_multiple: int = 1,
+        **reading: Any,
     ) -> Any:
-        """Return the features of several clips, padded to one length, and each one's frames.
+        """Return the features of several clips, padded to one length, and each one's frames of audio.
 
         clips is a list of arrays, of tensors or of files, or one padded array or tensor
         with the clips on its first axis. lengths gives each clip's samples. A clip gets the
         same values as it does alone: padding never counts toward a peak or a mean.
         The frames are rounded up to pad_multiple and filled with pad_value.
         """
-        if isinstance(clips, _FILE):
+        if is_file(clips):
             raise TypeError("batch takes a list of files; call the Processor itself for one")
-        out = _library.Batch(pad_multiple=integer("pad_multiple", pad_multiple), pad_value=pad_value)
+        out = _Batch(pad_multiple=integer("pad_multiple", pad_multiple), pad_value=pad_value)
         padded = is_tensor(clips) or isinstance(clips, np.ndarray) and clips.dtype.kind not in "OU"
         if not padded:
             clips = list(clips)
-            files = sum(isinstance(clip, _FILE) for clip in clips)
+            files = sum(map(is_file, clips))
             if files and (files < len(clips) or lengths is not None):
                 raise TypeError("a batch of files cannot have arrays or lengths")
             if files or not clips:
-                part = _part(sample_rate if files else None, mono, offset, duration, channel)
-                return self._files(clips, part, out, clips_each=1)
-        if offset or duration is not None or channel is not None:
-            raise TypeError(_ONLY_FILES)
+                return self._files(clips, _part(sample_rate if files else None, mono, reading), out)
+        _refuse_for_arrays(reading)
 
         if padded:
             arrays = [Samples(clips, bool(mono), batch_axes=1)]
@@ -236,17 +304,14 @@ class Processor:
         return (to_tensor(features), to_tensor(frames)) if arrays[0].is_tensor else (features, frames)
 
     def stream(self, sample_rate: int | None = None, *, mono: bool = False) -> Stream:
-        """Start a stream. With mono, its chunks are channels × time, and are mixed down.
+        """Start a stream. With mono, its chunks are channels × time.
 
         If a step needs the whole clip, the Processor must be made with streamable=True.
         """
-        try:
-            return Stream(self, self._rate(sample_rate), mono)
-        except ValueError as error:
-            raise ValueError(str(error).replace("Config.Streamable", "streamable=True")) from None
+        return Stream(self, self._rate(sample_rate), mono)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_handle": None}
+        return {name: value for name, value in self.__dict__.items() if name not in ("_handle", "_last")}
 
     def __repr__(self) -> str:
         settings = json.loads(self._settings) | ({"workers": self._workers} if self._workers != 1 else {})
@@ -257,15 +322,17 @@ class Processor:
         """Return the handle for this process."""
         handle = self._handle
         if handle is None or handle.library.pid != os.getpid():
-            library = _library.load()
-            handle = Handle(library)
-            library.check(library.open(self._settings.encode(), handle.value))
-            self._handle = handle
+            self._handle = handle = _library.open_handle("open", self._settings.encode())
         return handle
 
     def _describe(self) -> Any:
         handle = self._open()
         return handle.library.read_json(handle.library.describe, handle.value)
+
+    def _table(self, name: str) -> Features:
+        handle, out = self._open(), Result()
+        handle.library.check(getattr(handle.library, name)(handle.value, out))
+        return out.take(handle.library)
 
     def _rate(self, sample_rate: int | None) -> int:
         if sample_rate is not None and sample_rate != self._sample_rate:
@@ -300,10 +367,10 @@ class Processor:
         if 0 in samples.leading:  # no clip to take the frames from
             return np.empty(samples.leading + self._shape(self.num_frames(samples.length, rate)), FLOAT32)
         clips_each = 1 if samples.leading else 0
-        return self._clips(samples.clips(), rate, samples.leading, _library.Batch(), clips_each)[0]
+        return self._clips(samples.clips(), rate, samples.leading, _Batch(), clips_each)[0]
 
     def _clips(
-        self, table: bytes, rate: int, leading: tuple[int, ...], out: _library.Batch, clips_each: int
+        self, table: bytes, rate: int, leading: tuple[int, ...], out: _Batch, clips_each: int
     ) -> tuple[Features, NDArray[np.int64]]:
         handle, count = self._open(), len(table) // CLIP.size
 
@@ -313,26 +380,26 @@ class Processor:
 
         return self._fill(out, leading, process)
 
-    def _files(
-        self, files: Sequence[File], part: _library.Part, out: _library.Batch, clips_each: int
-    ) -> tuple[Features, NDArray[np.int64]]:
-        names = ["<bytes>" if isinstance(file, bytes) else os.fspath(file) for file in files]
-        table = (_library.File * len(files))()
-        for entry, name, file in zip(table, names, files, strict=True):
-            if "\0" in name:
-                raise ValueError(f"the path {name!r} has a null character")
-            entry.path = os.fsencode(name)
-            if isinstance(file, bytes):
-                entry.content, entry.size = file, len(file)
-        handle = self._open()
+    def _file(self, file: File, part: Part) -> Features:
+        handle, files, out = self._open(), Files([file]), Result()
+        library = handle.library
+        library.share_path()
+        return files.take(library, library.process_file(handle.value, files.table, part, out), out)
+
+    def _files(self, given: Sequence[File], part: Part, out: _Batch) -> tuple[Features, NDArray[np.int64]]:
+        handle, files = self._open(), Files(given)
         library, results = handle.library, Handle(handle.library)
         library.share_path()
-        error = library.process_files(handle.value, table, len(files), part, self._workers, results.value)
-        library.check(error, names, clips_each)
-        return self._fill(out, (len(files),), lambda: library.check(library.collect(results.value, out)))
+        error = library.process_files(
+            handle.value, files.table, len(given), part, self._workers, results.value
+        )
+        library.check(error, files.names, clips_each=1)
+        if part.salvage:
+            files.warn(library.read_json(library.repairs, results.value))
+        return self._fill(out, (len(given),), lambda: library.check(library.collect(results.value, out)))
 
     def _fill(
-        self, out: _library.Batch, leading: tuple[int, ...], write: Callable[[], None]
+        self, out: _Batch, leading: tuple[int, ...], write: Callable[[], None]
     ) -> tuple[Features, NDArray[np.int64]]:
         """Call write for the shape of out, and again for its values."""
         lengths = np.empty(math.prod(leading), np.int64)
@@ -344,21 +411,19 @@ class Processor:
         return features, lengths
 
 
-_ONLY_FILES = "offset, duration and channel are for files; slice an array"
+def _refuse_for_arrays(reading: dict[str, Any]) -> None:
+    if bytes(_files.part(**reading)) != bytes(_files.part()):
+        raise TypeError(f"{', '.join(reading)}: for files only; slice an array")
 
 
-def _part(
-    sample_rate: int | None, mono: bool | None, offset: float, duration: float | None, channel: int | None
-) -> _library.Part:
+def _part(sample_rate: int | None, mono: bool | None, reading: dict[str, Any]) -> Part:
     if sample_rate is not None:
         raise TypeError(
             "a file has its own sample rate; the Processor's sr is the rate that it is brought to"
         )
     if mono is not None and not mono:
         raise ValueError("a file's channels are mixed down; choose one with channel")
-    if duration is not None and not duration > 0:
-        raise ValueError(f"duration is {duration}; it must be above 0, or None for all the rest")
-    return _library.Part(offset, duration or 0, -1 if channel is None else integer("channel", channel))
+    return _files.part(**reading) if reading else _files.WHOLE
 
 
 def _lengths(lengths: Any, limits: list[int]) -> list[int]:

@@ -35,6 +35,8 @@ var changes = map[string]func(*melspec.Config){
 	`{"ref": 2, "amin": 0.5}`:                      func(c *melspec.Config) { c.Log.Ref, c.Log.Floor = 2, 0.5 },
 	`{"log": null}`:                                func(c *melspec.Config) { c.Log = melspec.LogConfig{} },
 	`{"log": "amplitude_db"}`:                      func(c *melspec.Config) { c.Log.Unit, c.Log.Floor = melspec.AmplitudeDB, 1e-5 },
+	`{"log": "ln"}`:                                func(c *melspec.Config) { c.Log = melspec.LogConfig{Unit: melspec.NaturalLog, Floor: 1e-10} },
+	`{"channel": 1}`:                               func(c *melspec.Config) { c.Channel = melspec.OnlyChannel(1) },
 	`{"streamable": true}`:                         func(c *melspec.Config) { c.Log.TopDB = 0 },
 	`{"preset": "librosa", "config": {"gain": 2}}`: func(c *melspec.Config) { c.Gain = 2 },
 	`{"window": [1, 2], "win_length": 2}`: func(c *melspec.Config) {
@@ -66,6 +68,32 @@ func TestTorchaudiosHopFollowsItsWindow(t *testing.T) {
 	}
 }
 
+// python/tests/test_references.py compares every keyword and preset with the real references.
+func TestWhatAReferenceDerivesFollows(t *testing.T) {
+	longWindow, magnitudes, linear := melspec.Kaldi(16000), melspec.Torchaudio(16000), melspec.Whisper(80)
+	longWindow.STFT.WinLength, longWindow.STFT.NFFT = 640, 1024
+	magnitudes.Log.Unit = melspec.AmplitudeDB
+	linear.Log, linear.Rescale = melspec.LogConfig{}, melspec.RescaleConfig{}
+	for keywords, want := range map[string]melspec.Config{
+		`{"preset": "kaldi", "win_length": 640}`:               longWindow,
+		`{"preset": "kaldi", "n_mfcc": 13}`:                    melspec.KaldiMFCC(16000),
+		`{"preset": "kaldi", "htk": true}`:                     melspec.Kaldi(16000),
+		`{"preset": "kaldi", "config": {"sample_rate": 8000}}`: melspec.Kaldi(8000),
+		`{"preset": "torchaudio", "n_mfcc": 40}`:               melspec.TorchaudioMFCC(16000),
+		`{"preset": "torchaudio", "log": "amplitude_db"}`:      magnitudes,
+		`{"preset": "whisper", "log": null}`:                   linear,
+		`{"preset": "hifigan", "center": false}`:               melspec.HiFiGAN(),
+	} {
+		got, err := resolve(keywords)
+		require.NoError(t, err, keywords)
+		assert.Equal(t, want, got, keywords)
+	}
+}
+
+func TestRewordNamesKeywordsAndKeys(t *testing.T) {
+	assert.Equal(t, `n_fft and config["stft"]["framing"], not "Mel.Bands" or Nyquist`, Reword(`STFT.NFFT and STFT.Framing, not "Mel.Bands" or Nyquist`))
+}
+
 func TestLayout(t *testing.T) {
 	for keywords, want := range map[string]bool{
 		`{}`: true, `{"config": {}}`: true, `{"layout": "time-major"}`: false,
@@ -93,6 +121,11 @@ func TestErrorsNameTheKeyword(t *testing.T) {
 		{`{"window": ["general_gaussian", 1, 2]}`, "one parameter", true},
 		{`{"config": "file.json"}`, "mapping", true},
 		{`[]`, "JSON object", false},
+		{`{"preset": "whisper", "config": {"sample_rate": 8000}}`, "trained at 16000", false},
+		{`{"preset": "whisper", "log": "ln"}`, "another logarithm", false},
+		{`{"preset": "hifigan", "n_fft": 2048}`, "needs win_length", false},
+		{`{"preset": "kaldi", "center": true}`, "does not take center=True", false},
+		{`{"preset": "lhotse", "n_mfcc": 13}`, "does not take n_mfcc", false},
 		{`{"ref": 0}`, "ref is 0", false},
 		{`{"n_mfcc": 0}`, "n_mfcc", false},
 		{`{"lifter": 22}`, "needs MFCC", false},

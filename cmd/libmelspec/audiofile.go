@@ -1,0 +1,172 @@
+package main
+
+// #include "melspec.h"
+import "C"
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+	"unsafe"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/audiofile"
+)
+
+type (
+	file C.melspec_file
+	part C.melspec_part
+)
+
+func (p *part) options() audiofile.Options {
+	const longest = 1e9 // seconds, which a time.Duration can hold
+	return audiofile.Options{
+		Salvage: p.salvage != 0, MaxDuration: time.Duration(min(float64(p.max_duration), longest) * float64(time.Second)),
+		MinSampleRate: int(p.min_sample_rate), MaxSampleRate: int(p.max_sample_rate), MaxChannels: int(p.max_channels),
+		FFmpeg: C.GoString(p.ffmpeg), NoFFmpeg: p.ffmpeg != nil && *p.ffmpeg == 0,
+	}
+}
+
+// read opens f, selects the part, and calls do. It returns what was mended.
+func (f *file) read(wanted *part, do func(*audiofile.Reader) error) ([]repair, error) {
+	if f == nil || wanted == nil {
+		return nil, errNull
+	}
+	var r *audiofile.Reader
+	content, err := view("bytes", (*byte)(f.content), f.size)
+	if name := C.GoString(f.path); err == nil && content != nil {
+		r, err = wanted.options().NewReader(context.Background(), bytes.NewReader(content), name)
+	} else if err == nil {
+		r, err = wanted.options().Open(context.Background(), name)
+	}
+	if err == nil {
+		defer r.Close()
+		err = wanted.selectIn(r)
+	}
+	if err == nil {
+		err = do(r)
+	}
+	if errors.Is(err, audiofile.ErrDamaged) {
+		return nil, fmt.Errorf("%w; salvage=True reads what is left", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return repairsOf(r.Repairs()), nil
+}
+
+func (p *part) selectIn(r *audiofile.Reader) (err error) {
+	inSeconds, inSamples := p.offset != 0 || p.duration != 0, p.start != 0 || p.length != 0
+	if p.channel != -1 {
+		err = r.SelectChannel(int(max(min(p.channel, melspec.MaxChannels), -1)))
+	}
+	switch {
+	case err != nil:
+	case inSeconds && inSamples:
+		err = errors.New("give offset and duration in seconds, or start and length in samples, but not both")
+	case inSeconds:
+		err = r.SelectSeconds(float64(p.offset), float64(p.duration))
+	case inSamples:
+		err = r.SelectRange(int64(p.start), int64(cmp.Or(p.length, -1)))
+	}
+	return err
+}
+
+type repair struct {
+	Clip   int    `json:"clip"`
+	Start  int64  `json:"start"`
+	Length int64  `json:"length"`
+	Cause  string `json:"cause"`
+}
+
+func repairsOf(found []audiofile.Repair) (repairs []repair) {
+	for _, r := range found {
+		repairs = append(repairs, repair{Start: r.Start, Length: r.Length, Cause: fmt.Sprint(r.Cause)})
+	}
+	return repairs
+}
+
+// An array is a result in C memory.
+type array struct {
+	values              []float32
+	rows, columns, rate int
+}
+
+// give hands a over to the caller or, after an error, frees it.
+func (a array) give(out *C.melspec_array, repairs []repair, err error) error {
+	if err == nil && out == nil {
+		err = errNull
+	}
+	if err != nil {
+		free(a.values)
+		return err
+	}
+	*out = C.melspec_array{data: (*C.float)(unsafe.SliceData(a.values)), rows: C.int64_t(a.rows), columns: C.int64_t(a.columns), sample_rate: C.int64_t(a.rate)}
+	if repairs == nil {
+		return nil
+	}
+	return giveJSON(&out.repairs, repairs)
+}
+
+//export melspec_load
+func melspec_load(f *C.melspec_file, wanted *C.melspec_part, mono C.int64_t, out *C.melspec_array) *C.melspec_error {
+	return run(func() error {
+		var a array
+		repairs, err := (*file)(f).read((*part)(wanted), func(r *audiofile.Reader) error { return a.load(r, mono != 0) })
+		return a.give(out, repairs, err)
+	})
+}
+
+// load sets a to the samples × channels of src.
+func (a *array) load(src melspec.Source, mono bool) (err error) {
+	const piece = 1 << 15 // values, which stay in cache to be mixed
+	layout := src.Layout()
+	if a.columns, a.rate = layout.Channels, layout.SampleRate; mono {
+		a.columns = 1
+	}
+	unmixed, _ := borrow(piece)
+	defer unmixed.release()
+	// The length is only a claim, so it does not decide a large allocation.
+	for capacity := min(max(layout.Length, 0), mostInGo) + piece; ; {
+		if used := a.rows * a.columns; len(a.values)-used < piece {
+			if a.values, err = reallocate(a.values, capacity, a.columns); err != nil {
+				return err
+			}
+			capacity += capacity/4 + piece
+		}
+		n, rest := 0, a.values[a.rows*a.columns:]
+		if a.columns == layout.Channels {
+			n, err = src.Read(rest)
+		} else if n, err = src.Read(unmixed.Data); n > 0 {
+			_, err = melspec.Downmix(rest, melspec.Audio{Samples: unmixed.Data[:n], SampleRate: a.rate, Channels: layout.Channels})
+		}
+		if bad, ok := errors.AsType[*melspec.SampleError](err); ok {
+			bad.Index += int64(a.rows * layout.Channels)
+		}
+		if errors.Is(err, io.EOF) {
+			a.values, err = reallocate(a.values, int64(a.rows), a.columns)
+			return err
+		} else if err != nil {
+			return err
+		}
+		a.rows += n / layout.Channels
+	}
+}
+
+//export melspec_info
+func melspec_info(f *C.melspec_file, wanted *C.melspec_part, json **C.char) *C.melspec_error {
+	return run(func() error {
+		var info audiofile.Info
+		_, err := (*file)(f).read((*part)(wanted), func(r *audiofile.Reader) (err error) {
+			info, err = r.Stat()
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return giveJSON(json, map[string]any{"format": info.Format, "sample_rate": info.SampleRate, "channels": info.Channels, "length": info.Length})
+	})
+}

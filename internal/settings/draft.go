@@ -1,0 +1,86 @@
+package settings
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/melspec-go/melspec"
+)
+
+// A draft is a Config that the keywords are changing.
+type draft struct {
+	melspec.Config
+	given map[string]any
+	// reference is the Config before any change. Its traits tell whose rules the
+	// keywords follow, so a new preset needs no entry in this package.
+	reference melspec.Config
+	// stated has the fields that the caller's config gives. No keyword derives those.
+	stated melspec.Config
+	// name is the preset or model, for messages. It is empty if the caller's config
+	// is the whole, and there is then no reference to differ from.
+	name    string
+	isModel bool
+}
+
+// newDraft returns the preset or model at its rate, with the caller's config applied.
+func (s Settings) newDraft(audioRate int) (d *draft, err error) {
+	d = &draft{given: s.given, stated: s.Stated()}
+	rate := d.stated.SampleRate
+	if s.SampleRate != nil {
+		rate = cmp.Or(*s.SampleRate, audioRate, rate)
+	}
+	switch preset := s.Preset; {
+	case s.Model != nil:
+		d.name, d.isModel, d.reference = "the model", true, *s.Model
+		if rate != 0 && rate != s.Model.SampleRate {
+			err = fmt.Errorf("the model was trained at %d Hz, not %d", s.Model.SampleRate, rate)
+		}
+	case preset == "" && s.Config != nil:
+	default:
+		if _, lacking := melspec.LookupPreset(preset + "-mfcc"); lacking == nil && d.has("n_mfcc") {
+			preset += "-mfcc"
+		}
+		if d.reference, err = melspec.Preset(preset); err == nil && rate != 0 {
+			d.reference, err = melspec.PresetAt(preset, rate)
+		}
+		_, oneRateOnly := melspec.PresetAt(preset, d.reference.SampleRate/2+1)
+		d.name, d.isModel = "preset "+s.Preset, oneRateOnly != nil
+	}
+	if d.Config = d.reference; err == nil && s.Config != nil {
+		err = json.Unmarshal(s.Config, &d.Config)
+	}
+	if err == nil && d.name == "" {
+		if d.reference = d.Config; d.STFT.NFFT == 0 || d.Power == 0 {
+			err = fmt.Errorf("%w (if the config holds only changes, name the preset that they apply to)", d.Validate())
+		}
+	}
+	d.SampleRate = cmp.Or(rate, d.SampleRate)
+	return d, err
+}
+
+func (d *draft) has(keyword string) bool {
+	_, given := d.given[keyword]
+	return given
+}
+
+// lacks is the error for a change that the reference has no way to make, where
+// any result would be a guess at what the caller means.
+func (d *draft) lacks(what, config string) error {
+	if d.name == "" {
+		return nil
+	}
+	return fmt.Errorf("%s does not take %s; to depart from its reference, give a config such as %s", d.name, what, config)
+}
+
+func (d *draft) likeKaldi() bool      { return d.name != "" && d.reference.STFT.PadAfterWindow }
+func (d *draft) likeLhotse() bool     { return d.reference.STFT.Framing == melspec.NearestHops }
+func (d *draft) likeTorchaudio() bool { return d.name != "" && d.reference.Mel.SpreadBins }
+
+// likeWhisper reports whether the reference has one argument for both the window and the FFT.
+func (d *draft) likeWhisper() bool {
+	return d.isModel && d.reference.STFT.DropLast && d.reference.STFT.WinLength == 0
+}
+
+// hasOwnFilters reports whether the reference's filters take none of librosa's options.
+func (d *draft) hasOwnFilters() bool { return d.reference.Mel.Scale == melspec.ScaleKaldi }
