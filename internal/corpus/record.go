@@ -19,9 +19,9 @@ const (
 	recordName = "melspec-job.json"
 	// currentFormat is that of new folders. A record that states none has format 1.
 	currentFormat = 2
-	// SampleKey names the one entry of a Record's "input" that Overwrite may change:
-	// the [Sample] of a clip. It keeps jobs that write different files from using
-	// different audio under the same names.
+	// SampleKey names the entry of a Record's "input" that is the [Sample] of a clip.
+	// A job that does only some volumes cannot tell otherwise that the rest were
+	// made from different audio under the same names. It alone does not bind.
 	SampleKey = "middle_clip"
 )
 
@@ -78,7 +78,7 @@ func (j *Job) checkRecord(record Record, patterns []string) (stored Record, err 
 	changes := differences("", asJSON(stored), asJSON(record))
 	advice := j.adviseClean()
 	if len(changes) == 1 && strings.HasPrefix(changes[0], "input."+SampleKey+" ") {
-		if advice = "choose another folder, or replace it with --overwrite"; j.Overwrite {
+		if advice = "choose another folder, or give every job --overwrite"; j.Overwrite || j.Part.Count <= 1 {
 			changes = nil
 		}
 	}
@@ -95,12 +95,8 @@ func (j *Job) writeRecord(record Record, patterns []string) error {
 	if err != nil {
 		return err
 	}
-	stored, err := j.checkRecord(record, patterns)
-	if err != nil || stored != nil && differences("", asJSON(stored), asJSON(record)) == nil {
+	if stored, err := j.checkRecord(record, patterns); err != nil || stored != nil {
 		return err
-	}
-	if stored != nil {
-		return writeJSON(j.path(recordName), record)
 	}
 	// A log that was there before the record, as after "rm out/*", tells of unknown settings.
 	for _, path := range logs {
@@ -108,16 +104,8 @@ func (j *Job) writeRecord(record Record, patterns []string) error {
 			return err
 		}
 	}
-	draft := j.path(stateDir, rand.Text())
-	defer os.Remove(draft)
-	if err := writeJSON(draft, record); err != nil {
+	if err := j.createJSON(recordName, record); err != nil {
 		return err
-	}
-	// Unlike a rename, a link fails if the name is taken. Not every file system has links.
-	if err := os.Link(draft, j.path(recordName)); err != nil && !errors.Is(err, fs.ErrExist) {
-		if err := os.Rename(draft, j.path(recordName)); err != nil {
-			return err
-		}
 	}
 	_, err = j.checkRecord(record, nil)
 	return err
@@ -136,16 +124,27 @@ func (j *Job) Save(name string, value any) error {
 	if err := j.log.add(entry{name: name, stamp: noAudio}); err != nil {
 		return err
 	}
-	return writeJSON(j.path(name), value)
+	return j.createJSON(name, value)
 }
 
-func writeJSON(path string, value any) error {
-	return atomicfile.WriteSynced(path, func(file *os.File) error {
+// createJSON leaves the file as it is if another job has just made it.
+func (j *Job) createJSON(name string, value any) error {
+	draft := j.path(stateDir, rand.Text())
+	defer os.Remove(draft)
+	err := atomicfile.WriteSynced(draft, func(file *os.File) error {
 		encoder := json.NewEncoder(file)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(value)
 	})
+	if err != nil {
+		return err
+	}
+	// Unlike a rename, a link fails if the name is taken. Not every file system has links.
+	if err := os.Link(draft, j.path(name)); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return os.Rename(draft, j.path(name))
 }
 
 // asJSON returns the maps, slices and scalars that a value is in JSON, or nil if it has no JSON form.

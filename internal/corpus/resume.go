@@ -83,7 +83,10 @@ func (v *Volume[T]) writtenPart(t trail) trail {
 	return t
 }
 
-var errChanged = errors.New("was made from audio that has changed since")
+var (
+	errChanged = errors.New("was made from audio that has changed since")
+	errKept    = errors.New("is kept as it is")
+)
 
 // verify returns as much of a trail as a new run would repeat: the good clips
 // are unchanged and have their arrays, and the bad ones still fail. It is an
@@ -143,7 +146,7 @@ func (v *Volume[T]) verify(ctx context.Context, t trail) (resumption, error) {
 
 // errWouldLose ends the job, so it does not wrap the clip's error.
 func (v *Volume[T]) errWouldLose(cause error) error {
-	return fmt.Errorf("%s is kept as it is, because it has a clip that cannot be made again (%s); to leave such clips out, give --overwrite --prune", v.path(), cause.Error())
+	return fmt.Errorf("%s %w, because it has a clip that cannot be made again (%s); to leave such clips out, give --overwrite --prune", v.path(), errKept, cause.Error())
 }
 
 type numbered[T any] struct {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -16,11 +17,10 @@ import (
 )
 
 // Checkpoints come after so many clips or frames. They depend on nothing else,
-// so a resumed job gives the same bytes.
-const (
-	checkpointClips  = 256
-	checkpointFrames = 1 << 18
-)
+// so a resumed job gives the same bytes. Tests lower the first.
+var checkpointClips = 256
+
+const checkpointFrames = 1 << 18
 
 // A Volume is files that grow clip by clip and get their names at the end: a
 // tar shard, or an archive and its manifest.
@@ -88,10 +88,8 @@ func (v *Volume[T]) Write(ctx context.Context, j *Job) (Lengths, error) {
 	at := from.trail.end()
 	j.Meter.Add(progress.Tally{Kept: at.Clips - len(from.failures), Failed: len(from.failures)})
 	if !from.inPartial {
-		for _, name := range v.Names {
-			if _, err := remove(atomicfile.Partial(j.path(name))); err != nil {
-				return Lengths{}, err
-			}
+		if err := v.removePartials(); err != nil {
+			return Lengths{}, err
 		}
 	}
 	if at.Last {
@@ -103,6 +101,9 @@ func (v *Volume[T]) Write(ctx context.Context, j *Job) (Lengths, error) {
 	}
 	if err = cmp.Or(err, j.waitForVolume()); err != nil {
 		closeAll(files)
+		if errors.Is(err, errKept) {
+			err = cmp.Or(v.removePartials(), err)
+		}
 		return Lengths{}, err
 	}
 	// The disk catches up while the cores make the next volume.
@@ -176,11 +177,19 @@ func (v *Volume[T]) extend(ctx context.Context, files []*File, at checkpoint, re
 		return at, err
 	}
 	if dropped > 0 && !at.Lengths.Any {
-		return at, fmt.Errorf("%s is kept, because none of its clips can be read now", v.path())
+		return at, fmt.Errorf("%s %w, because none of its clips can be read now", v.path(), errKept)
 	}
 	j.Meter.Add(progress.Tally{Removed: dropped})
 	at.Last = true
 	return at, v.flush(files, &at)
+}
+
+func (v *Volume[T]) removePartials() (err error) {
+	for _, name := range v.Names {
+		_, failed := remove(atomicfile.Partial(v.job.path(name)))
+		err = cmp.Or(err, failed)
+	}
+	return err
 }
 
 func (v *Volume[T]) start(clip T, r *Result) {
