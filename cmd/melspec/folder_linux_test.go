@@ -107,7 +107,7 @@ func TestRandomJobsLoseNothingAndEndAsCleanRuns(t *testing.T) {
 				succeed(t, "clean out")
 				succeed(t, s.line)
 			}
-			s.requireCleanRun(s.line, true)
+			s.requireCleanRun(s.line)
 			for backup, files := range backups {
 				assert.Equal(t, files, treeWithState(t, backup))
 			}
@@ -167,7 +167,7 @@ func (s *sequence) step() {
 	}
 	for i, line := range lines {
 		if line, isPart := strings.CutSuffix(line, " --shard 0/2"); statuses[i] == 0 && (!isPart || statuses[1] == 0) && !strings.Contains(line, "--shard") {
-			s.requireCleanRun(line, false)
+			s.requireCleanRun(line)
 		}
 	}
 }
@@ -176,7 +176,7 @@ func isHidden(name string) bool { return strings.Contains("/"+name, "/.") }
 
 // requireCleanRun checks that out has the bytes that line gives in an empty folder,
 // and no other shards or archives, even partial ones.
-func (s *sequence) requireCleanRun(line string, final bool) {
+func (s *sequence) requireCleanRun(line string) {
 	require.NoError(s, os.Rename("out", "aside"))
 	succeed(s.T, line)
 	want, got := tree(s.T, "out"), tree(s.T, "aside")
@@ -184,8 +184,10 @@ func (s *sequence) requireCleanRun(line string, final bool) {
 	maps.Copy(want, s.users)
 	maps.DeleteFunc(got, func(name, _ string) bool {
 		_, wanted := want[name]
-		ofOtherClips := strings.HasPrefix(line, "extract") && strings.Contains(name, ".npy") && (final || !strings.Contains(line, "--prune") || isHidden(name))
-		return !wanted && ofOtherClips
+		ofOtherClips := strings.HasPrefix(line, "extract") && strings.Contains(name, ".npy") && !isHidden(name) && !strings.Contains(line, "--prune")
+		// A kill's partial array is replaced by the next job that makes that array, and by no other.
+		_, remade := want[strings.TrimSuffix(strings.Replace("/"+name, "/.", "/", 1)[1:], ".partial")]
+		return !wanted && ofOtherClips || strings.HasSuffix(name, ".npy.partial") && !remade
 	})
 	require.Equal(s, want, got, line)
 }

@@ -55,7 +55,7 @@ func (f *frontEnd) open(ctx context.Context, read *audiofile.Options, path strin
 		return in, corpus.Bad(err)
 	}
 	if err = corpus.Bad(in.SelectSeconds(part.offset, part.duration)); err == nil {
-		in.processor, err = f.processor(in.Info().SampleRate)
+		in.processor, err = f.processor(in.Layout().SampleRate)
 	}
 	if err != nil {
 		in.Close()

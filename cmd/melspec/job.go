@@ -72,7 +72,7 @@ func (j *job) run(record corpus.Record, patterns []string, clips int, work func(
 		}
 		err = work()
 	}
-	err = cmp.Or(err, j.Close())
+	err = j.Close(err)
 	tally := j.Meter.Hide()
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 // fails if a job is running there.
 func Clean(dir string) (files int, err error) {
 	j := &Job{Dir: dir}
-	defer j.Close()
+	defer j.Close(nil) //nolint:errcheck // it has written nothing
 	if _, err := os.Stat(j.path(stateDir)); err != nil && sizeOf(j.path(recordName)) < 0 {
 		return 0, fmt.Errorf("%s holds no output of melspec", dir)
 	}

@@ -41,8 +41,10 @@ type Job struct {
 	// ownsUnlogged is for cuts in format 1, which did not log their arrays but took
 	// a folder only if it had none.
 	ownsUnlogged bool
-	lock         *os.File
-	log          *log
+	// newRecord, unless nil, differs from the folder's only in its [SampleKey].
+	newRecord Record
+	lock      *os.File
+	log       *log
 	// finishing, unless nil, gets the outcome of the volume that is on its way to disk.
 	finishing chan error
 }
@@ -67,9 +69,12 @@ func (j *Job) Open(record Record, patterns ...string) error {
 	return err
 }
 
-// Close returns once every [Volume] that was written has its name.
-func (j *Job) Close() error {
-	err := j.waitForVolume()
+// Close returns once every [Volume] that was written has its name. It takes
+// the error that ended the job, if any, and returns the first error of all.
+func (j *Job) Close(err error) error {
+	if err = cmp.Or(err, j.waitForVolume()); err == nil && j.newRecord != nil {
+		err = j.writeJSON(recordName, j.newRecord, os.Rename)
+	}
 	if j.log != nil {
 		err = cmp.Or(err, j.log.close())
 	}

@@ -21,7 +21,7 @@ const (
 	currentFormat = 2
 	// SampleKey names the entry of a Record's "input" that is the [Sample] of a clip.
 	// A job that does only some volumes cannot tell otherwise that the rest were
-	// made from different audio under the same names. It alone does not bind.
+	// made from different audio under the same names. It is not a setting, and may change.
 	SampleKey = "middle_clip"
 )
 
@@ -79,7 +79,7 @@ func (j *Job) checkRecord(record Record, patterns []string) (stored Record, err 
 	advice := j.adviseClean()
 	if len(changes) == 1 && strings.HasPrefix(changes[0], "input."+SampleKey+" ") {
 		if advice = "choose another folder, or give every job --overwrite"; j.Overwrite || j.Part.Count <= 1 {
-			changes = nil
+			changes, j.newRecord = nil, record
 		}
 	}
 	if changes != nil {
@@ -104,7 +104,7 @@ func (j *Job) writeRecord(record Record, patterns []string) error {
 			return err
 		}
 	}
-	if err := j.createJSON(recordName, record); err != nil {
+	if err := j.writeJSON(recordName, record, renameUnlessTaken); err != nil {
 		return err
 	}
 	_, err = j.checkRecord(record, nil)
@@ -124,11 +124,10 @@ func (j *Job) Save(name string, value any) error {
 	if err := j.log.add(entry{name: name, stamp: noAudio}); err != nil {
 		return err
 	}
-	return j.createJSON(name, value)
+	return j.writeJSON(name, value, renameUnlessTaken)
 }
 
-// createJSON leaves the file as it is if another job has just made it.
-func (j *Job) createJSON(name string, value any) error {
+func (j *Job) writeJSON(name string, value any, rename func(from, to string) error) error {
 	draft := j.path(stateDir, rand.Text())
 	defer os.Remove(draft)
 	err := atomicfile.WriteSynced(draft, func(file *os.File) error {
@@ -140,11 +139,15 @@ func (j *Job) createJSON(name string, value any) error {
 	if err != nil {
 		return err
 	}
-	// Unlike a rename, a link fails if the name is taken. Not every file system has links.
-	if err := os.Link(draft, j.path(name)); err == nil || errors.Is(err, fs.ErrExist) {
+	return rename(draft, j.path(name))
+}
+
+// renameUnlessTaken lets the first of several jobs win, where there are hard links.
+func renameUnlessTaken(from, to string) error {
+	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
 		return nil
 	}
-	return os.Rename(draft, j.path(name))
+	return os.Rename(from, to)
 }
 
 // asJSON returns the maps, slices and scalars that a value is in JSON, or nil if it has no JSON form.

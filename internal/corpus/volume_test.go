@@ -45,7 +45,7 @@ func copyClips(t *testing.T, clips, stopAt int, overwrite bool) (progress.Tally,
 	}
 	require.NoError(t, j.Open(Record{"command": "copy"}))
 	_, err := v.Write(t.Context(), j)
-	require.NoError(t, j.Close())
+	require.NoError(t, j.Close(nil))
 	return j.Meter.Hide(), err
 }
 
