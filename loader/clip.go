@@ -87,6 +87,8 @@ func (l *Loader) fill(ctx context.Context, w *worker, c *clip) (err error) {
 		c.Features.Data = adopt(&own, item.Features.Data)
 	case stored && len(item.Audio.Samples) == 0 && !item.File.isSet():
 		return errNoAudio
+	case item.File.isSet() && !l.options.needsSamples():
+		err = l.readFile(ctx, w, func(r *audiofile.Reader) error { return l.processor.ProcessSource(ctx, &c.Features, r) })
 	default:
 		err = l.fromSamples(ctx, w, c)
 	}

@@ -1,13 +1,11 @@
 package loader_test
 
 import (
-	"archive/tar"
 	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -192,21 +190,15 @@ func TestShardFromPython(t *testing.T) {
 
 func TestShardAudio(t *testing.T) {
 	a, p := noise(1, 4000, 8000, 2), newProcessor(t)
-	var content bytes.Buffer
-	w, clip := tar.NewWriter(&content), wav(t, a)
-	for file := range slices.Chunk([]string{
+	clip := wav(t, a)
+	content := shard(t,
 		"a.wav", clip, "a.txt", "Hi\n",
 		"b.cls", "7\n", "b.audio.WAV", clip, "b.json", "[]",
 		"c.txt", "no audio",
 		"d.wav", clip, "d.flac", clip,
 		"e.wav", clip, "e.cls", "seven",
-	}, 2) {
-		require.NoError(t, w.WriteHeader(&tar.Header{Name: file[0], Size: int64(len(file[1]))}))
-		_, err := w.Write([]byte(file[1]))
-		require.NoError(t, err)
-	}
-	require.NoError(t, w.Close())
-	data, err := loader.ShardAudio(filepath.Join(tree(t, map[string]string{"s.tar": content.String()}), "s.tar"))
+	)
+	data, err := loader.ShardAudio(filepath.Join(tree(t, map[string]string{"s.tar": content}), "s.tar"))
 	require.NoError(t, err)
 	b, skipped := whole(t, data, p, loader.Options{})
 	assert.Equal(t, []int32{9, 10, 7, 0}, b.Labels)

@@ -88,7 +88,7 @@ func augmented(o loader.Options) loader.Options {
 func snapshot(b *loader.Batch) loader.Batch {
 	c := loader.Batch{
 		Batch: b.Batch, Labels: clone(b.Labels), LabelWidth: b.LabelWidth, LabelLengths: clone(b.LabelLengths),
-		Texts: clone(b.Texts), Indices: clone(b.Indices), Step: b.Step,
+		Texts: clone(b.Texts), Indices: clone(b.Indices), Repairs: b.Repairs, Step: b.Step,
 	}
 	c.Data, c.Lengths = clone(b.Data), clone(b.Lengths)
 	return c
