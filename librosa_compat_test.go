@@ -83,20 +83,22 @@ func TestGolden(t *testing.T) {
 	}
 
 	for _, c := range manifest.Cases {
-		t.Run(c.Name, func(t *testing.T) {
-			config, err := melspec.PresetAt(c.Preset, c.Rate)
-			require.NoError(t, err)
-			require.NoError(t, json.Unmarshal(c.Changes, &config))
-			input, want := g.array(t, c.Input), g.array(t, c.Name)
-			for _, set := range kernel.Available() {
-				p, err := melspec.NewOn(set, config)
-				require.NoError(t, err)
-				got, err := p.Process(melspec.Audio{Samples: input.Data, SampleRate: c.InputRate, Channels: input.Shape[1]})
-				require.NoError(t, err)
-				require.Equal(t, want.Shape, []int{got.Frames, got.Bands})
-				t.Logf("%s: %.2g", set, compare(t, c.Unit, config, want.Data, got))
-			}
-		})
+		t.Run(c.Name, func(t *testing.T) { c.check(t, g, g) })
+	}
+}
+
+func (c goldenCase) check(t *testing.T, clips, results golden) {
+	config, err := melspec.PresetAt(c.Preset, c.Rate)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(c.Changes, &config))
+	input, want := clips.array(t, c.Input), results.array(t, c.Name)
+	for _, set := range kernel.Available() {
+		p, err := melspec.NewOn(set, config)
+		require.NoError(t, err)
+		got, err := p.Process(melspec.Audio{Samples: input.Data, SampleRate: c.InputRate, Channels: input.Shape[1]})
+		require.NoError(t, err)
+		require.Equal(t, want.Shape, []int{got.Frames, got.Bands})
+		t.Logf("%s: %.2g", set, compare(t, c.Unit, config, want.Data, got))
 	}
 }
 
