@@ -6,7 +6,7 @@ package main
 const placeStride = 528
 
 func init() {
-	families = append(families, family{"resample", []kernel{
+	families = append(families, family{name: "resample", kernels: []kernel{
 		{name: "firRows", body: firRows},
 		{name: "placeOutputs", body: placeOutputs},
 		{name: "cubicDots", body: func(b *builder) { cubicDots(b, false) }},
