@@ -3,6 +3,7 @@ package melspec_test
 import (
 	"archive/zip"
 	"encoding/json"
+	"io/fs"
 	"os"
 	"testing"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// testdata/make_steps.py stores these results, for clips of golden.npz.
+// testdata/make_steps.py stores these results, mostly for clips of golden.npz.
 type settingsGolden struct {
 	Cases        []goldenCase
 	WhisperMasks map[int]int `json:"whisper_masks"`
@@ -24,8 +25,11 @@ func readSettingsGolden(t *testing.T) (g settingsGolden) {
 func TestSettingsEqualTheirReferences(t *testing.T) {
 	results := must(zip.OpenReader("testdata/steps.npz"))
 	defer results.Close()
-	clips := openGolden(t)
 	for _, c := range readSettingsGolden(t).Cases {
+		clips := openGolden(t)
+		if _, err := fs.Stat(results, c.Input+".npy"); err == nil {
+			clips = golden{results}
+		}
 		t.Run(c.Name, func(t *testing.T) { c.check(t, clips, golden{results}) })
 	}
 }

@@ -127,6 +127,15 @@ def spectra() -> None:
     add("symmetric", "word", 16000, "torchaudio", "db", result, stft=stft, mel=mel, log={"top_db": 80})
 
 
+def pure_tone() -> None:
+    """Between a tone's bins float32 holds only rounding, which a power of 1 shows from about 45 dB down."""
+    y = arrays["tone"] = (0.9 * librosa.tone(1000, sr=16000, length=4000)).astype(np.float32)[:, None]
+    result = ref.librosa_db(y[:, 0], 16000, {"top_db": 40}, power=1, n_mels=40)
+    add(
+        "tone-power-1", "tone", 16000, "librosa", "db", result, power=1, mel={"bands": 40}, log={"top_db": 40}
+    )
+
+
 def after_kaldi() -> None:
     stereo = clips["stereo44100"]
     add("kaldi-stereo", "stereo44100", 44100, "kaldi", "ln", ref.kaldi(stereo, 44100))
@@ -156,7 +165,7 @@ def masks() -> dict[str, int]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    for make in (lengths_and_levels, spectra, after_kaldi):
+    for make in (lengths_and_levels, spectra, pure_tone, after_kaldi):
         make()
     np.savez_compressed(HERE / "steps.npz", **arrays)
     versions = json.dumps({name: version(name) for name in ("librosa", "torchaudio", "transformers")})
