@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/melspec-go/melspec/audiofile"
 	"github.com/melspec-go/melspec/internal/parallel"
 	"github.com/melspec-go/melspec/lhotse"
 )
@@ -129,11 +130,19 @@ var (
 
 // Load reads only the samples or frames that cut i covers.
 func (c *Cuts) Load(ctx context.Context, dst *Item, i int) error {
+	return c.locate(ctx, audiofile.Options{}, dst, i)
+}
+
+// locate reads the cut too, since a File cannot stand for Lhotse's rules.
+func (c *Cuts) locate(ctx context.Context, read audiofile.Options, dst *Item, i int) error {
 	dst.Text = c.cuts[i].text
 	if !c.stored {
 		reader := audioReaders.Get().(*lhotse.AudioReader)
 		defer audioReaders.Put(reader)
-		return reader.Load(ctx, &dst.Audio, c.cuts[i].Cut)
+		reader.Options = read
+		err := reader.Load(ctx, &dst.Audio, c.cuts[i].Cut)
+		dst.Repairs = reader.Repairs()
+		return err
 	}
 	reader := featureReaders.Get().(*lhotse.FeatureReader)
 	defer featureReaders.Put(reader)

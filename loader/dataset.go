@@ -88,7 +88,7 @@ type locator interface {
 // has the method too, but its own Load must not be passed over.
 func asLocator(data Dataset) (locator, bool) {
 	switch data.(type) {
-	case *Files, *Shards, *Subset:
+	case *Files, *List, *Cuts, *Shards, *Subset:
 		d, ok := data.(locator)
 		return d, ok
 	}

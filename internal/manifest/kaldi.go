@@ -16,8 +16,13 @@ import (
 	"github.com/melspec-go/melspec/internal/textfile"
 )
 
-// KaldiAudio is the file that makes a folder one of Kaldi's.
-const KaldiAudio = "wav.scp"
+const kaldiAudio = "wav.scp"
+
+// IsKaldi reports whether path is one of Kaldi's data folders.
+func IsKaldi(path string) bool {
+	_, err := os.Stat(filepath.Join(path, kaldiAudio))
+	return err == nil
+}
 
 // ReadKaldi reads a data folder: wav.scp, and segments and text if it has them.
 // Of the columns, Text and Class can name files in it, such as utt2spk.
@@ -56,7 +61,7 @@ func (m *Manifest) readUtterances(folder string) (*kaldiFile, error) {
 	segments := filepath.Join(folder, "segments")
 	segmented := exists(segments)
 	m.paths.sharePrefix = true
-	recordings, err := readKaldiFile(filepath.Join(folder, KaldiAudio), func(path []byte, line int) error {
+	recordings, err := readKaldiFile(filepath.Join(folder, kaldiAudio), func(path []byte, line int) error {
 		if err := checkPlainPath(path); err != nil {
 			return err
 		}
@@ -75,7 +80,7 @@ func (m *Manifest) readUtterances(folder string) (*kaldiFile, error) {
 		}
 		recording, ok := recordings.find(string(fields[0]))
 		if !ok {
-			return fmt.Errorf("%s has no recording %.60q", KaldiAudio, fields[0])
+			return fmt.Errorf("%s has no recording %.60q", kaldiAudio, fields[0])
 		}
 		m.paths.order = append(m.paths.order, recording)
 		fields = append(fields, nil)

@@ -268,7 +268,7 @@ func FuzzReadKaldi(f *testing.F) {
 	f.Add("r a.wav\n", "u r 0 1 0\nv r 1 -1\n", "v x\nu y\n")
 	folder := f.TempDir()
 	f.Fuzz(func(t *testing.T, audio, segments, text string) {
-		for name, content := range map[string]string{KaldiAudio: audio, "segments": segments, "text": text} {
+		for name, content := range map[string]string{kaldiAudio: audio, "segments": segments, "text": text} {
 			require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o666))
 		}
 		m, err := ReadKaldi(folder, Columns{})
