@@ -22,7 +22,7 @@ type arrayWriter struct {
 
 // writeFeatures fills dst with the features of a clip.
 func (w *arrayWriter) writeFeatures(ctx context.Context, dst *os.File, in input, melMajor bool) error {
-	return emitFeatures(ctx, in.processor, in.clip(), filepath.Dir(dst.Name()), w.to(dst, melMajor))
+	return emitFeatures(ctx, in.processor, in, filepath.Dir(dst.Name()), w.to(dst, melMajor))
 }
 
 // to returns the emitter for a new file, reusing w's memory.

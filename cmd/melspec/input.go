@@ -63,8 +63,6 @@ func (f *frontEnd) open(ctx context.Context, read *audiofile.Options, path strin
 	return in, blame(in.name, err)
 }
 
-func (in input) clip() clip { return clip{in.Read, in.Info().SampleRate, in.Info().Channels} }
-
 // mendedWarning describes the repairs that reading a clip needed, or is nil if there were none.
 func mendedWarning(name string, repairs []audiofile.Repair) error {
 	switch len(repairs) {

@@ -51,7 +51,7 @@ func (j *job) begin(c console) error {
 	}
 	j.console, j.started, j.Meter = c, time.Now(), progress.New(c.err)
 	j.Report = func(err error) { report(j.Meter, err) }
-	c.err = j.Meter
+	c.err, j.front.Format1 = j.Meter, j.IsFormat1()
 	return j.front.prepare(c)
 }
 
@@ -99,6 +99,9 @@ func (j *job) summarize(t progress.Tally) {
 		summary += "; " + describePassedOver(j.passedOver)
 	}
 	fmt.Fprintln(j.console.out, summary)
+	if j.front.Format1 {
+		fmt.Fprintf(j.console.out, "%s: begun by melspec 0.1, so it keeps that version's presets and padding\n", j.Dir)
+	}
 }
 
 // describePassedOver names the commonest extensions, so that a user sees if one is audio's after all.

@@ -42,7 +42,7 @@ func setUpPlot(flags *pflag.FlagSet) action {
 
 func draw(ctx context.Context, out *os.File, in input, offset float64, o plot.Options) error {
 	var view overview
-	if err := emitFeatures(ctx, in.processor, in.clip(), filepath.Dir(out.Name()), view.add); err != nil {
+	if err := emitFeatures(ctx, in.processor, in, filepath.Dir(out.Name()), view.add); err != nil {
 		return err
 	}
 	if view.Frames == 0 {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -57,6 +56,9 @@ func (s *shardsCommand) start(ctx context.Context, c console, args []string) (er
 		return usagef("--clips-per-shard is %d; it must be 1 or more", s.size)
 	case !(s.duration >= 0 && s.duration <= maxDuration):
 		return usagef("--duration is %v; it must be from 0 to %d", s.duration, maxDuration)
+	}
+	if s.duration > 0 && !s.IsFormat1() {
+		s.front.Adjust = func(c melspec.Config) melspec.Config { return withDuration(c, s.duration) }
 	}
 	if err := s.begin(c); err != nil {
 		return err
@@ -145,9 +147,9 @@ func (s *shardsCommand) encode(ctx context.Context, w *shardWorker, i int, dst *
 		return err
 	}
 	defer in.Close()
-	audio := in.clip()
-	if s.duration > 0 {
-		audio = withLength(audio, fixedLength(in.processor, s.duration, audio.rate))
+	var audio melspec.Source = in
+	if s.duration > 0 && s.front.Format1 {
+		audio = withFormat1Duration(in, s.duration)
 	}
 	class, name := s.clips.Of(i)
 	word := s.clips.Names[class]
@@ -174,45 +176,6 @@ func (s *shardsCommand) encode(ctx context.Context, w *shardWorker, i int, dst *
 	}
 	dst.Mended = mendedWarning(path, in.Repairs())
 	return blame(path, err)
-}
-
-// fixedLength returns the samples in so many seconds. Resampling rounds up, so
-// that number is moved where it would give a frame more or less than at the
-// Processor's own rate.
-func fixedLength(p *melspec.Processor, seconds float64, rate int) int64 {
-	at := func(rate int) int { return int(min(max(math.Round(seconds*float64(rate)), 1), math.MaxInt/2)) }
-	n, own := at(rate), p.Config().SampleRate
-	want := p.NumFrames(at(own), own)
-	for n > 1 && p.NumFrames(n, rate) > want {
-		n--
-	}
-	for limit := n + rate; n < limit && p.NumFrames(n, rate) < want; {
-		n++
-	}
-	return int64(n)
-}
-
-// withLength cuts a clip to so many samples a channel, or pads it with zeros. An
-// empty clip stays so.
-func withLength(in clip, samples int64) clip {
-	total := samples * int64(in.channels)
-	left, ended := total, false
-	return clip{rate: in.rate, channels: in.channels, read: func(dst []float32) (n int, err error) {
-		if left == 0 {
-			return 0, io.EOF
-		}
-		dst = dst[:min(int64(len(dst)), left)]
-		if !ended {
-			n, err = in.read(dst)
-			ended = errors.Is(err, io.EOF) && left < total
-		}
-		if ended {
-			clear(dst)
-			n, err = len(dst), nil
-		}
-		left -= int64(n)
-		return n, err
-	}}
 }
 
 func (s *shardsCommand) describe(shards int, l corpus.Lengths) {

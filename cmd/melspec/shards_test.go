@@ -76,6 +76,26 @@ func TestShardsOfAFixedDurationStack(t *testing.T) {
 	fail(t, 1, "shards in -o empty --duration 0.25", "in/a/empty.wav: the audio is empty")
 }
 
+func TestShardsFixTheDurationAfterResampling(t *testing.T) {
+	t.Chdir(t.TempDir())
+	c := melspec.MSWC(16000)
+	resampler, err := melspec.NewResampler(48000, 16000, c.Resampling)
+	require.NoError(t, err)
+	var want []melspec.Spectrogram
+	for i, samples := range []int{5000, 40000} {
+		resampled, err := resampler.Resample(nil, putNoise(t, fmt.Sprintf("in/%d/a.wav", i), samples, 48000, 1).Samples)
+		require.NoError(t, err)
+		fixed := melspec.Audio{Samples: make([]float32, 8000), SampleRate: 16000, Channels: 1}
+		copy(fixed.Samples, resampled)
+		want = append(want, *process(t, c, fixed))
+	}
+	succeed(t, "shards in -o out --duration 0.5")
+	succeed(t, "shards in -o again --config out/melspec-config.json")
+	for _, s := range readShards(t, "*/*.tar") {
+		assert.InDeltaSlice(t, want[s.Class].Data, s.Spectrogram.Data, 1e-3, "the resampler rounds by the length that it is asked for")
+	}
+}
+
 func TestShardsOfAHugeClip(t *testing.T) {
 	t.Chdir(t.TempDir())
 	c := melspec.MSWC(16000)

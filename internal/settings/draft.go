@@ -27,6 +27,9 @@ type draft struct {
 func (s Settings) newDraft(audioRate int) (d *draft, err error) {
 	d = &draft{given: s.given, stated: s.Stated()}
 	rate := d.stated.SampleRate
+	if s.Format1 { // which took a config's rate for one more change to the preset
+		rate = 0
+	}
 	if s.SampleRate != nil {
 		rate = cmp.Or(*s.SampleRate, audioRate, rate)
 	}
@@ -46,6 +49,9 @@ func (s Settings) newDraft(audioRate int) (d *draft, err error) {
 		}
 		_, oneRateOnly := melspec.PresetAt(preset, d.reference.SampleRate/2+1)
 		d.name, d.isModel = "preset "+s.Preset, oneRateOnly != nil
+		if s.Format1 {
+			d.useFormat1(preset)
+		}
 	}
 	if d.Config = d.reference; err == nil && s.Config != nil {
 		err = json.Unmarshal(s.Config, &d.Config)
