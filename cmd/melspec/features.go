@@ -36,14 +36,3 @@ func (s blamedSource) Read(dst []float32) (int, error) {
 	}
 	return n, corpus.Bad(err)
 }
-
-// A clip is interleaved samples that can be read as from an audiofile.Reader.
-type clip struct {
-	read           func([]float32) (int, error)
-	rate, channels int
-}
-
-func (c clip) Read(dst []float32) (int, error) { return c.read(dst) }
-func (c clip) Layout() melspec.Layout {
-	return melspec.Layout{SampleRate: c.rate, Channels: c.channels, Length: -1}
-}

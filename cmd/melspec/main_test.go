@@ -32,6 +32,7 @@ const childVariable = "MELSPEC_TEST_CHILD"
 
 var children = map[string]func() console{
 	"killed": func() console { return console{nil, io.Discard, killer{}} },
+	"plain":  func() console { return console{nil, os.Stdout, os.Stderr} },
 }
 
 // A killer ends the process, with no cleaning up, when it reports a bad clip.
@@ -46,7 +47,7 @@ func (killer) Write([]byte) (int, error) {
 func TestMain(m *testing.M) {
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 	if child := children[os.Getenv(childVariable)]; child != nil {
-		os.Exit(run(context.Background(), child(), os.Args[1:]))
+		os.Exit(untilInterrupted(func(ctx context.Context) int { return run(ctx, child(), os.Args[1:]) }))
 	}
 	os.Exit(m.Run())
 }

@@ -31,10 +31,10 @@ func (r *Result) WriteArray(name string, write func(*os.File) error) error {
 	if err != nil {
 		return blameName(path, err)
 	}
-	if err = cmp.Or(write(file), checkStillOurs(file), file.Close()); err == nil {
+	if err = cmp.Or(write(file), checkStillOurs(file), file.Close()); err == nil && !r.trial {
 		err = j.rename(name, r.stamp, exists)
 	}
-	if err != nil {
+	if err != nil || r.trial {
 		os.Remove(file.Name())
 	}
 	return err

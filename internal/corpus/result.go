@@ -22,6 +22,7 @@ type Result struct {
 	job   *Job
 	stamp stamp
 	kept  bool // an earlier run made its array
+	trial bool // the run only asks whether a bad clip still fails, and keeps nothing
 	err   error
 
 	spill *atomicfile.Scratch

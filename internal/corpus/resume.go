@@ -115,6 +115,7 @@ func (v *Volume[T]) verify(ctx context.Context, t trail) (resumption, error) {
 	err := parallel.InOrder(ctx, 0, Slice(number(v.Clips), 0, t.end().Clips), v.slots,
 		func(worker int, c numbered[T], r *Result) {
 			if v.start(c.clip, r); r.err == nil && wasBad[c.i] {
+				r.trial = true
 				r.err = v.Make(worker, c.clip, r)
 			} else if r.err == nil {
 				r.kept = v.ArrayName == nil || r.hasArray(v.ArrayName(c.clip))
