@@ -79,7 +79,7 @@ func mendedFrom(o Options, src io.Reader) (a melspec.Audio, repairs []Repair, er
 
 func TestCutOffIsNeverSilentlyShort(t *testing.T) {
 	eachNative(t, func(t *testing.T, name string, data []byte) {
-		if strings.HasPrefix(name, "pipe") || strings.HasPrefix(name, "dtx") || strings.HasSuffix(name, ".opus") || strings.HasSuffix(name, ".mp3") {
+		if strings.HasPrefix(name, "pipe") || strings.HasPrefix(name, "dtx") || strings.HasSuffix(name, ".opus") {
 			return // these state no length, or have pages too short to tell
 		}
 		whole := mustRead(t, asStream(data))

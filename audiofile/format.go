@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/melspec-go/melspec/internal/flac"
 	"github.com/melspec-go/melspec/internal/kernel"
@@ -84,9 +83,8 @@ func (d *decoders) recognise(in *source.Buffer) (decoder, error) {
 	if format := recogniseForeign(head); format != nil {
 		return nil, format
 	}
-	// The byte order mark of a UTF-16 transcript passes for one frame header, so there more frames must follow.
 	// After an ID3 tag, the MP3 decoder may search further.
-	if mp3.Sniff(bytes.TrimPrefix(head[:min(len(head), mp3SearchLength)], []byte("\xFF\xFE"))) || in.Offset() > 0 {
+	if mp3.Sniff(head[:min(len(head), mp3SearchLength)]) || in.Offset() > 0 {
 		return &d.mp3, nil
 	}
 	if hasFLACFrames(in) {
@@ -140,11 +138,7 @@ func (d *mp3Decoder) open(in *source.Buffer) (Info, error) {
 	} else if err != nil {
 		return Info{}, err
 	}
-	info := Info{Format: "MP3", SampleRate: d.decoder.SampleRate(), Channels: d.decoder.Channels(), Length: -1}
-	if in.Size() >= 0 {
-		info.Length, err = d.decoder.Length()
-	}
-	return info, err
+	return Info{Format: "MP3", SampleRate: d.decoder.SampleRate(), Channels: d.decoder.Channels(), Length: d.decoder.DeclaredLength()}, nil
 }
 
 func (d *mp3Decoder) Read(dst []float32) (int, error) {
@@ -155,12 +149,6 @@ func (d *mp3Decoder) Read(dst []float32) (int, error) {
 	return 0, err
 }
 
-func (d *mp3Decoder) lengthIsSure() bool { return true }
+func (d *mp3Decoder) seek(from, to int64) (int64, error) { return d.decoder.SeekTo(from, to) }
 
-func (d *mp3Decoder) seek(from, to int64) (int64, error) {
-	n, err := d.decoder.Skip(max(to-from, 0))
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return from + n, err
-}
+func (d *mp3Decoder) lengthIsSure() bool { return d.decoder.LengthIsSure() }

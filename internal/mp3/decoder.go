@@ -2,7 +2,7 @@
 //
 // Samples and length are those of libsndfile, up to float32 rounding, with
 // LAME's gapless trim. Where libsndfile would lose audio silently the two
-// differ: a damaged or cut-off file is an error, files joined end to end are
+// differ: damage is reported to the input as a [source.Gap], files joined end to end are
 // all decoded, each with its own trim, and so is all of a file without a Xing
 // header, where libsndfile stops at a length guessed from the first frame. Nor
 // does the decoder copy libsndfile's faults with MPEG-2 mixed blocks under
@@ -21,23 +21,17 @@ import (
 	"github.com/melspec-go/melspec/internal/source"
 )
 
-// warmUp is how many samples must be decoded before the output is exact: a
-// granule for the transform's overlap and one for the filter bank's history.
-const warmUp = 2 * granuleSize
-
 // A Decoder reads one stream in a fixed amount of memory. Its calls must not
 // overlap. The zero value is ready for Reset.
 type Decoder struct {
 	scanner scanner
-	start   int64 // the stream's offset in the scanner's input
-
-	format       header
-	summary      summary // of the first file
-	summaryStart int64
-	length       int64 // -1 until measured
+	start   source.Mark[scanState] // of the first frame of audio
+	format  header
 
 	next frame // the frame to decode next, unless err is set
 	err  error
+	// recovering is set from a lost frame until the reservoir holds a frame's data again.
+	recovering bool
 
 	unpacker unpacker
 	bank     *filterBank
@@ -55,16 +49,25 @@ func (d *Decoder) Reset(in *source.Buffer) error {
 		}
 		d.bank = newFilterBank(kernels)
 	}
-	d.scanner, d.start, d.length, d.ready = scanner{input: input{in}}, in.Offset(), -1, nil
-	d.unpacker.codebooks = sharedCodebooks()
-	d.unpacker.forget()
-	d.bank.reset()
-	d.next, d.err = d.scanner.next()
-	d.format, d.summary, d.summaryStart = d.scanner.format, d.scanner.summary, d.scanner.summaryStart
+	d.scanner, d.unpacker.codebooks = scanner{input: input{in}}, sharedCodebooks()
+	d.startDecoding()
+	d.format, d.start = d.scanner.format, source.Mark[scanState]{Offset: in.Offset(), State: d.scanner.scanState}
 	if errors.Is(d.err, io.EOF) { // a summary and no audio
 		return nil
 	}
+	d.start.Offset, d.start.State.frames, d.start.State.latest = d.next.offset, 0, 0
+	if d.start.State.summary.vbri { // that frame is audio too, so it will be read again
+		d.start.State.summary = summary{}
+	}
 	return d.err
+}
+
+// startDecoding forgets all earlier frames, and takes the scanner's next.
+func (d *Decoder) startDecoding() {
+	d.unpacker.forget()
+	d.bank.reset()
+	d.ready, d.recovering = nil, false
+	d.next, d.err = d.scanner.next()
 }
 
 // SampleRate returns the rate in Hz.
@@ -96,42 +99,23 @@ func (d *Decoder) Read(dst []float32) (int, error) {
 	return n, nil
 }
 
-// Skip passes over n samples of each channel and returns how many there were,
-// which is n unless there is an error, as for Read. It decodes only the last
-// few frames, and the samples that follow are exactly those of a full decode.
-func (d *Decoder) Skip(n int64) (int64, error) {
-	channels, left := int64(d.Channels()), n
-	for left > 0 {
-		switch kept := int64(d.next.to - d.next.from); {
-		case len(d.ready) > 0:
-			step := min(left, (int64(len(d.ready))+channels-1)/channels)
-			d.ready = d.ready[min(step*channels, int64(len(d.ready))):]
-			left -= step
-		case d.err != nil:
-			return n - left, d.err
-		case left-kept >= warmUp:
-			if d.load() {
-				left -= kept
-				d.next, d.err = d.scanner.next()
-			}
-		default:
-			d.ready = d.pcm[:d.decodeBatch(d.pcm[:])]
-		}
-	}
-	return n - left, nil
-}
-
 // decodeBatch decodes a few frames into dst, which must have room for
 // batchSize samples of each channel, and returns how many values it kept.
 func (d *Decoder) decodeBatch(dst []float32) int {
 	channels, frameSamples := d.Channels(), d.format.samples()
 	var kept [batchGranules]struct{ from, to int }
 	frames := 0
-	for (frames+1)*frameSamples <= batchSize && d.err == nil && d.load() && d.transform(frames) {
-		kept[frames].from, kept[frames].to = d.next.from, d.next.to
-		// Damage that hits a header has most likely begun in the frame before it.
-		if d.next, d.err = d.scanner.next(); !errors.Is(d.err, ErrCorrupt) {
-			frames++
+	for ; (frames+1)*frameSamples <= batchSize && d.err == nil; frames++ {
+		f, fault := d.next, d.load()
+		kept[frames].from, kept[frames].to = f.from, f.to
+		if d.next, d.err = d.scanner.next(); fault == nil && d.scanner.hitDamage {
+			fault = errBeforeDamage
+		}
+		if fault == nil {
+			fault = d.transform(frames)
+		}
+		if fault != nil {
+			d.dropFrame(f, frames, fault)
 		}
 	}
 	d.bank.synthesize(dst, channels, frames*d.format.granules())
@@ -147,35 +131,50 @@ func (d *Decoder) decodeBatch(dst []float32) int {
 	return n
 }
 
-// load hands the next frame to the unpacker and reports whether it is sound.
-func (d *Decoder) load() bool {
+// errBeforeDamage drops a frame that may hold noise: damage that hits a header has most likely begun before it.
+var errBeforeDamage = errors.New("no frame follows this one")
+
+// load hands the next frame to the unpacker, and returns why it cannot be decoded.
+func (d *Decoder) load() error {
 	if d.next.opensFile {
 		// The polyphase history can stay: it fades within the samples that the trim drops.
 		d.unpacker.forget()
 		d.bank.forgetOverlap()
 	}
-	return d.accept(d.unpacker.load(d.next))
+	fault := d.unpacker.load(d.next)
+	d.recovering = d.next.data == nil || d.recovering && fault != nil
+	return fault
 }
 
 // transform takes the loaded frame as far as subband samples, at the given place in the batch.
-func (d *Decoder) transform(place int) bool {
+func (d *Decoder) transform(place int) error {
 	granules := d.format.granules()
 	for gr := range granules {
-		if !d.accept(d.unpacker.unpack(d.bank.spectra, gr, d.bank.kernels)) {
-			return false
+		if err := d.unpacker.unpack(d.bank.spectra, gr, d.bank.kernels); err != nil {
+			if gr > 0 {
+				d.bank.forgetOverlap() // the first granule may be noise too
+			}
+			return err
 		}
 		for ch := range d.Channels() {
 			g := &d.unpacker.side.granules[gr][ch]
 			d.bank.add(ch, place*granules+gr, g.block, g.mixed)
 		}
 	}
-	return true
+	return nil
 }
 
-// accept reports whether fault is nil, and otherwise ends the stream with it.
-func (d *Decoder) accept(fault error) bool {
-	if fault != nil {
-		d.err = errorAt(ErrCorrupt, d.next.offset, "%v", fault)
+// dropFrame puts silence at the given place in the batch, and reports the frame as lost.
+func (d *Decoder) dropFrame(f frame, place int, fault error) {
+	d.unpacker.silence()
+	_ = d.transform(place) // silence cannot fail
+	// A clip cut from a longer stream lacks its first frames' data. They are silent in libsndfile too.
+	if errors.Is(fault, errStarved) && !d.recovering {
+		return
 	}
-	return fault == nil
+	gap := source.Gap{Start: f.start, Length: int64(f.to - f.from), Filled: true}
+	if errors.Is(fault, errCRC) {
+		gap.Evidence = source.FailedChecksum
+	}
+	d.scanner.report(gap, errorAt(ErrCorrupt, f.offset, "%w", fault))
 }

@@ -67,12 +67,17 @@ func buffered(r io.Reader) *source.Buffer {
 	return in
 }
 
+// decode returns the samples, and as its error the cause of the last gap.
 func decode(r io.Reader) ([]float32, error) {
 	d := new(Decoder)
 	if err := d.Reset(buffered(r)); err != nil {
 		return nil, err
 	}
-	return drain(d, 2*batchSize)
+	samples, err := drain(d, 2*batchSize)
+	if gaps := d.scanner.TakeGaps(); len(gaps) > 0 && err == nil {
+		err = gaps[len(gaps)-1].Cause
+	}
+	return samples, err
 }
 
 func open(t require.TestingT, data []byte) *Decoder {
@@ -81,14 +86,15 @@ func open(t require.TestingT, data []byte) *Decoder {
 	return d
 }
 
-// samplesOf decodes a whole file, and checks that Length foretold the result.
+// samplesOf decodes a whole file, and checks that seeking finds the same length.
 func samplesOf(t require.TestingT, data []byte) []float32 {
 	d := open(t, data)
-	length, err := d.Length()
+	length, err := d.SeekTo(0, 1<<60)
 	require.NoError(t, err)
-	samples, err := drain(d, 2*batchSize)
+	samples, err := decode(bytes.NewReader(data))
 	require.NoError(t, err)
 	require.Equal(t, len(samples), int(length)*d.Channels())
+	require.True(t, !d.LengthIsSure() || length == d.DeclaredLength())
 	return samples
 }
 
@@ -124,67 +130,69 @@ func TestMatchesLibsndfile(t *testing.T) {
 }
 
 func TestFormatAndLength(t *testing.T) {
-	for name, want := range map[string]struct {
-		rate, channels   int
-		length, streamed int64
-	}{
-		"8000_mono":      {8000, 1, 3001, 3001},
-		"24000_crc":      {24000, 2, 3001, 3001},
-		"48000_ffmpeg":   {48000, 1, 3001, 3001},
-		"22050_untagged": {22050, 1, 4608, -1},
+	for name, want := range map[string][3]int{
+		"8000_mono":      {8000, 1, 3001},
+		"24000_crc":      {24000, 2, 3001},
+		"48000_ffmpeg":   {48000, 1, 3001},
+		"22050_untagged": {22050, 1, -1},
 	} {
-		t.Run(name, func(t *testing.T) {
-			d := open(t, clip(t, name))
-			assert.Equal(t, want.rate, d.SampleRate())
-			assert.Equal(t, want.channels, d.Channels())
-			length, err := d.Length()
-			require.NoError(t, err)
-			assert.Equal(t, want.length, length)
-
-			require.NoError(t, d.Reset(buffered(stream(clip(t, name)))))
-			length, err = d.Length()
-			require.NoError(t, err)
-			assert.Equal(t, want.streamed, length)
-		})
+		d := open(t, clip(t, name))
+		assert.Equal(t, want, [3]int{d.SampleRate(), d.Channels(), int(d.DeclaredLength())}, name)
+		assert.Equal(t, want[2] >= 0, d.LengthIsSure(), name)
 	}
 }
 
-// Reads of any size, skips and Length, in any order and on a used Decoder, see the same samples.
+// requireSeeksAgree checks that reads of any size, after seeks in any order, see the samples of a whole decode.
+func requireSeeksAgree(t *rapid.T, d *Decoder, data []byte, whole []float32) {
+	seekable := rapid.Bool().Draw(t, "seekable")
+	r := iotest.HalfReader(bytes.NewReader(data))
+	if seekable {
+		r = bytes.NewReader(data)
+	}
+	require.NoError(t, d.Reset(buffered(r)))
+	channels, position := d.Channels(), 0
+	total := len(whole) / channels
+	for range 5 {
+		target := total * rapid.IntRange(0, 1010).Draw(t, "thousandths") / 1000
+		if !seekable {
+			target = position + target/3
+		}
+		reached, err := d.SeekTo(int64(position), int64(target))
+		require.NoError(t, err)
+		require.EqualValues(t, min(target, total), reached)
+
+		want := whole[int(reached)*channels:]
+		got := make([]float32, channels*rapid.IntRange(0, 2*batchSize).Draw(t, "read"))
+		n, err := d.Read(got)
+		require.Equal(t, min(len(got), len(want)), n)
+		require.Equal(t, n < len(got), errors.Is(err, io.EOF))
+		require.True(t, slices.Equal(want[:n], got[:n]))
+		position = int(reached) + n/channels
+	}
+}
+
 func TestAnyOrderOfCalls(t *testing.T) {
 	names := clipNames(t)
 	var d Decoder
 	rapid.Check(t, func(t *rapid.T) {
-		data := bytes.Repeat(clip(t, rapid.SampledFrom(names).Draw(t, "clip")), rapid.IntRange(1, 30).Draw(t, "copies"))
-		want := samplesOf(t, data)
-		seekable := rapid.Bool().Draw(t, "seekable")
-		r := iotest.HalfReader(bytes.NewReader(data))
-		if seekable {
-			r = bytes.NewReader(data)
-		}
-		require.NoError(t, d.Reset(buffered(r)))
-		channels := d.Channels()
-		total := len(want) / channels
-		for range 6 {
-			n := rapid.IntRange(0, total/3).Draw(t, "skip")
-			skipped, err := d.Skip(int64(n))
-			require.Equal(t, min(n, len(want)/channels), int(skipped))
-			require.Equal(t, int(skipped) < n, errors.Is(err, io.EOF))
-			want = want[int(skipped)*channels:]
-
-			if seekable && rapid.Bool().Draw(t, "measure") {
-				length, err := d.Length()
-				require.NoError(t, err)
-				require.Equal(t, total, int(length))
-			}
-
-			got := make([]float32, channels*rapid.IntRange(0, 2*batchSize).Draw(t, "read"))
-			n, err = d.Read(got)
-			require.Equal(t, min(len(got), len(want)), n)
-			require.Equal(t, n < len(got), errors.Is(err, io.EOF))
-			require.True(t, slices.Equal(want[:n], got[:n]))
-			want = want[n:]
-		}
+		data := bytes.Repeat(clip(t, rapid.SampledFrom(names).Draw(t, "clip")), rapid.SampledFrom([]int{1, 2, 3, 5, 30, 200}).Draw(t, "copies"))
+		requireSeeksAgree(t, &d, data, samplesOf(t, data))
 	})
+}
+
+func TestSeekByArithmetic(t *testing.T) {
+	short := clip(t, "48000_ffmpeg")
+	short = short[bytes.IndexByte(short, 0xff):] // past the ID3 tag
+	audioAt := frameOffsets(t, short)[1]
+	const copies = 200
+	data := slices.Concat(short[:audioAt], bytes.Repeat(short[audioAt:], copies))
+	counts := data[bytes.Index(data, []byte("Info"))+8:]
+	binary.BigEndian.PutUint32(counts, copies*binary.BigEndian.Uint32(counts))
+	binary.BigEndian.PutUint32(counts[4:], uint32(len(data)))
+	d, whole := open(t, data), samplesOf(t, data)
+	_, computed := d.computeMark(int64(len(whole) / 2))
+	require.True(t, computed)
+	rapid.Check(t, func(t *rapid.T) { requireSeeksAgree(t, d, data, whole) })
 }
 
 func TestStartsWhereTheInputStands(t *testing.T) {
@@ -193,7 +201,7 @@ func TestStartsWhereTheInputStands(t *testing.T) {
 	require.NoError(t, in.SeekTo(int64(len(before))))
 	var d Decoder
 	require.NoError(t, d.Reset(in))
-	length, err := d.Length()
+	length, err := d.SeekTo(0, 1<<60)
 	require.NoError(t, err)
 	assert.EqualValues(t, len(golden(t, "22050_untagged")), length)
 }
@@ -208,7 +216,7 @@ func TestReuseAllocatesNothing(t *testing.T) {
 		r.Reset(data)
 		in.Reset(r)
 		if d.Reset(in) == nil {
-			length, _ = d.Length()
+			length = d.DeclaredLength()
 			n, _ = d.Read(dst)
 		}
 	}))

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// Every fault in a file wraps one of these errors, and its message gives the byte offset.
+// Every fault in a file, be it an error or the cause of a gap, wraps one of these errors, and its message gives the byte offset.
 var (
 	// ErrUnsupportedLayer reports MPEG audio of Layer I or II.
 	ErrUnsupportedLayer = errors.New("MPEG audio other than Layer III")
@@ -18,5 +18,5 @@ var (
 )
 
 func errorAt(kind error, offset int64, format string, args ...any) error {
-	return fmt.Errorf("%w at byte %d: %s", kind, offset, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w at byte %d: %w", kind, offset, fmt.Errorf(format, args...))
 }

@@ -20,11 +20,19 @@ type header uint32
 // sampleRates lists MPEG-1, MPEG-2 and MPEG-2.5 in turn.
 var sampleRates = [9]int{44100, 48000, 32000, 22050, 24000, 16000, 11025, 12000, 8000}
 
-// Layer III bit rates in kbit/s. Zero is the free format.
-var (
-	mpeg1BitRates = [16]int{0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320}
-	mpeg2BitRates = [16]int{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}
-)
+// bitRates holds kbit/s for MPEG-2 and MPEG-1, by layer. Zero is the free format.
+var bitRates = [2][4][16]int{
+	{
+		1: {0, 32, 48, 56, 64, 80, 96, 112, 128, 144, 160, 176, 192, 224, 256},
+		2: {0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160},
+		3: {0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160},
+	},
+	{
+		1: {0, 32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448},
+		2: {0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384},
+		3: {0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320},
+	},
+}
 
 // parseHeader reports whether b starts with the header of a frame of any layer.
 func parseHeader(b []byte) (header, bool) {
@@ -72,13 +80,23 @@ func (h header) sameFormat(other header) bool {
 	return (h^other)&0x1e0c00 == 0 && h.channels() == other.channels()
 }
 
-// size is the length in bytes of a Layer III frame that is not in the free format.
+// bitRate is in kbit/s.
+func (h header) bitRate() int { return bitRates[h.granules()-1][h.layer()&3][h>>12&15] }
+
+// size is the length in bytes of a frame that is not in the free format.
 func (h header) size() int {
-	rates := &mpeg2BitRates
-	if h.mpeg1() {
-		rates = &mpeg1BitRates
+	switch h.layer() {
+	case 1:
+		return 4 * (12_000*h.bitRate()/h.sampleRate() + h.padding())
+	case 2:
+		return 144_000*h.bitRate()/h.sampleRate() + h.padding()
 	}
-	return h.samples()*125*rates[h>>12&15]/h.sampleRate() + h.padding()
+	return h.samples()*125*h.bitRate()/h.sampleRate() + h.padding()
+}
+
+// meanSize is the size of a Layer III frame, with padding spread over all frames.
+func (h header) meanSize() float64 {
+	return float64(h.samples()*125*h.bitRate()) / float64(h.sampleRate())
 }
 
 func (h header) sideInfoSize() int {
@@ -133,13 +151,13 @@ func freeFrameSize(h header, b []byte) int {
 	return 0
 }
 
-// startsRun reports whether b starts with n Layer III frames of one format and
+// startsRun reports whether b starts with n frames of one format and
 // a further header. One header alone is too easily matched by other data.
 func startsRun(b []byte, n int) bool {
 	first, _ := parseHeader(b)
 	for ; ; n-- {
 		h, ok := parseHeader(b)
-		if !ok || h.layer() != 3 || h.freeFormat() || !h.sameFormat(first) {
+		if !ok || h.freeFormat() || !h.sameFormat(first) {
 			return false
 		}
 		if n == 0 {
@@ -155,7 +173,8 @@ func startsRun(b []byte, n int) bool {
 // one that starts with padding or in the middle of a frame, so ask it after
 // the formats that have a signature.
 func Sniff(head []byte) bool {
-	if _, ok := parseHeader(head); ok || hasPrefix(head, source.APESign[:headerSize]) {
+	// The byte order mark of a UTF-16 transcript passes for a header of Layer I, so there more frames must follow.
+	if _, ok := parseHeader(head); ok && !hasPrefix(head, "\xFF\xFE") || hasPrefix(head, source.APESign[:headerSize]) {
 		return true
 	}
 	for i := range min(len(head), maxLeadingJunk) {

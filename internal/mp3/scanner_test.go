@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/melspec-go/melspec/internal/source"
 )
 
 // frameOffsets lists where each frame of a file without tags starts, a summary's included.
@@ -126,24 +128,66 @@ func TestVBRI(t *testing.T) {
 	assert.ErrorIs(t, err, ErrTruncated)
 }
 
-func TestEveryCutIsAnError(t *testing.T) {
+// salvage returns all that can be decoded, and the gaps.
+func salvage(t *testing.T, data []byte) ([]float32, []source.Gap) {
+	d := open(t, data)
+	samples, err := drain(d, 1000)
+	require.NoError(t, err)
+	return samples, d.scanner.TakeGaps()
+}
+
+func TestEveryCutIsReported(t *testing.T) {
 	for _, name := range []string{"8000_mono", "22050_untagged"} {
 		data := clip(t, name)
-		offsets := frameOffsets(t, data)
-		var d Decoder
-		for size := headerSize; size < len(data); size++ {
-			if name == "22050_untagged" && slices.Contains(offsets, size) {
-				continue // a whole, shorter file
+		offsets, whole := frameOffsets(t, data), samplesOf(t, data)
+		for size := offsets[2]; size < len(data); size++ {
+			got, gaps := salvage(t, data[:size])
+			require.True(t, slices.Equal(whole[:len(got)], got))
+			betweenFrames := slices.Contains(offsets, size)
+			if betweenFrames && name == "22050_untagged" || len(got) == len(whole) {
+				require.Empty(t, gaps) // a whole, shorter file, or only padding is lost
+				continue
 			}
-			err := d.Reset(buffered(bytes.NewReader(data[:size])))
-			if err == nil {
-				_, err = d.Length()
-				require.ErrorIs(t, err, ErrTruncated, "%s, %d bytes", name, size)
-				_, err = drain(&d, 1000)
-			}
-			require.ErrorIs(t, err, ErrTruncated, "%s, %d bytes", name, size)
-			require.ErrorContains(t, err, fmt.Sprintf("at byte %d:", size))
+			require.Len(t, gaps, 1, "%s, %d bytes", name, size)
+			require.Equal(t, betweenFrames, gaps[0].Evidence == source.StaleCount)
+			require.ErrorIs(t, gaps[0].Cause, ErrTruncated)
+			require.ErrorContains(t, gaps[0].Cause, fmt.Sprintf("at byte %d:", size))
 		}
+	}
+}
+
+func TestStrayBytesLoseNothing(t *testing.T) {
+	for _, name := range []string{"44100_joint", "44100_mid_side", "22050_untagged", "24000_crc"} {
+		data := clip(t, name)
+		for _, at := range frameOffsets(t, data)[1:] {
+			for _, stray := range []string{"x", "\x00\x00\x00", "\xff\xffStreamTitle"} {
+				got := samplesOf(t, slices.Concat(data[:at], []byte(stray), data[at:]))
+				require.True(t, slices.Equal(samplesOf(t, data), got), "%s, %q at byte %d", name, stray, at)
+			}
+		}
+	}
+}
+
+func TestDestroyedFramesKeepTheirTime(t *testing.T) {
+	data := bytes.Repeat(clip(t, "22050_untagged"), 5)
+	at, whole := frameOffsets(t, data), samplesOf(t, data)
+	for name, c := range map[string]struct {
+		data     []byte
+		from, to int // the frames that are lost, before any that only lack their reservoir
+	}{
+		"sync":     {patched(data, at[11], 'x'), 11, 12},
+		"bit rate": {patched(data, at[11]+2, data[at[11]+2]^0x10), 11, 12},
+		"zeros":    {patched(data, at[11]-5, make([]byte, at[13]-at[11]+15)...), 10, 14},
+	} {
+		got, gaps := salvage(t, c.data)
+		require.Len(t, got, len(whole), name)
+		require.GreaterOrEqual(t, len(gaps), c.to-c.from, name)
+		require.True(t, len(gaps) == 1 || name == "zeros")
+		for i, gap := range gaps {
+			require.Equal(t, source.Gap{Start: int64(c.from+i) * granuleSize, Length: granuleSize, Filled: true, Cause: gap.Cause}, gap, name)
+		}
+		before, after := c.from*granuleSize, (c.from+len(gaps))*granuleSize+warmUp
+		require.True(t, slices.Equal(whole[:before], got[:before]) && slices.Equal(whole[after:], got[after:]), name)
 	}
 }
 
@@ -158,25 +202,23 @@ func TestFaults(t *testing.T) {
 		offset int
 		text   string
 	}{
-		"empty":           {nil, ErrCorrupt, 0, "no frame"},
-		"text":            {bytes.Repeat([]byte("no audio "), 10_000), ErrCorrupt, 0, "no frame"},
-		"only a tag":      {id3v2([]byte("x"), false), ErrCorrupt, 0, "no frame"},
-		"Layer I":         {[]byte{0xff, 0xff, 0x90, 0}, ErrUnsupportedLayer, 0, "Layer I"},
-		"Layer II":        {append(id3v2(nil, false), 0, 0, 0xff, 0xfd, 0x90, 0), ErrUnsupportedLayer, 12, "Layer II"},
-		"cut in a tag":    {id3v2(plain, false)[:500], ErrTruncated, 500, "inside the tag"},
-		"cut and joined":  {slices.Concat(joint[:jointAt[3]], joint), ErrTruncated, jointAt[3], "only 2 of the 4 frames"},
-		"two formats":     {slices.Concat(joint, plain), ErrFormatChange, len(joint), "to 22050 Hz"},
-		"lost sync":       {patched(plain, at[2], 'x'), ErrCorrupt, at[2], "expected a frame"},
-		"lost last sync":  {patched(plain, last, 'x'), ErrCorrupt, last, "expected a frame"},
-		"lost first sync": {patched(joint, 0, 'x'), ErrCorrupt, 0, "Xing header"},
-		"zeroed frame":    {patched(plain, at[2], make([]byte, at[3]-at[2])...), ErrCorrupt, at[2], "expected a frame"},
-		"other layer":     {patched(plain, at[2]+1, 0xf5), ErrCorrupt, at[2], "does not match"},
-		"CRC":             {patched(crc, crcAt[2]+9, crc[crcAt[2]+9]^1), ErrCorrupt, crcAt[2], "CRC"},
-		"too many lines":  {patched(plain, side+2, plain[side+2]|7), ErrCorrupt, at[3], "576 lines"},
-		"too many bits":   {patched(plain, side+1, 0x7f), ErrCorrupt, at[3], "data run past"},
-		"too few bits":    {patched(plain, side+1, 0, 8|plain[side+2]&7), ErrCorrupt, at[3], "codes run past"},
-		"reach too far":   {patched(plain, side, 0xff), ErrCorrupt, at[3], "overlap"},
-		"endless frame":   {append([]byte{0xff, 0xfb, 0, 0}, make([]byte, 5000)...), ErrCorrupt, 0, "where the frame ends"},
+		"empty":          {nil, ErrCorrupt, 0, "no frame"},
+		"text":           {bytes.Repeat([]byte("no audio "), 10_000), ErrCorrupt, 0, "no frame"},
+		"only a tag":     {id3v2([]byte("x"), false), ErrCorrupt, 0, "no frame"},
+		"Layer I":        {[]byte{0xff, 0xff, 0x90, 0}, ErrUnsupportedLayer, 0, "Layer I"},
+		"Layer II":       {append(id3v2(nil, false), 0, 0, 0xff, 0xfd, 0x90, 0), ErrUnsupportedLayer, 12, "Layer II"},
+		"cut in a tag":   {id3v2(plain, false)[:500], ErrTruncated, 500, "inside the tag"},
+		"cut and joined": {slices.Concat(joint[:jointAt[3]], joint), ErrTruncated, jointAt[3], "only 2 of the 4 frames"},
+		"two formats":    {slices.Concat(joint, plain), ErrFormatChange, len(joint), "to 22050 Hz"},
+		"lost sync":      {patched(plain, at[2], 'x'), ErrCorrupt, at[2], "header is damaged"},
+		"lost last sync": {patched(plain, last, 'x'), ErrCorrupt, at[len(at)-2], "no frame follows"},
+		"other layer":    {patched(plain, at[2]+1, 0xf5), ErrCorrupt, at[2], "header is damaged"},
+		"CRC":            {patched(crc, crcAt[2]+9, crc[crcAt[2]+9]^1), ErrCorrupt, crcAt[2], "CRC"},
+		"too many lines": {patched(plain, side+2, plain[side+2]|7), ErrCorrupt, at[3], "576 lines"},
+		"too many bits":  {patched(plain, side+1, 0x7f), ErrCorrupt, at[3], "data run past"},
+		"too few bits":   {patched(plain, side+1, 0, 8|plain[side+2]&7), ErrCorrupt, at[3], "codes run past"},
+		"reach too far":  {patched(plain, side, 0xff), ErrCorrupt, at[3], "overlap"},
+		"endless frame":  {append([]byte{0xff, 0xfb, 0, 0}, make([]byte, 5000)...), ErrCorrupt, 0, "where the frame ends"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := decode(stream(c.data))
@@ -202,17 +244,16 @@ func TestGranuleThatEndsInsideACode(t *testing.T) {
 
 func TestLengthDoubtsAHugeCount(t *testing.T) {
 	data := clip(t, "44100_joint")
-	_, err := open(t, patched(data, bytes.Index(data, []byte("Xing"))+8, 0xff)).Length()
-	assert.ErrorIs(t, err, ErrTruncated)
+	assert.False(t, open(t, patched(data, bytes.Index(data, []byte("Xing"))+8, 0xff)).LengthIsSure())
 }
 
 func TestSniff(t *testing.T) {
 	data := clip(t, "22050_untagged")
-	for _, head := range [][]byte{data[:4], data[9:], append(make([]byte, 100), data...), ape(nil, true), {0xff, 0xfd, 0x90, 0}} {
+	for _, head := range [][]byte{data[:4], data[9:], append(make([]byte, 100), data...), ape(nil, true), {0xff, 0xfd, 0x90, 0}, bytes.Repeat(append([]byte{0xff, 0xfe, 0x18, 0}, make([]byte, 44)...), 3)} {
 		assert.True(t, Sniff(head), "%.8x", head)
 	}
 	adts := []byte{0xff, 0xf1, 0x50, 0x80}
-	for _, head := range [][]byte{nil, data[:3], adts, []byte("OggS\xff\xfb\x90\x00"), bytes.Repeat([]byte{0xff}, 5000)} {
+	for _, head := range [][]byte{nil, []byte("\xff\xfeT\x00h\x00"), data[:3], adts, []byte("OggS\xff\xfb\x90\x00"), bytes.Repeat([]byte{0xff}, 5000)} {
 		assert.False(t, Sniff(head), "%.8x", head)
 	}
 }
@@ -230,11 +271,15 @@ func FuzzDecode(f *testing.F) {
 		var got []float32
 		err := d.Reset(buffered(bytes.NewReader(data)))
 		if err == nil {
-			length, _ := d.Length()
+			length, seekErr := d.SeekTo(0, 1<<60)
+			require.NoError(t, seekErr)
 			require.LessOrEqual(t, length, int64(len(data))*granuleSize)
+			_, seekErr = d.SeekTo(1<<60, 0)
+			require.NoError(t, seekErr)
 			got, err = drain(&d, 777)
+			require.Len(t, got, int(length)*d.Channels())
 		}
-		require.Equal(t, fmt.Sprint(streamErr), fmt.Sprint(err))
+		require.True(t, err == nil || streamErr != nil)
 		require.True(t, slices.Equal(streamed, got), "a used decoder and a fresh one differ, or give NaN")
 		require.False(t, slices.ContainsFunc(got, func(x float32) bool { return math.IsInf(float64(x), 0) }))
 	})

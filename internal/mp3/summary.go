@@ -16,6 +16,8 @@ type summary struct {
 	// wholeCodes marks an encoder known never to end a granule inside a code,
 	// as Shine does. In its files that is a sign of damage.
 	wholeCodes bool
+	// constant marks an Info header, which encoders write for a constant bit rate.
+	constant bool
 	// vbri marks a header that libsndfile does not know: it decodes the frame
 	// as silence and trims nothing, so we do the same.
 	vbri bool
@@ -52,7 +54,7 @@ func parseXing(h header, tag []byte) summary {
 		rest = rest[size:]
 		return int64(value)
 	}
-	s := summary{frames: field(1, 4), bytes: field(2, 4)}
+	s := summary{frames: field(1, 4), bytes: field(2, 4), constant: hasPrefix(tag, "Info")}
 	field(4, 100) // seek table
 	field(8, 4)   // quality
 

@@ -33,32 +33,45 @@ type unpacker struct {
 // forget empties the reservoir.
 func (u *unpacker) forget() { u.size, u.spent = 0, 0 }
 
-// load checks a frame's side information and adds its main data to the reservoir.
+var (
+	errCRC = errors.New("the frame fails its CRC")
+	// errStarved is no fault of the frame's own.
+	errStarved = errors.New("the frame's data begin in frames that are lost")
+)
+
+// load adds a frame's main data to the reservoir, and checks its side information.
+// The frames after one that fails may still have their data in it.
 func (u *unpacker) load(f frame) error {
 	h := f.header
-	// An encoder that reserves a frame for a summary leaves its CRC blank too.
-	if h.hasCRC() && !h.crcMatches(f.data) && !isZero(f.data[h.sideInfoStart():h.mainDataStart()]) {
-		return errors.New("the frame fails its CRC")
-	}
 	u.header, u.wholeCodes, u.factors = h, f.wholeCodes, [2]scaleFactors{}
-	copy(u.data[sideInfoSlot:], f.data[h.sideInfoStart():h.mainDataStart()])
-	if err := u.side.parse(h, bitReader{&u.data, 8 * sideInfoSlot}); err != nil {
-		return err
+	if f.data == nil {
+		u.forget()
+		return f.fault
 	}
-
 	main := f.data[h.mainDataStart():]
 	if u.size+len(main) > sideInfoSlot {
 		drop := u.size - maxReach
 		u.size, u.spent = copy(u.data[:], u.data[drop:u.size]), max(u.spent-drop, 0)
 	}
-	start := u.size - u.side.reach
+	held := u.size
 	u.size += copy(u.data[u.size:], main)
+
+	// An encoder that reserves a frame for a summary leaves its CRC blank too.
+	if h.hasCRC() && !h.crcMatches(f.data) && !isZero(f.data[h.sideInfoStart():h.mainDataStart()]) {
+		return errCRC
+	}
+	if f.fault != nil {
+		return f.fault
+	}
+	copy(u.data[sideInfoSlot:], f.data[h.sideInfoStart():h.mainDataStart()])
+	if err := u.side.parse(h, bitReader{&u.data, 8 * sideInfoSlot}); err != nil {
+		return err
+	}
+	start := held - u.side.reach
 	end := start + int(u.side.bits+7)/8
 	switch {
 	case start < 0 && u.spent == 0:
-		// A clip cut from a longer stream lacks its first frames' data. They
-		// are silent, as in libsndfile.
-		u.silence()
+		return errStarved
 	case end > u.size:
 		return errors.New("the frame's data run past its end")
 	case start < u.spent && u.side.bits > 0:
@@ -69,6 +82,7 @@ func (u *unpacker) load(f frame) error {
 	return nil
 }
 
+// silence makes the loaded frame unpack as zeros.
 func (u *unpacker) silence() {
 	empty := granule{layout: &layoutsByRate[u.header.rateIndex()]().long}
 	u.side.granules = [2][2]granule{{empty, empty}, {empty, empty}}
