@@ -123,16 +123,35 @@ func (st *Statistics) Add(s *Spectrogram) error {
 	if err = cmp.Or(err, s.validate()); err != nil {
 		return err
 	}
-	if bands := len(st.sums.Means); bands > 0 && s.Bands != bands {
-		return fmt.Errorf("melspec: the spectrogram has %d bands, but the statistics have %d", s.Bands, bands)
-	}
-	if err := checkFinite(set, s.Data); err != nil {
+	if err := cmp.Or(st.checkBands(s.Bands), checkFinite(set, s.Data)); err != nil {
 		return err
 	}
 	frames := s.Frames - s.Padding
 	st.sums.Add(set, &engine.Matrix{Data: s.Data[:frames*s.Bands], Frames: frames, Bands: s.Bands})
 	return nil
 }
+
+// Merge counts the frames of other too, so that a corpus can be gathered in parts.
+func (st *Statistics) Merge(other *Statistics) error {
+	if other.sums.Frames == 0 {
+		return nil
+	}
+	if err := st.checkBands(len(other.sums.Means)); err != nil {
+		return err
+	}
+	st.sums.Merge(&other.sums)
+	return nil
+}
+
+func (st *Statistics) checkBands(bands int) error {
+	if have := len(st.sums.Means); have > 0 && bands != have {
+		return fmt.Errorf("melspec: the frames have %d bands, but the statistics have %d", bands, have)
+	}
+	return nil
+}
+
+// Frames returns how many frames have been counted.
+func (st *Statistics) Frames() int64 { return int64(st.sums.Frames) }
 
 // Config returns the settings that normalise by the statistics so far. It
 // fails if there have been no frames.

@@ -1,6 +1,7 @@
 package melspec_test
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"testing"
@@ -57,17 +58,22 @@ func TestStepsRefuseWhatTheyCannotDo(t *testing.T) {
 }
 
 func TestStatisticsOverSeveralClips(t *testing.T) {
-	var statistics melspec.Statistics
+	var statistics, merged melspec.Statistics
 	_, err := statistics.Config()
 	require.ErrorContains(t, err, "no frames")
 	all := &melspec.Spectrogram{Bands: 23}
 	for _, a := range []melspec.Audio{speech(), noise(100000), noise(400), noise(10)} {
 		s := process(t, melspec.Kaldi(16000), a)
 		require.NoError(t, statistics.Add(s))
+		var part melspec.Statistics
+		require.NoError(t, errors.Join(part.Add(s), merged.Merge(&part)))
 		all.Data, all.Frames = slices.Concat(all.Data, s.Data), all.Frames+s.Frames
 	}
 	c, err := statistics.Config()
 	require.NoError(t, err)
+	assert.EqualValues(t, all.Frames, merged.Frames())
+	assert.InDeltaSlice(t, c.Means, must(merged.Config()).Means, 1e-9)
+	assert.InDeltaSlice(t, c.Deviations, must(merged.Config()).Deviations, 1e-9)
 	for m := range all.Bands {
 		mean, deviation := stat.PopMeanStdDev(mat.Col(nil, m, all), nil)
 		assert.InDelta(t, mean, c.Means[m], 1e-5)

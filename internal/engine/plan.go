@@ -42,7 +42,7 @@ type Plan struct {
 	Steps     []Step
 }
 
-// AllChannels, as a [Plan.Channel], takes their mean.
+// AllChannels is the [Plan.Channel] that takes their mean.
 const AllChannels = -1
 
 // Code turns the samples of one frame into its values.

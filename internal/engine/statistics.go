@@ -25,31 +25,47 @@ func (st *Statistics) Reset() { st.Frames, st.Means = 0, st.Means[:0] }
 
 // Add counts the frames of m, which must have the same bands as those before.
 func (st *Statistics) Add(set kernel.Set, m *Matrix) {
-	if len(st.Means) == 0 {
-		st.Means, st.scatter = rawfloat.Resize(st.Means, m.Bands), rawfloat.Resize(st.scatter, m.Bands)
-		clear(st.Means)
-		clear(st.scatter)
-	}
+	st.begin(m.Bands)
 	scratch := kernel.Grow(&st.scratch, 2*m.Bands)
 	sums, squares := scratch[:m.Bands], scratch[m.Bands:]
 	for frames := range slices.Chunk(m.Data, framesPerSum*m.Bands) {
 		// The sums are of the distances from the first frame, which keeps them small.
 		set.Moments(sums, squares, frames)
-		// Chan's formula merges their mean and scatter with the totals.
 		n := float64(len(frames) / m.Bands)
-		weight := n / (st.Frames + n)
 		for band := range sums {
 			sum, square := float64(sums[band]), float64(squares[band])
 			if !(square <= math.MaxFloat32) {
 				sum, square = wideMoments(frames[band:], m.Bands)
 			}
 			shift := sum / n
-			gap := float64(frames[band]) + shift - st.Means[band]
-			st.Means[band] += gap * weight
-			st.scatter[band] += max(square-shift*sum, 0) + gap*gap*st.Frames*weight
+			st.mergeBand(band, n, float64(frames[band])+shift, max(square-shift*sum, 0))
 		}
 		st.Frames += n
 	}
+}
+
+// Merge counts the frames of other, which must have some, and the same bands.
+func (st *Statistics) Merge(other *Statistics) {
+	st.begin(len(other.Means))
+	for band, mean := range other.Means {
+		st.mergeBand(band, other.Frames, mean, other.scatter[band])
+	}
+	st.Frames += other.Frames
+}
+
+func (st *Statistics) begin(bands int) {
+	if len(st.Means) == 0 {
+		st.Means, st.scatter = rawfloat.Resize(st.Means, bands), rawfloat.Resize(st.scatter, bands)
+		clear(st.Means)
+		clear(st.scatter)
+	}
+}
+
+// mergeBand adds the mean and scatter of n more frames, by Chan's formula.
+func (st *Statistics) mergeBand(band int, n, mean, scatter float64) {
+	gap, weight := mean-st.Means[band], n/(st.Frames+n)
+	st.Means[band] += gap * weight
+	st.scatter[band] += scatter + gap*gap*st.Frames*weight
 }
 
 // wideMoments is Moments for one band whose squares overflow float32.
