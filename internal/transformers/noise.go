@@ -39,15 +39,16 @@ func addTorchNoise(set kernel.Set, dst, src []float32, deviation float32) {
 const (
 	group       = 16
 	uniformBits = 24
-	// angleBits of each angle are looked up. That is off by under 1/1000 of the
-	// noise, and many times faster than a sine and a cosine.
+	// The first angleBits of an angle are looked up, and the rest move along the
+	// tangent. That is right to 2e-6, and many times faster than a sine and a cosine.
 	angleBits = 12
+	restBits  = uniformBits - angleBits
 )
 
 var directions = sync.OnceValue(func() *[1 << angleBits][2]float32 {
 	table := new([1 << angleBits][2]float32)
 	for i := range table {
-		sin, cos := math.Sincos(2 * math.Pi * (float64(i) + 0.5) / (1 << angleBits))
+		sin, cos := math.Sincos(2 * math.Pi * float64(i) / (1 << angleBits))
 		table[i] = [2]float32{float32(cos), float32(sin)}
 	}
 	return table
@@ -67,8 +68,10 @@ func gaussians(set kernel.Set, dst []float32, words []uint32) {
 	for start := 0; start < len(dst); start += group {
 		out, angles, radii := (*[group]float32)(dst[start:]), (*[half]uint32)(words[start+half:]), (*[half]float32)(radii[start/2:])
 		for i, radius := range radii {
-			direction := &table[angles[i]&bits>>(uniformBits-angleBits)]
-			out[i], out[i+half] = radius*direction[0], radius*direction[1]
+			direction := &table[angles[i]&bits>>restBits]
+			x, y := radius*direction[0], radius*direction[1]
+			rest := float32(int32(angles[i]%(1<<restBits))) * (2 * math.Pi / (1 << uniformBits))
+			out[i], out[i+half] = x-rest*y, y+rest*x
 		}
 	}
 }
