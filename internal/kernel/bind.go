@@ -39,7 +39,7 @@ func (s Set) kernelFor(st Step) rowFunc {
 		return s.butterflies(st.Op)[st.Radix].run
 	}
 	f, r := &fftKernels[s], &rowKernels[s]
-	return [...]rowFunc{OpMultiply: f.multiply, OpPowerRows: r.powerRows, OpFilterRows: r.filterRows, OpFilterLogRows: r.filterLogRows,
+	return [...]rowFunc{OpMultiply: f.multiply, OpRootRows: r.rootRows, OpPowerRows: r.powerRows, OpFilterRows: r.filterRows, OpFilterLogRows: r.filterLogRows,
 		OpFIRRows: resampleKernels[s].firRows, OpConditionRows: r.conditionRows, OpEnergyRows: r.energyRows, opTwiddle: f.twiddle, opTranspose: nil}[st.Op]
 }
 

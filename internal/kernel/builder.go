@@ -50,7 +50,11 @@ func (b *Builder) Store(rows []Row) *Program { return b.Code(rows).Bind(b.set) }
 // Power returns a row with max(x, floor)^exponent for each row x.
 func (b *Builder) Power(rows []Row, exponent, floor float32) []Row {
 	results := b.NewRows(len(rows))
-	b.begin(Step{Op: OpPowerRows, Count: len(rows), Stride: 1})
+	op := OpPowerRows
+	if exponent == 0.5 {
+		op = OpRootRows
+	}
+	b.begin(Step{Op: op, Count: len(rows), Stride: 1})
 	b.rows(results[0])
 	b.floats(exponent, floor)
 	b.rows(rows...)

@@ -53,6 +53,7 @@ const (
 	OpTwiddledPowerDFT
 	OpTwiddledMagnitudeDFT
 	OpMultiply
+	OpRootRows
 	OpPowerRows
 
 	// A record of these is four filters, with a result row each. The first filter

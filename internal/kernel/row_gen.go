@@ -10,6 +10,7 @@ type rowFuncs struct {
 	filterRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	filterLogRows func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	powerRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	rootRows      func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	conditionRows func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 	energyRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 }
@@ -23,6 +24,7 @@ func init() {
 	k.filterRows = filterRowsGo
 	k.filterLogRows = filterLogRowsGo
 	k.powerRows = powerRowsGo
+	k.rootRows = rootRowsGo
 	k.conditionRows = conditionRowsGo
 	k.energyRows = energyRowsGo
 }
@@ -319,6 +321,25 @@ func powerRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride in
 		v70 := v68 * float32(8.507059e+37)
 		v71 := v67 * v70
 		*(*float32)(unsafe.Add(s6, s6At)) = v71
+		s6At += 4
+		tableAt += 4
+	}
+}
+
+//go:nocheckptr
+func rootRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
+	var rowsAt int
+	var tableAt int
+	var s6 unsafe.Pointer
+	var s6At int
+	s6, s6At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
+	v1 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 8))
+	v2 := v1
+	for ; count >= 1; count -= 1 {
+		v3 := *(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12)))))
+		v4 := larger(v3, v2)
+		v5 := sqrt(v4)
+		*(*float32)(unsafe.Add(s6, s6At)) = v5
 		s6At += 4
 		tableAt += 4
 	}

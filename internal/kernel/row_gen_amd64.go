@@ -16,6 +16,8 @@ func filterLogRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, str
 
 func powerRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func rootRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func conditionRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func energyRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
@@ -27,6 +29,7 @@ func init() {
 	k.filterRows = filterRowsAVX2
 	k.filterLogRows = filterLogRowsAVX2
 	k.powerRows = powerRowsAVX2
+	k.rootRows = rootRowsAVX2
 	k.conditionRows = conditionRowsAVX2
 	k.energyRows = energyRowsAVX2
 }
@@ -41,6 +44,8 @@ func filterLogRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, s
 
 func powerRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func rootRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func conditionRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func energyRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
@@ -52,6 +57,7 @@ func init() {
 	k.filterRows = filterRowsAVX512
 	k.filterLogRows = filterLogRowsAVX512
 	k.powerRows = powerRowsAVX512
+	k.rootRows = rootRowsAVX512
 	k.conditionRows = conditionRowsAVX512
 	k.energyRows = energyRowsAVX512
 }

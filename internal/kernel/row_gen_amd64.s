@@ -557,6 +557,32 @@ done1:
 	VZEROUPPER
 	RET
 
+TEXT ·rootRowsAVX2(SB), NOSPLIT, $0-48
+	MOVQ rows+0(FP), DI
+	MOVQ table+8(FP), SI
+	MOVQ count+16(FP), CX
+	MOVQ stride+24(FP), DX
+	MOVQ gap+32(FP), BX
+	MOVQ ahead+40(FP), R8
+	MOVL 0(SI), R9
+	ADDQ DI, R9
+	VBROADCASTSS 8(SI), Y0
+	CMPQ CX, $1
+	JLT done1
+loop1:
+	MOVQ 12(SI), R15
+	MOVL R15, AX
+	VMAXPS 0(DI)(AX*1), Y0, Y1
+	VSQRTPS Y1, Y1
+	VMOVUPS Y1, 0(R9)
+	ADDQ $32, R9
+	ADDQ $4, SI
+	SUBQ $1, CX
+	JGT loop1
+done1:
+	VZEROUPPER
+	RET
+
 TEXT ·conditionRowsAVX2(SB), NOSPLIT, $0-48
 	MOVQ rows+0(FP), DI
 	MOVQ table+8(FP), SI
@@ -1508,6 +1534,32 @@ loop1:
 	VMULPS.BCST 120(R13), Z3, Z3
 	VMULPS Z3, Z4, Z3
 	VMOVUPS Z3, 0(R9)
+	ADDQ $64, R9
+	ADDQ $4, SI
+	SUBQ $1, CX
+	JGT loop1
+done1:
+	VZEROUPPER
+	RET
+
+TEXT ·rootRowsAVX512(SB), NOSPLIT, $0-48
+	MOVQ rows+0(FP), DI
+	MOVQ table+8(FP), SI
+	MOVQ count+16(FP), CX
+	MOVQ stride+24(FP), DX
+	MOVQ gap+32(FP), BX
+	MOVQ ahead+40(FP), R8
+	MOVL 0(SI), R9
+	ADDQ DI, R9
+	VBROADCASTSS 8(SI), Z0
+	CMPQ CX, $1
+	JLT done1
+loop1:
+	MOVQ 12(SI), R15
+	MOVL R15, AX
+	VMAXPS 0(DI)(AX*1), Z0, Z1
+	VSQRTPS Z1, Z1
+	VMOVUPS Z1, 0(R9)
 	ADDQ $64, R9
 	ADDQ $4, SI
 	SUBQ $1, CX

@@ -16,6 +16,8 @@ func filterLogRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, str
 
 func powerRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func rootRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func conditionRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func energyRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
@@ -27,6 +29,7 @@ func init() {
 	k.filterRows = filterRowsNEON
 	k.filterLogRows = filterLogRowsNEON
 	k.powerRows = powerRowsNEON
+	k.rootRows = rootRowsNEON
 	k.conditionRows = conditionRowsNEON
 	k.energyRows = energyRowsNEON
 }

@@ -468,6 +468,32 @@ loop1:
 done1:
 	RET
 
+TEXT ·rootRowsNEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	MOVD $8(R1), R13
+	VLD1R (R13), [V0.S4]
+	CMP $1, R2
+	BLT done1
+loop1:
+	MOVWU 12(R1), R12
+	WORD $0x3cec6801 // ldr q1, [x0, x12]
+	WORD $0x4e20f421 // fmax v1, v1, v0
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	FMOVQ F1, 0(R6)
+	ADD $16, R6
+	ADD $4, R1
+	SUBS $1, R2
+	BGT loop1
+done1:
+	RET
+
 TEXT ·conditionRowsNEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1

@@ -16,7 +16,8 @@ func init() {
 		{name: "storeRows", body: storeRows},
 		{name: "filterRows", body: func(b *builder) { filterRows(b, false) }},
 		{name: "filterLogRows", body: func(b *builder) { filterRows(b, true) }},
-		{name: "powerRows", body: powerRows},
+		{name: "powerRows", body: func(b *builder) { powerRows(b, false) }},
+		{name: "rootRows", body: func(b *builder) { powerRows(b, true) }},
 		{name: "conditionRows", body: conditionRows},
 		{name: "energyRows", body: energyRows},
 	}})
@@ -133,16 +134,21 @@ func filterRows(b *builder, takeLog bool) {
 	}
 }
 
-// powerRows writes max(x, floor)^exponent for each row x.
+// powerRows writes max(x, floor)^exponent for each row x. With root, the
+// exponent must be ½, which one instruction does several times as fast.
 //
 // Header: the first row to write, exponent, floor. Record: a row.
-func powerRows(b *builder) {
+func powerRows(b *builder, root bool) {
 	p := rowKernel(b)
 	out := b.offsetBy(p.rows, p.table.at(0))
-	exponent := b.variable(b.broadcast(p.table.at(1)))
+	raise := func(x *value) *value { return b.apply(opSqrt, x) }
+	if !root {
+		exponent := b.variable(b.broadcast(p.table.at(1)))
+		raise = func(x *value) *value { return b.power(x, exponent) }
+	}
 	floor := b.variable(b.broadcast(p.table.at(2)))
 	b.countDown(p.count, 1, func() {
-		b.store(out.at(0), b.power(b.max(b.load(p.rows.by(p.table.at(3))), floor), exponent))
+		b.store(out.at(0), raise(b.max(b.load(p.rows.by(p.table.at(3))), floor)))
 		b.advance(out, b.lanes*word)
 		b.advance(p.table, word)
 	})
