@@ -31,17 +31,36 @@ func melspec_extractor_outputs(handle C.melspec_handle, json **C.char) *C.melspe
 	return with(handle, func(e *transformers.Extractor) error { return giveJSON(json, e.Outputs()) })
 }
 
-// melspec_extractor_plan gives the shapes of the outputs for clips of float32,
-// and the ranges of the random numbers that they need.
+// melspec_extractor_plan lays out the outputs for clips of float32. It writes
+// the number of random draws, or -1 if the clips are not padded alike; then for
+// each output the number of its axes, 0 if it is left out, and their lengths;
+// then for each draw its least value and one more than its greatest.
 //
 //export melspec_extractor_plan
-func melspec_extractor_plan(handle C.melspec_handle, clips *C.melspec_buffer, count C.int64_t, json **C.char) *C.melspec_error {
+func melspec_extractor_plan(handle C.melspec_handle, clips *C.melspec_buffer, count C.int64_t, table *C.int64_t, capacity C.int64_t) *C.melspec_error {
 	return with(handle, func(e *transformers.Extractor) error {
-		plan, err := planClips(e, clips, count)
-		if err != nil {
+		plan, badClips := planClips(e, clips, count)
+		dst, badTable := view("numbers", table, capacity)
+		if err := cmp.Or(badClips, badTable); err != nil {
 			return err
 		}
-		return giveJSON(json, plan)
+		numbers := append(make([]int, 0, 32), len(plan.Draws))
+		if plan.Ragged {
+			numbers[0] = -1
+		}
+		for _, shape := range plan.Shapes {
+			numbers = append(append(numbers, len(shape)), shape...)
+		}
+		for _, r := range plan.Draws {
+			numbers = append(numbers, r.Lo, r.Hi)
+		}
+		if len(numbers) > len(dst) {
+			return fmt.Errorf("the plan has %d numbers, but there is room for %d", len(numbers), len(dst))
+		}
+		for i, n := range numbers {
+			dst[i] = C.int64_t(n)
+		}
+		return nil
 	})
 }
 

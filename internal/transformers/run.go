@@ -7,12 +7,14 @@ import (
 	"github.com/melspec-go/melspec"
 )
 
+var typeSizes = map[string]int64{typeBool: 1, typeFloat: 4, typeInt32: 4, typeInt64: 8}
+
 // Bytes returns the size of output i.
 func (p *Plan) Bytes(i int) int64 {
 	if p.Shapes[i] == nil {
 		return 0
 	}
-	n := map[string]int64{typeBool: 1, typeFloat: 4, typeInt32: 4, typeInt64: 8}[p.extractor.outputs[i].Type]
+	n := typeSizes[p.extractor.outputs[i].Type]
 	for _, length := range p.Shapes[i] {
 		n *= int64(length)
 	}

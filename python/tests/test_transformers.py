@@ -207,7 +207,11 @@ def test_saving_and_pickling(name, tmp_path):
     assert json.loads((tmp_path / "preprocessor_config.json").read_text()) == saved
     clips = [clip(4000)]
     want = call(ours, clips)
-    for again in (FeatureExtractor.from_pretrained(tmp_path), pickle.loads(pickle.dumps(ours)), copy.deepcopy(ours)):
+    for again in (
+        FeatureExtractor.from_pretrained(tmp_path),
+        pickle.loads(pickle.dumps(ours)),
+        copy.deepcopy(ours),
+    ):
         assert type(again) is type(ours)
         assert_same(name, call(again, clips), want)
 
@@ -225,20 +229,28 @@ def test_keys_can_be_overridden(tmp_path):
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 def test_in_a_whisper_processor_and_a_forked_collator(tmp_path):
     ours, theirs = both("Whisper")
-    tokenizer = transformers.WhisperTokenizer(vocab={"<|endoftext|>": 0, "<|startoftranscript|>": 1, "a": 2}, merges=[])
+    tokenizer = transformers.WhisperTokenizer(
+        vocab={"<|endoftext|>": 0, "<|startoftranscript|>": 1, "a": 2}, merges=[]
+    )
     processor = transformers.WhisperProcessor(ours, tokenizer)
     clips = [clip(4000), clip(9000)]
     want = theirs(clips, return_tensors="pt").input_features
 
     def collate(batch):
-        rows = [{"input_features": processor(c, sampling_rate=16000, text="a").input_features[0]} for c in batch]
+        rows = [
+            {"input_features": processor(c, sampling_rate=16000, text="a").input_features[0]} for c in batch
+        ]
         return processor.feature_extractor.pad(rows, return_tensors="pt")["input_features"]
 
     collate(clips)  # so that the child inherits a handle that it must not use
-    (got,) = torch.utils.data.DataLoader(clips, 2, collate_fn=collate, num_workers=1, multiprocessing_context="fork")
+    (got,) = torch.utils.data.DataLoader(
+        clips, 2, collate_fn=collate, num_workers=1, multiprocessing_context="fork"
+    )
     np.testing.assert_allclose(got, want, rtol=0, atol=1.25e-4)
 
     processor.save_pretrained(tmp_path)
     assert type(transformers.WhisperProcessor.from_pretrained(tmp_path).feature_extractor) is type(theirs)
     assert type(FeatureExtractor.from_pretrained(tmp_path)) is type(ours)
-    np.testing.assert_array_equal(melspec.Processor.from_pretrained(tmp_path)(clips[0]), ours(clips[0]).input_features[0])
+    np.testing.assert_array_equal(
+        melspec.Processor.from_pretrained(tmp_path)(clips[0]), ours(clips[0]).input_features[0]
+    )

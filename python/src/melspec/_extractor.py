@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib
 import struct
-from collections.abc import Sequence
+import sys
+from array import array
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from melspec._library import HANDLE, HANDLE_OUT, JSON_OUT, NUMBER, POINTER, TEXT
 
 _library.declare("extractor_open", TEXT, TEXT, HANDLE_OUT)
 _library.declare("extractor_outputs", HANDLE, JSON_OUT)
-_library.declare("extractor_plan", HANDLE, POINTER, NUMBER, JSON_OUT)
+_library.declare("extractor_plan", HANDLE, POINTER, NUMBER, POINTER, NUMBER)
 _library.declare("extractor_run", HANDLE, POINTER, NUMBER, POINTER, POINTER)
 
 # melspec_buffer: data, bytes.
@@ -38,47 +39,49 @@ class Call:
             raise ValueError(f'return_tensors is {tensors!r}; it must be "np", "pt" or None')
         arrays = self._run(clips, generator)
         if arrays is not None:
-            return {name: _wrap(array, form, tensors) for name, form, array in arrays}
+            return {name: _wrap(values, form, tensors) for name, form, values in arrays}
         if tensors == "pt":
             raise ValueError("the clips differ in length; padding=True brings them to one")
         ragged: dict[str, Any] = {}
         for clip in clips:
-            for name, _, array in self._run([clip], generator) or ():
-                ragged.setdefault(name, []).append(array[0])
+            for name, _, values in self._run([clip], generator) or ():
+                ragged.setdefault(name, []).append(values[0])
         if tensors == "np":
             return {name: np.fromiter(rows, object, len(rows)) for name, rows in ragged.items()}
         return ragged
 
     def _run(self, clips: list[NDArray[Any]], generator: Any) -> list[tuple[str, str, NDArray[Any]]] | None:
         """Return the name, form and values of each output, or None if the clips are not padded alike."""
-        library, handle, table = self._handle.library, self._handle.value, _buffers(clips)
-        plan = library.read_json(library.extractor_plan, handle, table, len(clips))
-        if plan["Ragged"]:
+        library, handle = self._handle.library, self._handle.value
+        samples = b"".join([_BUFFER.pack(address(clip), clip.nbytes) for clip in clips])
+        # An output has at most 4 axes, and a clip needs at most 3 draws.
+        table = array("q", bytes(8 * (1 + 5 * len(self._outputs) + 6 * len(clips))))
+        library.check(library.extractor_plan(handle, samples, len(clips), *table.buffer_info()), clips_each=1)
+        draws, at = table[0], 1
+        if draws < 0:
             return None
-        # From NumPy's global generator, in the original's order, so that a seed gives the same crops.
-        drawn = [np.random.randint(draw["Lo"], draw["Hi"]) for draw in plan["Draws"] or ()]
-        shapes = plan["Shapes"]
-        arrays = [np.empty(shape or 0, dtype) for shape, (_, dtype, _) in zip(shapes, self._outputs, strict=True)]
-        numbers = struct.pack(f"{len(drawn)}q", *drawn)
-        library.check(library.extractor_run(handle, table, len(clips), numbers, _buffers(arrays)), clips_each=1)
-        results = []
-        for (name, _, form), shape, array in zip(self._outputs, shapes, arrays, strict=True):
+        results, buffers = [], b""
+        for name, dtype, form in self._outputs:
+            shape = table[at + 1 : at + 1 + table[at]].tolist()
+            at += 1 + len(shape)
+            values = np.empty(shape or 0, dtype)
+            buffers += _BUFFER.pack(address(values), values.nbytes)
             if form == "noise":
-                (generator or np.random.default_rng()).standard_normal(dtype=np.float32, out=array)
+                (generator or np.random.default_rng()).standard_normal(dtype=np.float32, out=values)
             if shape:
-                results.append((name, form, array))
+                results.append((name, form, values))
+        # From NumPy's global generator, in the original's order, so that a seed gives the same crops.
+        drawn = array("q", [np.random.randint(table[i], table[i + 1]) for i in range(at, at + 2 * draws, 2)])
+        error = library.extractor_run(handle, samples, len(clips), drawn.buffer_info()[0], buffers)
+        library.check(error, clips_each=1)
         return results
 
 
-def _buffers(arrays: Sequence[NDArray[Any]]) -> bytes:
-    return b"".join([_BUFFER.pack(address(array), array.nbytes) for array in arrays])
-
-
-def _wrap(array: NDArray[Any], form: str, tensors: str | None) -> Any:
+def _wrap(values: NDArray[Any], form: str, tensors: str | None) -> Any:
     if form == "pieces":
-        return [(clip, None if piece < 0 else piece) for clip, piece in array.tolist()]
+        return [(clip, None if piece < 0 else piece) for clip, piece in values.tolist()]
     if tensors == "pt" or tensors is None and form == "tensor":
-        return importlib.import_module("torch").from_numpy(array)
+        return (sys.modules.get("torch") or importlib.import_module("torch")).from_numpy(values)
     if tensors == "np" or form == "array":
-        return array
-    return array.tolist() if form == "list" else list(array)
+        return values
+    return values.tolist() if form == "list" else list(values)

@@ -58,7 +58,9 @@ class FeatureExtractor(SequenceFeatureExtractor):
         self._calls, self._keys = {}, keys
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], *arguments: Any, **options: Any) -> Any:
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str], *arguments: Any, **options: Any
+    ) -> Any:
         """Read a model's folder, config file or hub id. Options are as for the original, and may override keys."""
         try:
             return super().from_pretrained(pretrained_model_name_or_path, *arguments, **options)
@@ -101,12 +103,19 @@ class FeatureExtractor(SequenceFeatureExtractor):
     def _extract(self, audio: Any, given: dict[str, Any]) -> BatchFeature:
         rate, device = given.pop("sampling_rate", None), given.pop("device", None)
         if rate is not None and rate != self.sampling_rate:
-            raise ValueError(f"sampling_rate is {rate}, but the model takes {self.sampling_rate} Hz; resample the audio")
+            raise ValueError(
+                f"sampling_rate is {rate}, but the model takes {self.sampling_rate} Hz; resample the audio"
+            )
         if device is not None and str(device) != "cpu":
             raise ValueError(f"device is {device!r}; melspec computes on the CPU")
         default = self._parameters.get("return_tensors")
-        tensors, generator = given.pop("return_tensors", default and default.default), given.pop("generator", None)
-        return BatchFeature(self._call_for(given)(self._clips(audio), tensors, generator))
+        tensors, generator = (
+            given.pop("return_tensors", default and default.default),
+            given.pop("generator", None),
+        )
+        result = BatchFeature()
+        result.data = self._call_for(given)(self._clips(audio), tensors, generator)
+        return result
 
     def _call_for(self, arguments: dict[str, Any]) -> Call:
         key = (os.getpid(), *arguments.items())  # a forked child cannot use its parent's
@@ -127,11 +136,21 @@ class FeatureExtractor(SequenceFeatureExtractor):
             is_batch = audio.ndim > 1 and not name.startswith("Inkling")
         clips = []
         for clip in audio if is_batch else [audio]:
+            if (
+                type(clip) is np.ndarray
+                and clip.dtype is FLOAT32
+                and clip.strides == (4,)
+                and clip.flags.aligned
+            ):
+                clips.append(clip)
+                continue
             samples = np.asarray(from_tensor(clip) if is_tensor(clip) else clip)
             if samples.ndim == 2 and name.startswith("SeamlessM4T"):
                 samples = samples[0]
             if samples.ndim == 0 or max(samples.shape) != samples.size != 0:
-                raise ValueError(f"clip {len(clips)} has shape {samples.shape}; it must be one channel of samples")
+                raise ValueError(
+                    f"clip {len(clips)} has shape {samples.shape}; it must be one channel of samples"
+                )
             clips.append(np.require(samples.reshape(-1), FLOAT32, "CA"))
         return clips
 
