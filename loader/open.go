@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/audiodir"
 	"github.com/melspec-go/melspec/internal/manifest"
 	"github.com/melspec-go/melspec/internal/textfile"
 	"github.com/melspec-go/melspec/lhotse"
@@ -47,7 +48,7 @@ type OpenOptions struct {
 //   - a .tar file, a pattern of them or a folder of them gives [*Shards];
 //   - a folder like LibriSpeech, or with a folder for each class, gives [*Files];
 //   - a folder with a metadata.csv, or with one list and no classes, gives that list;
-//   - any other folder of audio, or one audio file, gives a [*List] with no labels.
+//   - any other folder of audio gives [*Files] with no labels, and one audio file a [*List].
 //
 // A row that is malformed is an error, which names its file and line. Audio is
 // not opened, so a file that is missing or damaged fails as its item.
@@ -56,7 +57,7 @@ func Open(path string, o OpenOptions) (TimedDataset, error) {
 	switch {
 	case err == nil && info.IsDir():
 		return o.openFolder(path)
-	case isShardName(path) || err != nil && (strings.Contains(path, "{") || strings.Contains(path, "::")):
+	case isShardName(path) || isPattern(path):
 		return o.openShards(path)
 	case err == nil && !info.Mode().IsRegular():
 		return nil, fmt.Errorf("loader: %s: %w", path, errNotRegular)
@@ -66,14 +67,30 @@ func Open(path string, o OpenOptions) (TimedDataset, error) {
 		return o.openAudio(path, []Clip{{File: File{Path: path}}})
 	case info.Size() > 0 && manifest.IsJSON(path) && isLhotse(path):
 		return o.openCuts(path)
-	case IsListName(path):
+	case isListName(path):
 		return o.openList(path, manifest.Read)
 	}
 	return nil, fmt.Errorf("loader: %s is not named as a data set: a folder, .csv, .tsv, .json, .jsonl, .tar or audio", path)
 }
 
-// IsListName reports whether [Open] takes a file of this name for a list of clips or cuts.
-func IsListName(path string) bool {
+// IsListing reports whether [Open] finds the clips at path in a list, a manifest,
+// a Kaldi folder or shards, and not by looking for audio files.
+func IsListing(path string) bool {
+	if audiodir.IsFolder(path) {
+		return manifest.IsKaldi(path)
+	}
+	return isListName(path) || isShardName(path) || isPattern(path)
+}
+
+func isPattern(path string) bool {
+	if !strings.Contains(path, "{") && !strings.Contains(path, "::") || audiofile.IsAudioName(path) {
+		return false
+	}
+	_, err := os.Stat(path)
+	return err != nil
+}
+
+func isListName(path string) bool {
 	ext := textfile.Ext(path)
 	return ext == ".csv" || ext == ".tsv" || ext == ".txt" || manifest.IsJSON(path)
 }

@@ -95,15 +95,11 @@ func (s *folderSurvey) total() int { return s.Len() + len(s.Loose) }
 // isClasses reports whether most of the audio is in folders. The rest are strays.
 func (s *folderSurvey) isClasses() bool { return s.Len() > len(s.Loose) }
 
-func (s *folderSurvey) unlabelled() *List {
-	l := &List{clips: make([]Clip, 0, s.total()), root: s.folder}
-	for _, name := range s.Loose {
-		l.clips = append(l.clips, Clip{File: File{Path: filepath.Join(s.folder, name)}})
+func (s *folderSurvey) unlabelled() *Files {
+	if s.Loose != nil {
+		s.Add(".", s.Loose...)
 	}
-	for i := range s.Len() {
-		l.clips = append(l.clips, Clip{File: File{Path: filepath.Join(s.folder, s.Path(i))}})
-	}
-	return l
+	return &Files{list: &s.List, root: s.folder, texts: make([]string, s.Len())}
 }
 
 // lists returns the files that say more about the audio than its folders do.

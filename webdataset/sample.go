@@ -3,7 +3,7 @@
 //
 // A sample is three adjacent files:
 //
-//	KEY.cls   the class, in decimal
+//	KEY.cls   the class, in decimal; with NoClass, KEY.txt holds the word in its place
 //	KEY.json  {"md5": ..., "word": ...}; the hash is of the tensor's row-major little-endian bytes
 //	KEY.pt    a float32 tensor of bands × frames, for torch.load(weights_only=True)
 //

@@ -88,8 +88,12 @@ func encode(w io.Writer, s *Sample, writeValues func(io.Writer) error) error {
 	}
 	// A tar.Writer does nothing after its first error.
 	archive := tar.NewWriter(w)
+	label, content := s.Key+".cls", strconv.AppendInt(nil, int64(s.Class), 10)
+	if s.Class == NoClass {
+		label, content = s.Key+".txt", []byte(s.Word)
+	}
 	if err := cmp.Or(
-		startMember(archive, s.Key+".cls", strconv.AppendInt(nil, int64(s.Class), 10), 0),
+		startMember(archive, label, content, 0),
 		startMember(archive, s.Key+".json", labels, 0),
 		startMember(archive, s.Key+".pt", head, 4*values+len(tail)),
 		writeValues(archive),

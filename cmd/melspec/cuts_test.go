@@ -7,11 +7,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/atomicfile"
 	"github.com/melspec-go/melspec/lhotse"
 )
 
@@ -122,6 +124,36 @@ func TestDerivedCutsMatchLhotses(t *testing.T) {
 			assert.InDeltaSlice(t, theirs[i].features.Data, c.features.Data, tolerance, c.ID)
 		}
 		assert.Contains(t, succeed(t, line), "wrote 0 clips")
+	}
+}
+
+func TestCutsResumeTheFirstReleasesFolders(t *testing.T) {
+	files := os.DirFS("testdata/cuts-format1")
+	for _, finished := range []bool{true, false} {
+		dir := t.TempDir()
+		require.NoError(t, os.CopyFS(dir, files))
+		t.Run(fmt.Sprint(finished), func(t *testing.T) {
+			t.Chdir(dir)
+			for _, name := range glob(t, "*.wav") {
+				require.NoError(t, os.Chtimes(name, time.Time{}, time.Unix(1700000000, 0)))
+			}
+			assert.Contains(t, succeed(t, "cuts in.jsonl -o own"), "2 done before", "though its rates are mixed")
+
+			line := "cuts in.jsonl -o wide --sr 16000"
+			if finished {
+				before := get(t, "wide/feats.lca")
+				fail(t, 1, line, "rates before resampling, and --overwrite makes it again")
+				assert.Equal(t, before, get(t, "wide/feats.lca"))
+				line += " --overwrite"
+			} else {
+				for _, name := range []string{"wide/feats.lca", "wide/cuts.jsonl.gz"} {
+					require.NoError(t, os.Rename(name, atomicfile.Partial(name)))
+				}
+			}
+			succeed(t, line)
+			assert.Equal(t, 16000, readCuts(t, "wide/cuts.jsonl.gz")[0].Recording.SamplingRate)
+			assert.Contains(t, succeed(t, "cuts in.jsonl -o wide --sr 16000"), "2 done before")
+		})
 	}
 }
 

@@ -11,21 +11,24 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/audiodir"
 	"github.com/melspec-go/melspec/internal/corpus"
 	"github.com/melspec-go/melspec/internal/parallel"
 	"github.com/melspec-go/melspec/internal/settings"
+	"github.com/melspec-go/melspec/loader"
 )
 
 type extractCommand struct {
 	*job
 	part               *excerpt
+	open               *loader.OpenOptions
 	add, keepExtension bool
 }
 
 func setUpExtract(flags *pflag.FlagSet) action {
 	x := &extractCommand{job: newJob(flags, "the .npy file to write or, for several inputs, the folder (`path`)", "librosa")}
-	x.part = newExcerpt(flags)
+	x.part, x.open = newExcerpt(flags), newOpenOptions(flags)
 	flags.Func("layout", "the `order` of the axes: time-major or mel-major (default: as the preset's reference)", x.front.SetLayout)
 	flags.BoolVar(&x.keepExtension, "keep-extension", false, "in a folder, name the output of a.wav a.wav.npy, not a.npy")
 	flags.BoolVar(&x.add, "add", false, "add to a folder that holds the output of other clips, and keep that")
@@ -38,6 +41,20 @@ func (x *extractCommand) start(ctx context.Context, c console, args []string) er
 	}
 	if err := x.part.check(); err != nil {
 		return err
+	}
+	toArray := x.Dir == "-" || strings.HasSuffix(x.Dir, ".npy") && !audiodir.IsFolder(x.Dir)
+	if len(args) == 1 && !toArray && (hasListFlags(x.open) || loader.IsListing(args[0]) && !x.IsFormat1()) {
+		if err := x.begin(c); err != nil {
+			return err
+		}
+		data, err := openData(args[0], *x.open)
+		if err != nil {
+			return err
+		}
+		return x.mirrorDataSet(ctx, data)
+	}
+	if hasListFlags(x.open) {
+		return usagef("--column and --audio-root need one list as the input, and a folder as the output")
 	}
 	if len(args) > 1 || audiodir.IsFolder(args[0]) || x.Dir != "-" && audiodir.IsFolder(x.Dir) || os.IsPathSeparator(x.Dir[len(x.Dir)-1]) {
 		return x.mirror(ctx, c, args)
@@ -70,6 +87,11 @@ func (x *extractCommand) mirror(ctx context.Context, c console, args []string) e
 	if err != nil {
 		return err
 	}
+	if clips.Len() == 0 && len(args) == 1 { // such as a folder of shards
+		if data, err := openData(args[0], *x.open); err == nil {
+			return x.mirrorDataSet(ctx, data)
+		}
+	}
 	if clips.Len() == 0 && len(clips.PassedOver) > 0 {
 		return fmt.Errorf("there are no audio files in %s; %s", strings.Join(args, ", "), describePassedOver(clips.PassedOver))
 	} else if clips.Len() == 0 {
@@ -100,9 +122,38 @@ func (x *extractCommand) mirror(ctx context.Context, c console, args []string) e
 	if a, b, found := m.FindTwins(); found {
 		return fmt.Errorf("%s and %s would both give %s; --keep-extension tells different files apart", audio(a), audio(b), m.Name(a))
 	}
+	return x.write(ctx, &m)
+}
+
+// mirrorDataSet writes a file for each item.
+func (x *extractCommand) mirrorDataSet(ctx context.Context, data loader.Dataset) error {
+	if *x.part != (excerpt{}) {
+		return usagef("--offset and --duration are for audio files; a list has its own columns for those")
+	}
+	items, err := nameItems(ctx, data, x.keepExtension)
+	if err != nil {
+		return err
+	}
+	writers, melMajor := make([]arrayWriter, parallel.Workers(0)), x.front.MelMajor()
+	m := corpus.Mirror{Clips: items.Len(), Add: x.add}
+	m.Source = func(i int) corpus.Source { source, _ := items.source(i); return source }
+	m.Name = func(i int) string { return items.names[i] + ".npy" }
+	m.Make = func(worker, i int, dst *os.File, r *corpus.Result) (err error) {
+		r.Mended, err = x.front.readItem(ctx, x.read, data, i, func(p *melspec.Processor, audio melspec.Source) error {
+			return emitFeatures(ctx, p, audio, filepath.Dir(dst.Name()), writers[worker].to(dst, melMajor))
+		})
+		return err
+	}
+	if a, b, found := m.FindTwins(); found {
+		return items.errSameName(a, b)
+	}
+	return x.write(ctx, &m)
+}
+
+func (x *extractCommand) write(ctx context.Context, m *corpus.Mirror) error {
 	record := corpus.Record{
-		"command": "extract", "layout": settings.LayoutName(melMajor), "keep_extension": x.keepExtension,
+		"command": "extract", "layout": settings.LayoutName(x.front.MelMajor()), "keep_extension": x.keepExtension,
 		"offset": x.part.offset, "duration": x.part.duration,
 	}
-	return x.run(record, nil, x.Part.Share(clips.Len()), func() error { return m.Write(ctx, &x.Job) })
+	return x.run(record, nil, x.Part.Share(m.Clips), func() error { return m.Write(ctx, &x.Job) })
 }

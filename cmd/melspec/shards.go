@@ -12,9 +12,9 @@ import (
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/atomicfile"
-	"github.com/melspec-go/melspec/internal/audiodir"
 	"github.com/melspec-go/melspec/internal/corpus"
 	"github.com/melspec-go/melspec/internal/parallel"
+	"github.com/melspec-go/melspec/loader"
 	"github.com/melspec-go/melspec/webdataset"
 )
 
@@ -24,8 +24,9 @@ type shardsCommand struct {
 	size     int
 	seed     uint64
 
-	root    string
-	clips   *audiodir.Classes
+	open *loader.OpenOptions
+
+	clips   shardInput
 	workers []shardWorker
 }
 
@@ -45,13 +46,14 @@ func setUpShards(flags *pflag.FlagSet) action {
 	flags.Float64Var(&s.duration, "duration", 0, "cut every clip to so many `seconds`, or pad it with silence, so that tensors stack")
 	flags.IntVar(&s.size, "clips-per-shard", 5000, "the `number` of clips in one tar file")
 	flags.Uint64Var(&s.seed, "seed", 0, "the `number` that decides the shuffle")
+	s.open = newOpenOptions(flags)
 	return s.start
 }
 
 func (s *shardsCommand) start(ctx context.Context, c console, args []string) (err error) {
 	switch {
 	case len(args) != 1:
-		return usagef("shards takes one folder of words, and the output folder after -o")
+		return usagef("shards takes one folder of words or other data set, and the output folder after -o")
 	case s.size < 1:
 		return usagef("--clips-per-shard is %d; it must be 1 or more", s.size)
 	case !(s.duration >= 0 && s.duration <= maxDuration):
@@ -63,14 +65,9 @@ func (s *shardsCommand) start(ctx context.Context, c console, args []string) (er
 	if err := s.begin(c); err != nil {
 		return err
 	}
-	s.root = args[0]
-	if s.clips, err = audiodir.ListClasses(s.root); err != nil {
+	if s.clips, err = s.openInput(ctx, args[0]); err != nil {
 		return err
 	}
-	if loose := s.clips.Loose; loose != nil {
-		fmt.Fprintf(s.Meter, "melspec: warning: passing over %s in no word's folder, such as %s\n", plural(len(loose), "audio file"), filepath.Join(s.root, loose[0]))
-	}
-	s.passedOver = s.clips.PassedOver
 	n := s.clips.Len()
 	order := make([]int32, n)
 	for i := range order {
@@ -91,7 +88,7 @@ func (s *shardsCommand) start(ctx context.Context, c console, args []string) (er
 	}
 	record := corpus.Record{
 		"command": "shards", "duration": s.duration, "clips_per_shard": s.size, "seed": fmt.Sprint(s.seed),
-		"input": corpus.Record{"clips": n, "names": s.clips.Digest(), corpus.SampleKey: corpus.Sample(s.path(n / 2))},
+		"input": corpus.Record{"clips": n, "names": s.clips.digest(), corpus.SampleKey: s.sampleOfAudio(n / 2)},
 	}
 	var lengths corpus.Lengths
 	err = s.run(record, []string{"shard-[0-9][0-9][0-9][0-9][0-9][0-9].tar", wordsName}, mine, func() (err error) {
@@ -104,18 +101,29 @@ func (s *shardsCommand) start(ctx context.Context, c console, args []string) (er
 	return err
 }
 
-func (s *shardsCommand) path(i int) string { return filepath.Join(s.root, s.clips.Path(i)) }
+func (s *shardsCommand) sampleOfAudio(i int) string {
+	if files := s.clips.source(i).Files; len(files) > 0 {
+		return corpus.Sample(files[0])
+	}
+	return ""
+}
 
 func (s *shardsCommand) write(ctx context.Context, shards [][]int32) (all corpus.Lengths, err error) {
-	if err := s.Save(wordsName, s.clips.Names); err != nil {
-		return all, err
+	if words := s.clips.words(); words != nil {
+		if err := s.Save(wordsName, words); err != nil {
+			return all, err
+		}
 	}
 	s.workers = make([]shardWorker, parallel.Workers(0))
 	var shard []int32
 	v := corpus.Volume[int]{
-		Source: func(k int) (corpus.Source, error) { return corpus.Source{Files: []string{s.path(int(shard[k]))}}, nil },
-		Make: func(worker, k int, dst *corpus.Result) error {
-			return s.encode(ctx, &s.workers[worker], int(shard[k]), dst)
+		Source: func(k int) (corpus.Source, error) { return s.clips.source(int(shard[k])), nil },
+		Make: func(worker, k int, dst *corpus.Result) (err error) {
+			i := int(shard[k])
+			dst.Mended, err = s.clips.read(ctx, i, func(p *melspec.Processor, audio melspec.Source) error {
+				return s.workers[worker].encode(ctx, dst, s.clips.sample(i), p, audio, s.Dir)
+			})
+			return err
 		},
 		Append: func(files []*corpus.File, _ int, r *corpus.Result) error { return r.CopyTo(files[0]) },
 		Flush: func(files []*corpus.File, last bool) error {
@@ -140,30 +148,17 @@ func (s *shardsCommand) write(ctx context.Context, shards [][]int32) (all corpus
 	return all, nil
 }
 
-func (s *shardsCommand) encode(ctx context.Context, w *shardWorker, i int, dst *corpus.Result) error {
-	path := s.path(i)
-	in, err := s.front.open(ctx, s.read, path, excerpt{})
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	var audio melspec.Source = in
-	if s.duration > 0 && s.front.Format1 {
-		audio = withFormat1Duration(in, s.duration)
-	}
-	class, name := s.clips.Of(i)
-	word := s.clips.Names[class]
-	sample := webdataset.Sample{Key: webdataset.Key(word, name), Class: class, Word: word}
-
+// encode writes a sample with the features of audio. A long clip's wait in the folder scratch.
+func (w *shardWorker) encode(ctx context.Context, dst *corpus.Result, sample webdataset.Sample, p *melspec.Processor, audio melspec.Source, scratch string) error {
 	var array *atomicfile.Scratch // for features that come in pieces
 	defer func() { array.Close() }()
-	err = emitFeatures(ctx, in.processor, audio, s.Dir, func(piece *melspec.Spectrogram, total int64) (err error) {
+	err := emitFeatures(ctx, p, audio, scratch, func(piece *melspec.Spectrogram, total int64) (err error) {
 		if dst.Frames = total; int64(piece.Frames) == total && array == nil {
 			sample.Spectrogram = *piece
 			return w.encoder.Encode(dst, &sample)
 		}
 		if array == nil {
-			if array, err = atomicfile.NewScratch(s.Dir); err != nil {
+			if array, err = atomicfile.NewScratch(scratch); err != nil {
 				return err
 			}
 			w.array.to(array.File, true)
@@ -174,8 +169,7 @@ func (s *shardsCommand) encode(ctx context.Context, w *shardWorker, i int, dst *
 	if err == nil && array != nil {
 		err = webdataset.EncodeFrom(dst, &sample, io.NewSectionReader(array, w.array.start, math.MaxInt64/2))
 	}
-	dst.Mended = mendedWarning(path, in.Repairs())
-	return blame(path, err)
+	return err
 }
 
 func (s *shardsCommand) describe(shards int, l corpus.Lengths) {
@@ -184,7 +178,11 @@ func (s *shardsCommand) describe(shards int, l corpus.Lengths) {
 		pattern = fmt.Sprintf("shard-{%06d..%06d}.tar", 0, shards-1)
 	}
 	out := s.console.out
-	fmt.Fprintf(out, "%s: %s\n", filepath.Join(s.Dir, pattern), plural(len(s.clips.Names), "word"))
+	content := plural(s.clips.Len(), "clip")
+	if words := s.clips.words(); words != nil {
+		content = plural(len(words), "word")
+	}
+	fmt.Fprintf(out, "%s: %s\n", filepath.Join(s.Dir, pattern), content)
 	switch {
 	case !l.Any:
 	case l.Least == l.Most:
