@@ -193,27 +193,3 @@ func TestBadSettingsAndAudio(t *testing.T) {
 		assert.ErrorContains(t, transform(&melspec.Audio{Samples: []float32{1}}, seeded(1)), "0 channels")
 	}
 }
-
-func BenchmarkTenSeconds(b *testing.B) {
-	clip, random := tones(160000, 16000, 440), seeded(1)
-	masks := augment.SpecAugment{FrequencyMasks: 2, MaxBands: 27, TimeMasks: 2, MaxFrames: 100}
-	for name, transform := range map[string]audioTransform{
-		"gain":           augment.Gain{MinDB: -6, MaxDB: 6}.Apply,
-		"speed":          augment.Speed{Factors: []float64{0.9, 1.1}}.Apply,
-		"speed hann":     augment.Speed{Factors: []float64{0.9, 1.1}, Filter: melspec.ResampleHann}.Apply,
-		"white noise":    augment.Noise{}.Apply,
-		"recorded noise": augment.Noise{Clips: []melspec.Audio{clip}}.Apply,
-		"masks": func(a *melspec.Audio, random *rand.Rand) error {
-			return masks.Apply(&melspec.Spectrogram{Data: a.Samples[:128000], Frames: 1000, Bands: 128}, random)
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			a := melspec.Audio{SampleRate: 16000, Channels: 1}
-			for b.Loop() {
-				a.Samples = append(a.Samples[:0], clip.Samples...)
-				require.NoError(b, transform(&a, random))
-			}
-		})
-	}
-}

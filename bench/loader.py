@@ -4,6 +4,7 @@ Both turn 2,000 FLAC files of 2 to 16 s into shuffled, padded batches of 128 ban
 labels. Each runs in a process of its own, and they take turns. Memory is the peak of the proportional set
 size summed over that process and its children, so a page that they share counts once. It needs Linux.
 This process never imports torch, or it would take a share of those pages.
+With --augment, both also change the speed, reverberate, add recorded noise and mask.
 """
 
 from __future__ import annotations
@@ -63,6 +64,18 @@ def make_corpus(clips: int = 2000) -> Path:
     return partial.rename(corpus)
 
 
+def make_sounds() -> Path:
+    """Return a folder of noises of 20 s, and of rooms that ring for 0.3 to 1 s."""
+    folder, noise = SCRATCH / "sounds", np.random.default_rng(1)
+    folder.mkdir(exist_ok=True)
+    for number, length in enumerate(np.linspace(0.3 * RATE, RATE, 8).astype(int)):
+        room = noise.normal(0, 0.1, length) * np.logspace(0, -3, length)
+        room[40] = 0.9
+        soundfile.write(folder / f"room-{number}.wav", room, RATE, subtype="FLOAT")
+        soundfile.write(folder / f"noise-{number}.wav", noise.normal(0, 0.1, 20 * RATE), RATE)
+    return folder
+
+
 class Contender(contextlib.AbstractContextManager["Contender"]):
     """A process that runs an epoch on request."""
 
@@ -112,14 +125,14 @@ def bytes_held(processes: Sequence[psutil.Process]) -> int:
     return 1024 * kilobytes + sum(shared.values())
 
 
-def compare(commands: Mapping[str, Sequence[object]], rounds: int) -> dict[str, float]:
+def compare(commands: Mapping[str, Sequence[object]], rounds: int, same_frames: bool) -> dict[str, float]:
     """Return the clips per second of each command."""
     with contextlib.ExitStack() as stack:
         contenders = {name: stack.enter_context(Contender(command)) for name, command in commands.items()}
         for contender in contenders.values():
             contender.epoch()
         totals = {name: contender.totals for name, contender in contenders.items()}
-        if len(set(map(tuple, totals.values()))) > 1:
+        if len({(clips, same_frames and frames, labels) for clips, frames, labels in totals.values()}) > 1:
             raise SystemExit(f"the clips, frames and labels differ: {totals}")
         seconds = race({name: contender.epoch for name, contender in contenders.items()}, rounds)
     return {name: totals[name][0] / seconds[name] for name in commands}
@@ -141,6 +154,8 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--workers", type=int, nargs="+", default=[0, 1, 2, 3, 4], help="PyTorch's, to try")
+    parser.add_argument("--augment", action="store_true")
+    parser.add_argument("--no-memory", action="store_true", help="only time them")
     args = parser.parse_args()
     prepare(cores=2)
     corpus, program = make_corpus(args.clips), go_build("bench/loader")
@@ -148,10 +163,18 @@ def main() -> None:
         "melspec, per item": [program, "-batch", args.batch, corpus],
         "melspec, per batch": [program, "-batch", args.batch, "-per-batch", corpus],
     }
+    sounds = [make_sounds()] if args.augment else []
+    if args.augment:
+        augmented = [program, "-batch", args.batch, "-augment", *sounds, "-filter"]
+        ours = {f"melspec, speed by {name}": [*augmented, name, corpus] for name in ("hann", "kaiser")}
     script = [sys.executable, "-W", "ignore", ROOT / "bench/loader_torch.py", corpus, args.batch]
-    theirs = {f"PyTorch, num_workers={n}": [*script, n] for n in args.workers}
-    speeds = compare({**ours, **theirs}, args.rounds)
+    theirs = {f"PyTorch, num_workers={n}": [*script, n, *sounds] for n in args.workers}
+    speeds = compare({**ours, **theirs}, args.rounds, same_frames=not args.augment)
     best = max(theirs, key=speeds.__getitem__)
+    if args.no_memory:
+        rows = [[name, f"{speed:.0f}", f"{speed / speeds[best]:.2f}"] for name, speed in speeds.items()]
+        print_table(["loader", "clips/s", "× PyTorch's best"], rows)
+        return
     memory = {name: measure_memory(command, 10) for name, command in ours.items()}
     memory[best] = measure_memory(theirs[best], 2)
     peaks = {name: max(epochs) for name, (epochs, _) in memory.items()}

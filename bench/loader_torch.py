@@ -1,8 +1,9 @@
-"""PyTorch's side of bench/loader.py. Usage: loader_torch.py CORPUS BATCH WORKERS"""
+"""PyTorch's side of bench/loader.py. Usage: loader_torch.py CORPUS BATCH WORKERS [SOUNDS]"""
 
 from __future__ import annotations
 
 import math
+import random
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,10 +21,37 @@ Example = tuple[torch.Tensor, torch.Tensor]
 Padded = tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]
 
 
-class TorchaudioSpeech(torch.utils.data.Dataset[Example]):
-    """Bands × frames and labels for each utterance. soundfile reads faster than torchaudio.load."""
+def read(path: Path) -> torch.Tensor:
+    """Return a file's samples. soundfile reads faster than torchaudio.load."""
+    return torch.from_numpy(soundfile.read(path, dtype="float32")[0])
 
-    def __init__(self, corpus: Path) -> None:
+
+def add_noise(clip: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
+    """Add a random excerpt at 10 to 20 dB."""
+    start = random.randrange(len(noise) - len(clip) + 1)
+    snr = torch.tensor(random.uniform(10, 20))
+    noisy: torch.Tensor = torchaudio.functional.add_noise(clip, noise[start : start + len(clip)], snr)
+    return noisy
+
+
+def reverberate(clip: torch.Tensor, room: torch.Tensor) -> torch.Tensor:
+    """Do as augment.Reverb. The padding gives the FFT a size that it is several times faster at."""
+    padded = torch.nn.functional.pad(clip, (0, -(len(clip) + len(room) - 1) % 16384))
+    peak = int(room.abs().argmax())
+    wet: torch.Tensor = torchaudio.functional.fftconvolve(padded, room)[peak : peak + len(clip)]
+    return wet.mul_((clip.dot(clip) / wet.dot(wet)).sqrt())
+
+
+def masks() -> torch.nn.Module:
+    """Return the LibriSpeech Double policy, which fills with the mean."""
+    policy: torch.nn.Module = torchaudio.transforms.SpecAugment(2, 100, 2, 27, iid_masks=False)
+    return policy
+
+
+class TorchaudioSpeech(torch.utils.data.Dataset[Example]):
+    """Bands × frames and labels for each utterance. With a folder of sounds, they are augmented."""
+
+    def __init__(self, corpus: Path, sounds: Path | None) -> None:
         self.utterances = [
             (transcript.with_name(f"{name}.flac"), text)
             for transcript in sorted(corpus.rglob("*.trans.txt"))
@@ -32,16 +60,23 @@ class TorchaudioSpeech(torch.utils.data.Dataset[Example]):
         self.features = torch.nn.Sequential(
             torchaudio.transforms.MelSpectrogram(RATE, n_fft=400, hop_length=160, n_mels=128),
             torchaudio.transforms.AmplitudeToDB(top_db=80),
+            *([masks()] if sounds else []),
         )
+        self.speed = torchaudio.transforms.SpeedPerturbation(RATE, [0.9, 1, 1.1])
+        self.rooms = [read(path) for path in sounds.glob("room-*.wav")] if sounds else []
+        self.noises = [read(path) for path in sounds.glob("noise-*.wav")] if sounds else []
 
     def __len__(self) -> int:
         return len(self.utterances)
 
     def __getitem__(self, index: int) -> Example:
         path, text = self.utterances[index]
-        samples, _ = soundfile.read(path, dtype="float32")
         with torch.inference_mode():
-            return self.features(torch.from_numpy(samples)), encode(text)
+            clip = read(path)
+            if self.rooms:
+                clip = reverberate(self.speed(clip)[0], random.choice(self.rooms))
+                clip = add_noise(clip, random.choice(self.noises))
+            return self.features(clip), encode(text)
 
 
 def encode(text: str) -> torch.Tensor:
@@ -68,12 +103,12 @@ def collate(examples: Sequence[Example]) -> Padded:
     return padded, pad_sequence(list(labels), batch_first=True), torch.tensor(lengths), label_lengths
 
 
-def serve(corpus: Path, workers: int, batch: int) -> None:
+def serve(corpus: Path, workers: int, batch: int, sounds: Path | None) -> None:
     """Answer as bench/loader/main.go does."""
     if workers == 0:
         torch.set_num_threads(2)
     batches = torch.utils.data.DataLoader(
-        TorchaudioSpeech(corpus),
+        TorchaudioSpeech(corpus, sounds),
         batch_size=batch,
         shuffle=True,
         collate_fn=collate,
@@ -86,4 +121,5 @@ def serve(corpus: Path, workers: int, batch: int) -> None:
 
 
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]), batch=int(sys.argv[2]), workers=int(sys.argv[3]))
+    folder = Path(sys.argv[4]) if len(sys.argv) > 4 else None
+    serve(Path(sys.argv[1]), batch=int(sys.argv[2]), workers=int(sys.argv[3]), sounds=folder)

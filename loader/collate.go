@@ -3,6 +3,7 @@ package loader
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/melspec-go/melspec"
 )
@@ -12,27 +13,42 @@ import (
 type gathered struct {
 	clips  []clip
 	values []float32
-	labels []int32
+	// needed counts the values, those that found no room included.
+	needed int
 }
 
+// reset empties g, and makes more room if the last batch was far short of it.
+// Copying the odd clip that does not fit leaves less garbage than growing for it.
 func (g *gathered) reset() {
 	clear(g.clips)
-	g.clips, g.values, g.labels = g.clips[:0], g.values[:0], g.labels[:0]
+	if g.needed > cap(g.values)+cap(g.values)/4 {
+		g.values = withRoom(g.values, g.needed)
+	}
+	g.clips, g.values, g.needed = g.clips[:0], g.values[:0], 0
 }
 
 // add copies c.
 func (g *gathered) add(c *clip) {
 	kept := *c
-	kept.Features.Data = keep(&g.values, c.Features.Data)
-	kept.Audio.Samples = keep(&g.values, c.Audio.Samples)
-	kept.Labels = keep(&g.labels, c.Labels)
+	kept.Features.Data, kept.Audio.Samples, kept.Labels = g.keep(c.Features.Data), g.keep(c.Audio.Samples), slices.Clone(c.Labels)
 	g.clips = append(g.clips, kept)
 }
 
-// keep appends values to *all, and returns the copy.
-func keep[T any](all *[]T, values []T) []T {
-	*all = append(*all, values...)
-	return (*all)[len(*all)-len(values):]
+func (g *gathered) keep(values []float32) []float32 {
+	if g.needed += len(values); len(values) > cap(g.values)-len(g.values) {
+		return slices.Clone(values)
+	}
+	g.values = append(g.values, values...)
+	return g.values[len(g.values)-len(values):]
+}
+
+// withRoom returns buffer emptied, or a new one if it cannot hold n values. The
+// margin is small because Go lets garbage grow to the size of all that is kept.
+func withRoom(buffer []float32, n int) []float32 {
+	if n > cap(buffer) {
+		return make([]float32, 0, n+n/8)
+	}
+	return buffer[:0]
 }
 
 // collate makes a batch of the clips, less those that have failed and may be skipped.
@@ -72,6 +88,7 @@ func (l *Loader) pad(ctx context.Context, dst *melspec.Batch, clips []clip) ([]*
 				good = append(good, &clips[i])
 			}
 		}
+		dst.Data = withRoom(dst.Data, l.paddedSize(good))
 		var err error
 		if l.options.processesBatches() && len(good) > 0 {
 			err = l.processor.ProcessBatch(ctx, dst, fields(good, func(c *clip) melspec.Audio { return c.Audio }), l.options.layout())
@@ -87,6 +104,23 @@ func (l *Loader) pad(ctx context.Context, dst *melspec.Batch, clips []clip) ([]*
 			good[bad.Clip].err = fatalError{bad.Err}
 		}
 	}
+}
+
+// paddedSize returns about how many values a batch of the clips takes. Past the
+// limit it returns 0, and leaves the refusal to package melspec.
+func (l *Loader) paddedSize(clips []*clip) int {
+	var largest int64
+	for _, c := range clips {
+		largest = max(largest, int64(len(c.Features.Data)))
+		// A damaged header's tiny rate must not set aside memory for a clip that will be refused.
+		if a := c.Audio; a.Channels > 0 && a.SampleRate > melspec.MaxSampleRate/melspec.MaxRateRatio {
+			largest = max(largest, int64(l.processor.NumFrames(len(a.Samples)/a.Channels, a.SampleRate))*int64(l.processor.Bands()))
+		}
+	}
+	if largest*int64(len(clips)) > melspec.MaxValues {
+		return 0
+	}
+	return int(largest) * len(clips)
 }
 
 func fields[T any](clips []*clip, field func(*clip) T) []T {

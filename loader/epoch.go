@@ -28,7 +28,10 @@ func (l *Loader) Epoch(ctx context.Context, epoch int) iter.Seq2[*Batch, error] 
 // read again from its start, without decoding that part.
 func (l *Loader) Resume(ctx context.Context, epoch, step int) iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
-		produce := func(ctx context.Context) iter.Seq2[result, error] { return l.produce(ctx, epoch, step) }
+		// ready counts the padded batches that the caller has not taken. The last
+		// of the Prefetch waits unpadded, in less memory.
+		ready := make(chan struct{}, max(l.options.Prefetch-1, 1))
+		produce := func(ctx context.Context) iter.Seq2[result, error] { return l.produce(ctx, epoch, step, ready) }
 		// This stage only lets the batches be made while the caller trains.
 		queue := func(_ context.Context, _ int, r result, slot *result) { *slot = r }
 		for r, err := range parallel.Map(ctx, 1, produce, make([]result, l.options.Prefetch), queue) {
@@ -41,6 +44,7 @@ func (l *Loader) Resume(ctx context.Context, epoch, step int) iter.Seq2[*Batch, 
 			}
 			batch := r.batch
 			*r = result{}
+			<-ready
 			if batch.Len() == 0 && l.options.WorldSize == 1 {
 				batch.Release()
 			} else if !yield(batch, nil) {
@@ -80,12 +84,12 @@ type buffers struct {
 }
 
 // clipsPerWorker lets a worker go on with short clips while another has a long one.
-const clipsPerWorker = 4
+const clipsPerWorker = 3
 
 // produce is the whole path of an epoch: the order lists the entries, the
 // workers load each into a clip, and the clips are gathered, in order, into
 // batches. Workers share a batch's items, so memory hardly grows with their number.
-func (l *Loader) produce(ctx context.Context, epoch, first int) iter.Seq2[result, error] {
+func (l *Loader) produce(ctx context.Context, epoch, first int, ready chan<- struct{}) iter.Seq2[result, error] {
 	return func(yield func(result, error) bool) {
 		b := l.idle.Swap(nil)
 		if b == nil {
@@ -104,6 +108,11 @@ func (l *Loader) produce(ctx context.Context, epoch, first int) iter.Seq2[result
 			}
 			if b.gathered.add(c); !c.endsBatch {
 				continue
+			}
+			select {
+			case ready <- struct{}{}:
+			case <-ctx.Done():
+				return
 			}
 			r, err := l.collate(ctx, b.gathered.clips, step)
 			if !yield(r, err) || err != nil {

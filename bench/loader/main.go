@@ -10,9 +10,12 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"runtime"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/augment"
 	"github.com/melspec-go/melspec/loader"
 )
 
@@ -20,10 +23,34 @@ func main() {
 	o := loader.Options{Shuffle: true, MelMajor: true}
 	flag.IntVar(&o.BatchSize, "batch", 32, "clips in a batch")
 	flag.BoolVar(&o.PerBatch, "per-batch", false, "compute features at collation")
+	sounds := flag.String("augment", "", "augment, with the noise-*.wav and room-*.wav in this folder")
+	filter := flag.String("filter", "hann", "the resampling for -augment")
 	flag.Parse()
+	if *sounds != "" {
+		o.AudioTransforms = []loader.AudioTransform{
+			augment.Speed{Factors: []float64{0.9, 1, 1.1}, Filter: melspec.Resampling(*filter)}.Apply,
+			augment.Reverb{Responses: mustLoad(*sounds, "room-*.wav")}.Apply,
+			augment.Noise{MinSNR: 10, MaxSNR: 20, Clips: mustLoad(*sounds, "noise-*.wav")}.Apply,
+		}
+		o.FeatureTransforms = []loader.FeatureTransform{
+			augment.SpecAugment{FrequencyMasks: 2, MaxBands: 27, TimeMasks: 2, MaxFrames: 100}.Apply,
+		}
+	}
 	if err := serve(flag.Arg(0), o); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func mustLoad(folder, pattern string) (clips []melspec.Audio) {
+	paths, _ := filepath.Glob(filepath.Join(folder, pattern))
+	for _, path := range paths {
+		clip, err := audiofile.Load(path)
+		if err != nil {
+			log.Fatal(err)
+		}
+		clips = append(clips, clip)
+	}
+	return clips
 }
 
 func serve(corpus string, o loader.Options) error {

@@ -63,9 +63,7 @@ func (f *Filter) Apply(dst, src []float32, skip int) []float32 {
 		blocks := min(lanes, (skip+len(src)-start+f.block-1)/f.block)
 		f.forward.Run(&f.scratch, history[ringing:][:blocks*size], f.excerpt(src, start-f.block, (blocks+1)*f.block), f.block)
 		spectra := kernel.Grow(&f.spectra, blocks*size)
-		for i := range blocks {
-			f.set.SpectrumProducts(spectra[i*size:][:size], history[i*size:][:len(f.response)], f.response)
-		}
+		f.set.SpectrumProducts(spectra, history, f.response, size/2)
 		copy(history, history[blocks*size:][:ringing])
 
 		if at, length := start-skip, blocks*f.block; at >= 0 && at+length <= len(dst) {

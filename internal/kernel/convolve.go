@@ -1,13 +1,19 @@
 package kernel
 
-// SpectrumProducts multiplies each spectrum in src by the one at its place in
-// other, and adds them up. A spectrum has len(dst) elements: its real parts and
-// then its imaginary ones, a multiple of MaxLanes of each. dst gets Re-Im of the
-// sum and then Re+Im, which are the two halves of its Hartley spectrum.
-func (s Set) SpectrumProducts(dst, src, other []float32) {
-	bins := len(dst) / 2
-	if len(dst)%(2*MaxLanes) != 0 || len(src)%len(dst) != 0 {
+// SpectrumProducts sets spectrum i of dst to the sum, over the spectra j of other,
+// of that one times spectrum i+j of src. A spectrum is so many real parts, a
+// multiple of MaxLanes, and then the imaginary ones. But dst gets Re-Im and then
+// Re+Im, which are the two halves of a Hartley spectrum.
+func (s Set) SpectrumProducts(dst, src, other []float32, bins int) {
+	size := 2 * bins
+	if bins%MaxLanes != 0 || len(dst)%size != 0 || len(other)%size != 0 || len(src) < len(dst)+len(other)-size {
 		panic("kernel: the spectra are not whole")
 	}
-	convolveKernels[s].spectrumProducts(first(dst), first(src), bins, span(other, len(src)), len(src)/len(dst), bins*floatBytes)
+	// A strip of bins stays in cache while every sum reads it.
+	const strip = 64
+	for bin := 0; bin < bins; bin += strip {
+		for at := bin; at < len(dst); at += size {
+			convolveKernels[s].spectrumProducts(first(dst[at:]), first(src[at:]), min(strip, bins-bin), first(other[bin:]), len(other)/size, bins*floatBytes)
+		}
+	}
 }
