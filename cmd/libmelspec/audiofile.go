@@ -10,8 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
-	"unsafe"
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
@@ -23,16 +21,15 @@ type (
 )
 
 func (p *part) options() audiofile.Options {
-	const longest = 1e9 // seconds, which a time.Duration can hold
 	return audiofile.Options{
-		Salvage: p.salvage != 0, MaxDuration: time.Duration(min(float64(p.max_duration), longest) * float64(time.Second)),
+		Salvage: p.salvage != 0, MaxDuration: seconds(float64(p.max_duration)),
 		MinSampleRate: int(p.min_sample_rate), MaxSampleRate: int(p.max_sample_rate), MaxChannels: int(p.max_channels),
 		FFmpeg: C.GoString(p.ffmpeg), NoFFmpeg: p.ffmpeg != nil && *p.ffmpeg == 0,
 	}
 }
 
 // read opens f, selects the part, and calls do. It returns what was mended.
-func (f *file) read(wanted *part, do func(*audiofile.Reader) error) ([]repair, error) {
+func (f *file) read(wanted *part, do func(*audiofile.Reader) error) ([]audiofile.Repair, error) {
 	if f == nil || wanted == nil {
 		return nil, errNull
 	}
@@ -50,26 +47,26 @@ func (f *file) read(wanted *part, do func(*audiofile.Reader) error) ([]repair, e
 	if err == nil {
 		err = do(r)
 	}
-	if errors.Is(err, audiofile.ErrDamaged) {
-		return nil, fmt.Errorf("%w; salvage=True reads what is left", err)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return repairsOf(r.Repairs()), nil
+	return r.Repairs(), nil
 }
 
+func (p *part) inSeconds() bool { return p.offset != 0 || p.duration != 0 }
+func (p *part) inSamples() bool { return p.start != 0 || p.length != 0 }
+
 func (p *part) selectIn(r *audiofile.Reader) (err error) {
-	inSeconds, inSamples := p.offset != 0 || p.duration != 0, p.start != 0 || p.length != 0
 	if p.channel != -1 {
 		err = r.SelectChannel(int(max(min(p.channel, melspec.MaxChannels), -1)))
 	}
 	switch {
 	case err != nil:
-	case inSeconds && inSamples:
+	case p.inSeconds() && p.inSamples():
 		err = errors.New("give offset and duration in seconds, or start and length in samples, but not both")
-	case inSeconds:
+	case p.inSeconds():
 		err = r.SelectSeconds(float64(p.offset), float64(p.duration))
-	case inSamples:
+	case p.inSamples():
 		err = r.SelectRange(int64(p.start), int64(cmp.Or(p.length, -1)))
 	}
 	return err
@@ -82,33 +79,11 @@ type repair struct {
 	Cause  string `json:"cause"`
 }
 
-func repairsOf(found []audiofile.Repair) (repairs []repair) {
+func repairsOf(clip int, found []audiofile.Repair) (repairs []repair) {
 	for _, r := range found {
-		repairs = append(repairs, repair{Start: r.Start, Length: r.Length, Cause: fmt.Sprint(r.Cause)})
+		repairs = append(repairs, repair{clip, r.Start, r.Length, fmt.Sprint(r.Cause)})
 	}
 	return repairs
-}
-
-// An array is a result in C memory.
-type array struct {
-	values              []float32
-	rows, columns, rate int
-}
-
-// give hands a over to the caller or, after an error, frees it.
-func (a array) give(out *C.melspec_array, repairs []repair, err error) error {
-	if err == nil && out == nil {
-		err = errNull
-	}
-	if err != nil {
-		free(a.values)
-		return err
-	}
-	*out = C.melspec_array{data: (*C.float)(unsafe.SliceData(a.values)), rows: C.int64_t(a.rows), columns: C.int64_t(a.columns), sample_rate: C.int64_t(a.rate)}
-	if repairs == nil {
-		return nil
-	}
-	return giveJSON(&out.repairs, repairs)
 }
 
 //export melspec_load

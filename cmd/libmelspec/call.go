@@ -7,10 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -25,15 +23,19 @@ var (
 	errPanic = errors.New("internal error")
 )
 
-// run calls do and returns its error. A panic, which would end the caller's
-// process, becomes an error too.
-func run(do func() error) (failure *C.melspec_error) {
+// guard turns a panic, which would end the caller's process, into an error.
+func guard(do func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			failure = newError(fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack()))
+			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
 		}
 	}()
-	if err := do(); err != nil {
+	return do()
+}
+
+// run is the body of each exported function.
+func run(do func() error) *C.melspec_error {
+	if err := guard(do); err != nil {
 		return newError(err)
 	}
 	return nil
@@ -60,19 +62,6 @@ func newError(err error) *C.melspec_error {
 	e.message = (*C.char)(unsafe.Add(block, C.sizeof_melspec_error))
 	*(*C.melspec_error)(block) = e
 	return (*C.melspec_error)(block)
-}
-
-// message gives err in the caller's words. Only what the root package said is
-// reworded, since the rest may hold a path.
-func message(err error) string {
-	text := err.Error()
-	for cause := err; cause != nil; cause = errors.Unwrap(cause) {
-		_, namesFile := cause.(*fs.PathError) //nolint:errorlint // the loop unwraps
-		if own, ok := strings.CutPrefix(cause.Error(), "melspec: "); ok && !namesFile {
-			return strings.Replace(text, cause.Error(), settings.Reword(own), 1)
-		}
-	}
-	return text
 }
 
 // handles does the job of runtime/cgo.Handle, which panics on a stale one.
@@ -144,6 +133,10 @@ func checkRange(name string, n, least, most C.int64_t) error {
 		return fmt.Errorf("%s is %d; it must be from %d to %d", name, n, least, most)
 	}
 	return nil
+}
+
+func checkRate(rate C.int64_t) error {
+	return checkRange("the sample rate", rate, 1, melspec.MaxSampleRate)
 }
 
 func giveNumber(dst *C.int64_t, n int, err error) error {

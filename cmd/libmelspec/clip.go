@@ -36,6 +36,12 @@ func (c *clip) check() error {
 
 func (c *clip) size() int { return int(c.samples * c.channels) }
 
+// only returns one of the channels.
+func (c clip) only(channel int) clip {
+	c.data, c.channels = unsafe.Add(c.data, channel*int(c.channel_stride)), 1
+	return c
+}
+
 // interleaved reports whether the samples lie as those of a melspec.Audio do.
 func (c *clip) interleaved(bytesEach C.int64_t) bool {
 	return c.sample_stride == bytesEach*c.channels && (c.channels == 1 || c.channel_stride == bytesEach)

@@ -19,12 +19,12 @@ import (
 )
 
 // readWith is [file.read] for work that needs the Processor for the file's rate.
-func (p *processor) readWith(f *file, wanted *part, do func(*melspec.Processor, melspec.Source) error) ([]repair, error) {
-	if own, _ := p.channel.Index(); own > 0 && wanted != nil && wanted.channel != -1 {
-		return nil, fmt.Errorf("the Processor takes channel %d, so the call cannot choose one", own)
-	}
+func (p *processor) readWith(f *file, wanted *part, do func(*melspec.Processor, *audiofile.Reader) error) ([]audiofile.Repair, error) {
 	return f.read(wanted, func(r *audiofile.Reader) error {
-		mel, err := p.at(C.int64_t(r.Layout().SampleRate))
+		mel, err := p.forOneChannel(C.int64_t(r.Layout().SampleRate))
+		if channel, picked := p.channel.Index(); err == nil && picked && wanted.channel == -1 {
+			err = r.SelectChannel(channel)
+		}
 		if err == nil {
 			err = do(mel, r)
 		}
@@ -41,10 +41,10 @@ func fits(mel *melspec.Processor, src melspec.Source, values int) bool {
 	return 0 <= layout.Length && layout.Length < 1<<31 && mel.NumFrames(int(layout.Length), layout.SampleRate) <= values/mel.Bands()
 }
 
-// extract sets a to the features of src, and returns how many frames are padding.
-func (a *array) extract(mel *melspec.Processor, src melspec.Source, melMajor bool) (padding int, err error) {
+// receiver returns a function that takes a clip's features into a, piece by piece.
+func (a *array) receiver(melMajor bool) func(piece *melspec.Spectrogram, total int64) error {
 	done := 0
-	emit := func(piece *melspec.Spectrogram, total int64) (err error) {
+	return func(piece *melspec.Spectrogram, total int64) (err error) {
 		if a.values == nil {
 			a.values, err = reallocate(nil, total, piece.Bands)
 			if a.rows, a.columns = int(total), piece.Bands; melMajor {
@@ -54,34 +54,37 @@ func (a *array) extract(mel *melspec.Processor, src melspec.Source, melMajor boo
 		if err == nil {
 			place(a.values, done, piece, melMajor)
 		}
-		done, padding = done+piece.Frames, padding+piece.Padding
+		done, a.padding = done+piece.Frames, a.padding+piece.Padding
 		return err
 	}
+}
+
+// extract sets a to the features of src.
+func (a *array) extract(mel *melspec.Processor, src melspec.Source, melMajor bool) (err error) {
+	emit := a.receiver(melMajor)
 	if fits(mel, src, mostInGo) {
 		whole, _ := borrow(0)
 		defer whole.release()
 		if err = mel.ProcessSource(context.Background(), &whole.Spectrogram, src); err == nil {
 			err = emit(&whole.Spectrogram, int64(whole.Frames))
 		}
-		return padding, err
+		return err
 	}
 	// The frames wait in a file, so that memory holds the result only once.
 	var spool *atomicfile.Scratch
 	defer func() { spool.Close() }()
-	err = mel.ProcessInPieces(context.Background(), src, func() (_ io.ReadWriteSeeker, err error) {
+	return mel.ProcessInPieces(context.Background(), src, func() (_ io.ReadWriteSeeker, err error) {
 		spool, err = atomicfile.NewScratch("")
 		return spool, err
 	}, emit)
-	return padding, err
 }
 
 //export melspec_process_file
 func melspec_process_file(handle C.melspec_handle, f *C.melspec_file, wanted *C.melspec_part, out *C.melspec_array) *C.melspec_error {
 	return with(handle, func(p *processor) error {
 		var a array
-		repairs, err := p.readWith((*file)(f), (*part)(wanted), func(mel *melspec.Processor, r melspec.Source) error {
-			_, err := a.extract(mel, r, p.melMajor)
-			return err
+		repairs, err := p.readWith((*file)(f), (*part)(wanted), func(mel *melspec.Processor, r *audiofile.Reader) error {
+			return a.extract(mel, r, p.melMajor)
 		})
 		return a.give(out, repairs, err)
 	})
@@ -92,7 +95,7 @@ type results struct {
 	processor *processor
 	lock      sync.Mutex
 	features  []*scratch
-	repairs   [][]repair
+	repairs   [][]audiofile.Repair
 }
 
 //export melspec_process_files
@@ -102,9 +105,9 @@ func melspec_process_files(handle C.melspec_handle, first *C.melspec_file, count
 		if err = cmp.Or(err, checkWorkers(workers)); err != nil {
 			return err
 		}
-		r := &results{processor: p, features: make([]*scratch, len(files)), repairs: make([][]repair, len(files))}
+		r := &results{processor: p, features: make([]*scratch, len(files)), repairs: make([][]audiofile.Repair, len(files))}
 		err = parallel.For(context.Background(), int(workers), len(files), func(_, i int) (err error) {
-			r.repairs[i], err = p.readWith(&files[i], (*part)(wanted), func(mel *melspec.Processor, src melspec.Source) error {
+			r.repairs[i], err = p.readWith(&files[i], (*part)(wanted), func(mel *melspec.Processor, src *audiofile.Reader) error {
 				return r.add(i, mel, src)
 			})
 			if err != nil {
@@ -126,8 +129,8 @@ func (r *results) add(i int, mel *melspec.Processor, src melspec.Source) error {
 		return mel.ProcessSource(context.Background(), &r.features[i].Spectrogram, src)
 	}
 	var a array
-	padding, err := a.extract(mel, src, false)
-	r.features[i] = &scratch{melspec.Spectrogram{Data: a.values, Frames: a.rows, Bands: a.columns, Padding: padding}, a.values}
+	err := a.extract(mel, src, false)
+	r.features[i] = &scratch{melspec.Spectrogram{Data: a.values, Frames: a.rows, Bands: a.columns, Padding: a.padding}, a.values}
 	return err
 }
 
@@ -163,10 +166,7 @@ func melspec_repairs(handle C.melspec_handle, json **C.char) *C.melspec_error {
 	return with(handle, func(r *results) error {
 		var all []repair
 		for clip, repairs := range r.repairs {
-			for _, each := range repairs {
-				each.Clip = clip
-				all = append(all, each)
-			}
+			all = append(all, repairsOf(clip, repairs)...)
 		}
 		return giveJSON(json, all)
 	})

@@ -81,7 +81,7 @@ typedef const struct {
 typedef struct {
 	float *data; /* rows x columns */
 	int64_t rows, columns;
-	int64_t sample_rate; /* of audio */
+	int64_t sample_rate; /* from melspec_load */
 	char *repairs;       /* NULL, or what salvage mended, as from melspec_repairs */
 } melspec_array;
 
@@ -195,7 +195,7 @@ melspec_error *melspec_resample(melspec_handle resampler, melspec_clip *clips, i
 /* Starts resampling one channel that arrives in chunks. */
 melspec_error *melspec_resampler_stream(melspec_handle resampler, melspec_handle *stream);
 
-/* Gives, as one row, the samples that a chunk completes or, if chunk is NULL, the clip's last. */
+/* Gives, as one column, the samples that a chunk completes or, if chunk is NULL, the clip's last. */
 melspec_error *melspec_resampler_push(melspec_handle stream, melspec_clip *chunk, melspec_array *out);
 
 #ifdef __cplusplus

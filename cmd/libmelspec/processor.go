@@ -14,7 +14,9 @@ import (
 
 // A processor is safe for concurrent use.
 type processor struct {
-	byRate   settings.Processors
+	byRate settings.Processors
+	// picked is byRate for audio whose one channel has been picked already.
+	picked   settings.Processors
 	melMajor bool
 	// first is the only Processor unless the settings follow the audio. Every
 	// other has the same bands and channel.
@@ -24,10 +26,18 @@ type processor struct {
 
 // at returns the Processor for audio at a rate.
 func (p *processor) at(rate C.int64_t) (*melspec.Processor, error) {
-	if err := checkRange("the sample rate", rate, 1, melspec.MaxSampleRate); err != nil || !p.byRate.Settings.FollowsAudio() {
+	if err := checkRate(rate); err != nil || !p.byRate.Settings.FollowsAudio() {
 		return p.first, err
 	}
 	return p.byRate.At(int(rate))
+}
+
+// forOneChannel is at for audio whose channel has been picked already.
+func (p *processor) forOneChannel(rate C.int64_t) (*melspec.Processor, error) {
+	if channel, _ := p.channel.Index(); channel > 0 && checkRate(rate) == nil {
+		return p.picked.At(int(rate))
+	}
+	return p.at(rate)
 }
 
 //export melspec_presets
@@ -44,6 +54,11 @@ func melspec_open(keywords C.melspec_text, handle *C.melspec_handle) *C.melspec_
 	return run(func() error {
 		s, err := settings.Parse([]byte(C.GoString(keywords)))
 		p := &processor{byRate: settings.Processors{Settings: s}, melMajor: s.MelMajor()}
+		p.picked.Settings = s
+		p.picked.Settings.Adjust = func(c melspec.Config) melspec.Config {
+			c.Channel = melspec.MeanOfChannels
+			return c
+		}
 		if err == nil {
 			p.first, err = p.byRate.Any()
 		}

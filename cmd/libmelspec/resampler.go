@@ -11,16 +11,11 @@ import (
 	"github.com/melspec-go/melspec"
 )
 
-type resampler struct {
-	*melspec.Resampler
-	to int
-}
-
 //export melspec_resampler_open
 func melspec_resampler_open(from, to C.int64_t, filter C.melspec_text, out *C.melspec_handle) *C.melspec_error {
 	return run(func() error {
 		r, err := melspec.NewResampler(int(from), int(to), melspec.Resampling(C.GoString(filter)))
-		return newHandle(out, &resampler{r, int(to)}, err)
+		return newHandle(out, r, err)
 	})
 }
 
@@ -39,9 +34,9 @@ func (c *clip) withSamples(do func([]float32) error) error {
 
 //export melspec_resample
 func melspec_resample(handle C.melspec_handle, first *C.melspec_clip, count C.int64_t, out *C.melspec_array) *C.melspec_error {
-	return with(handle, func(r *resampler) error {
+	return with(handle, func(r *melspec.Resampler) error {
 		clips, err := view("clips", (*clip)(first), count)
-		a := array{rows: len(clips), rate: r.to}
+		a := array{rows: len(clips)}
 		for i := 0; err == nil && i < len(clips); i++ {
 			err = clips[i].withSamples(func(samples []float32) (err error) {
 				if i == 0 {
@@ -65,14 +60,14 @@ func melspec_resample(handle C.melspec_handle, first *C.melspec_clip, count C.in
 // A resampleStream's lock keeps memory safe if calls overlap.
 type resampleStream struct {
 	lock      sync.Mutex
-	resampler *resampler
+	resampler *melspec.Resampler
 	stream    *melspec.ResampleStream
 	ready     []float32
 }
 
 //export melspec_resampler_stream
 func melspec_resampler_stream(handle C.melspec_handle, out *C.melspec_handle) *C.melspec_error {
-	return with(handle, func(r *resampler) error {
+	return with(handle, func(r *melspec.Resampler) error {
 		return newHandle(out, &resampleStream{resampler: r, stream: r.NewStream()}, nil)
 	})
 }
@@ -92,11 +87,9 @@ func melspec_resampler_push(handle C.melspec_handle, chunk *C.melspec_clip, out 
 				return err
 			})
 		}
-		a := array{rows: 1, columns: len(s.ready), rate: s.resampler.to}
-		if err == nil {
-			a.values, err = reallocate(nil, 1, a.columns)
-			copy(a.values, s.ready)
+		if err != nil {
+			return err
 		}
-		return a.give(out, nil, err)
+		return giveCopy(out, s.ready, 1)
 	})
 }

@@ -95,6 +95,22 @@ def test_a_long_file(tmp_path, clip):
         assert_array_equal(dense.batch([tmp_path / "long.wav"])[0][0], want)
 
 
+def test_salvage_says_what_it_mended(paths):
+    whole, content = melspec.load(paths[-1])[0], bytearray(paths[-1].read_bytes())
+    content[len(content) // 2] ^= 0xFF
+    with pytest.raises(ValueError, match="salvage=True"):
+        melspec.load(content)
+    with pytest.warns(melspec.RepairWarning, match="<bytes>: mended at sample") as caught:
+        mended, _ = melspec.load(content, salvage=True)
+    ((start, length, _),) = caught[0].message.repairs
+    assert caught[0].filename == __file__
+    whole[start : start + length] = 0
+    assert_array_equal(mended, whole)
+    for call in processor, lambda file, **options: processor.batch([paths[0], file], **options)[0][1]:
+        with pytest.warns(melspec.RepairWarning, match="<bytes>"):
+            assert_array_equal(call(content, salvage=True), processor(mended))
+
+
 def test_limits(stereo):
     for limits in (
         {"max_duration": 0.5},

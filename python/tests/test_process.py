@@ -184,6 +184,57 @@ CASES = {
         write()
         in_child(write)
     """,
+    "a Loader and what it has given": """
+        clips = [{"array": row, "sample_rate": 16000} for row in y]
+        loader = melspec.Loader(clips, p, 2, augment=[melspec.augment.Gain(0, 0)])
+        running = iter(loader)
+        held = [next(running), melspec.Resampler(2, 1)(y)]
+        def use():
+            assert (held[0].features == want[:2]).all()
+            held.clear()
+            try:
+                next(running)
+                sys.exit("no error")
+            except RuntimeError as error:
+                assert "parent process" in str(error)
+            assert (np.concatenate([batch.features for batch in loader]) == want).all()
+        in_child(use)
+        assert (next(running).features == want[2:]).all()
+    """,
+    "exit in the middle of an epoch": """
+        import itertools
+        running = iter(melspec.Loader(itertools.repeat({"array": y[0], "sample_rate": 16000}), p, 2))
+        batch = next(running)
+    """,
+    "a result past a memory cap is a MemoryError": """
+        import io, resource, wave
+        file = io.BytesIO()
+        with wave.open(file, "wb") as writer:
+            writer.setparams((1, 2, 16000, 0, "NONE", ""))
+            writer.writeframes(np.arange(1_400_000, dtype=np.int16).tobytes())
+        content, samples = file.getvalue(), np.ones(1_400_000, np.float32)
+        # Each of these would take 270 MB or more.
+        dense = melspec.Processor("simli", n_fft=400, n_mels=80, hop_length=1)
+        many = np.broadcast_to(np.int16(1), 120_000_000)
+        calls = [
+            lambda: dense(content), lambda: dense.batch([content]), lambda: dense(samples),
+            lambda: dense.batch([samples]), lambda: dense.stream().push(samples), lambda: p(many),
+            lambda: melspec.load(content, sr=768000, resampling="hann"),
+            lambda: melspec.augment.Gain(0, 1)(many, 16000),
+            lambda: dense(content, augment=[melspec.augment.Gain(0, 1)]),
+        ]
+        for limit, field in (resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData"):
+            used = next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith(field))
+            resource.setrlimit(limit, (1024 * used + 250_000_000, resource.RLIM_INFINITY))
+            for i, call in enumerate(calls):
+                try:
+                    call()
+                    sys.exit(f"call {i} gave no error")
+                except MemoryError:
+                    pass
+            work()
+            resource.setrlimit(limit, (resource.RLIM_INFINITY,) * 2)
+    """,
     "torch is not imported": "assert 'torch' not in sys.modules",
 }
 

@@ -81,9 +81,9 @@ int main(void) {
 	REQUIRE(!melspec_resample(resampler, &clip, 1, &array) && array.columns == RATE / 2);
 	melspec_free(array.data);
 	REQUIRE(!melspec_resampler_stream(resampler, &stream) && !melspec_close(resampler));
-	REQUIRE(!melspec_resampler_push(stream, &clip, &array) && (length = array.columns) < RATE / 2);
+	REQUIRE(!melspec_resampler_push(stream, &clip, &array) && (length = array.rows) < RATE / 2);
 	melspec_free(array.data);
-	REQUIRE(!melspec_resampler_push(stream, NULL, &array) && length + array.columns == RATE / 2 && !melspec_close(stream));
+	REQUIRE(!melspec_resampler_push(stream, NULL, &array) && length + array.rows == RATE / 2 && !melspec_close(stream));
 	melspec_free(array.data);
 
 	REQUIRE(!melspec_stream_open(processor, RATE, &stream) && !melspec_close(processor));

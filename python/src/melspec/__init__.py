@@ -5,21 +5,31 @@
 (80, 101)
 """
 
+from melspec import augment
+from melspec._alphabet import Alphabet
+from melspec._dataset import Dataset
 from melspec._files import Info, Limits, Repair, RepairWarning, info, load
+from melspec._loader import Batch, Loader, Skipped
 from melspec._processor import Processor, presets
 from melspec._resampler import Resampler, ResampleStream
 from melspec._stream import Stream
 
 __version__ = "0.2.0"
 __all__ = [
+    "Alphabet",
+    "Batch",
+    "Dataset",
     "Info",
     "Limits",
+    "Loader",
     "Processor",
     "Repair",
     "RepairWarning",
     "ResampleStream",
     "Resampler",
+    "Skipped",
     "Stream",
+    "augment",
     "info",
     "load",
     "presets",

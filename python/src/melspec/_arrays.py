@@ -74,14 +74,14 @@ def address(array: NDArray[Any]) -> int:
         return array.ctypes.data
 
 
-def integer(name: str, value: Any) -> int:
+def integer(name: str, value: Any, bits: int = 62) -> int:
     """Check a number for ctypes, which would wrap a large one round."""
     whole = int(value) if isinstance(value, float) and value.is_integer() else value
     try:
         number = operator.index(whole)
     except TypeError:
         raise TypeError(f"{name} is {value!r}; it must be an integer") from None
-    if not 0 <= number < 1 << 62:
+    if not 0 <= number < 1 << bits:
         raise ValueError(f"{name} is {number}, which is {'negative' if number < 0 else 'too large'}")
     return number
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from melspec import _library
 from melspec._arrays import RESULT_OUT, Features, Result, address, integer
@@ -148,11 +149,13 @@ def encode_path(path: str | os.PathLike[str]) -> bytes:
     return encoded
 
 
-class _File(ctypes.Structure):
+class FileEntry(ctypes.Structure):
+    """A melspec_file."""
+
     _fields_ = [("path", TEXT), ("content", POINTER), ("size", NUMBER)]
 
 
-FILES, PART = ctypes.POINTER(_File), ctypes.POINTER(Part)
+FILES, PART = ctypes.POINTER(FileEntry), ctypes.POINTER(Part)
 declare("load", FILES, PART, NUMBER, RESULT_OUT)
 declare("info", FILES, PART, JSON_OUT)
 
@@ -163,7 +166,7 @@ class Files:
     __slots__ = ("_contents", "names", "table")
 
     def __init__(self, files: Sequence[File]) -> None:
-        self.table = (_File * len(files))()
+        self.table = (FileEntry * len(files))()
         self.names: list[str] = []
         self._contents = []
         for i, file in enumerate(files):
@@ -171,7 +174,8 @@ class Files:
             if isinstance(file, (str, os.PathLike)):
                 name = os.fsdecode(file)
             else:
-                name, content = _content(file)
+                name, content = getattr(file, "name", ""), content_of(file)
+                name = name if name and isinstance(name, str) else "<bytes>"
                 self._contents.append(content)
                 entry.content, entry.size = address(content), content.size
             entry.path = encode_path(name)
@@ -186,23 +190,25 @@ class Files:
         return values
 
     def warn(self, repairs: list[dict[str, Any]] | None) -> None:
-        by_clip: dict[int, list[Repair]] = {}
-        for repair in repairs or ():
-            by_clip.setdefault(repair.pop("clip"), []).append(Repair(**repair))
-        for clip, found in by_clip.items():
+        for clip, found in repairs_by_clip(repairs).items():
             warnings.warn(RepairWarning(self.names[clip], found), stacklevel=4)
 
 
-def _content(file: Any) -> tuple[str, Any]:
-    """Return a name for messages, and an array of the bytes."""
-    name = getattr(file, "name", None)
+def repairs_by_clip(repairs: list[dict[str, Any]] | None) -> dict[int, list[Repair]]:
+    by_clip: dict[int, list[Repair]] = {}
+    for repair in repairs or ():
+        by_clip.setdefault(repair.pop("clip"), []).append(Repair(**repair))
+    return by_clip
+
+
+def content_of(file: Any) -> NDArray[np.uint8]:
+    """Return the bytes of a file that is not a path, without a copy if they are in memory."""
     if not is_file(file):
         raise TypeError(f"a file is a path, bytes or a file object, not {type(file).__name__}")
     if hasattr(file, "encoding"):
         raise TypeError('the file object gives text; open it with mode "rb"')
     content = memoryview(file.read() if hasattr(file, "read") else file)
-    array = np.frombuffer(content if content.c_contiguous else bytes(content), np.uint8)
-    return name if isinstance(name, str) else "<bytes>", array
+    return np.frombuffer(content if content.c_contiguous else bytes(content), np.uint8)
 
 
 def load(

@@ -16,6 +16,7 @@ import signal
 import sys
 import tempfile
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from ctypes import c_char_p, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -115,14 +116,43 @@ class Handle:
 
     __slots__ = ("library", "value")
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, value: c_size_t | None = None) -> None:
         self.library = library
-        self.value = c_size_t()
+        self.value = c_size_t() if value is None else value
 
     # getpid is bound here because the module may be gone when Python exits.
-    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:
+    def close(self, getpid: Callable[[], int] = os.getpid) -> None:
         if self.value and self.library.pid == getpid():
-            self.library.close(self.value)
+            number, self.value.value = self.value.value, 0
+            self.library.close(number)
+
+    __del__ = close
+
+
+class Resource(ABC):
+    """Settings for an object in the library, which is made again in each process that uses it."""
+
+    # What use adds to an instance. A pickle leaves it out, and so is always the same.
+    _transient: tuple[str, ...] = ("_handle",)
+    _handle: Handle | None = None
+
+    @abstractmethod
+    def _create(self) -> Handle: ...
+
+    def _open(self) -> Handle:
+        """Return the handle for this process."""
+        handle = self._handle
+        if handle is None or handle.library.pid != os.getpid():
+            created = self._create()
+            # If another thread was quicker, its handle is in use, and must stay open.
+            with _locks.setdefault(os.getpid(), threading.RLock()):
+                if self._handle is handle:
+                    self._handle = created
+            return self._open()
+        return handle
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name not in self._transient}
 
 
 _library: Library | None = None

@@ -6,7 +6,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from ctypes import c_double, c_int64
+from ctypes import c_double, c_int64, c_uint64
 from numbers import Number
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
@@ -28,8 +28,20 @@ from melspec._arrays import (
     to_tensor,
 )
 from melspec._files import FILES, PART, File, Files, Part, Reading, is_file
-from melspec._library import HANDLE, HANDLE_OUT, JSON_OUT, NUMBER, NUMBER_OUT, POINTER, TEXT, Handle, declare
+from melspec._library import (
+    HANDLE,
+    HANDLE_OUT,
+    JSON_OUT,
+    NUMBER,
+    NUMBER_OUT,
+    POINTER,
+    TEXT,
+    Handle,
+    Resource,
+    declare,
+)
 from melspec._stream import Stream
+from melspec.augment import Seed, Transform, _handles, _number
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -59,6 +71,8 @@ declare("audio_frames", HANDLE, NUMBER, NUMBER, NUMBER_OUT)
 declare("process", HANDLE, POINTER, NUMBER, NUMBER, POINTER, NUMBER)
 declare("process_batch", HANDLE, POINTER, NUMBER, NUMBER, NUMBER, ctypes.POINTER(_Batch))
 declare("process_file", HANDLE, FILES, PART, RESULT_OUT)
+declare("process_augmented", HANDLE, POINTER, NUMBER, c_uint64, POINTER, NUMBER, RESULT_OUT)
+declare("process_file_augmented", HANDLE, POINTER, NUMBER, c_uint64, FILES, PART, RESULT_OUT)
 declare("process_files", HANDLE, FILES, NUMBER, PART, NUMBER, HANDLE_OUT)
 declare("collect", HANDLE, ctypes.POINTER(_Batch))
 declare("repairs", HANDLE, JSON_OUT)
@@ -70,7 +84,7 @@ def presets() -> dict[str, str]:
     return dict(library.read_json(library.presets))
 
 
-class Processor:
+class Processor(Resource):
     """Turns audio into features. It is immutable, safe to share among threads, and can be pickled.
 
     preset is one of presets(), "librosa" by default. The keywords have librosa's names,
@@ -82,8 +96,7 @@ class Processor:
     workers is the most threads that one call uses, or 0 for every core.
     """
 
-    # What use adds to an instance. A pickle leaves it out, and so is always the same.
-    _handle: Handle | None = None
+    _transient = (*Resource._transient, "_last")
     # The samples, rate and shape of the last clip: most data sets have only one.
     _last: tuple[int, int, tuple[int, int]] = (-1, -1, (0, 0))
 
@@ -178,18 +191,36 @@ class Processor:
 
     @overload
     def __call__(
-        self, audio: NDArray[Any] | Sequence[float], sample_rate: int | None = ..., *, mono: bool = ...
+        self,
+        audio: NDArray[Any] | Sequence[float],
+        sample_rate: int | None = ...,
+        *,
+        mono: bool = ...,
+        augment: Sequence[Transform] = ...,
+        seed: Seed = ...,
     ) -> Features: ...
     @overload
-    def __call__(self, audio: Tensor, sample_rate: int | None = ..., *, mono: bool = ...) -> Tensor: ...
+    def __call__(
+        self,
+        audio: Tensor,
+        sample_rate: int | None = ...,
+        *,
+        mono: bool = ...,
+        augment: Sequence[Transform] = ...,
+        seed: Seed = ...,
+    ) -> Tensor: ...
     @overload
-    def __call__(self, audio: File, **reading: Unpack[Reading]) -> Features: ...
+    def __call__(
+        self, audio: File, *, augment: Sequence[Transform] = ..., seed: Seed = ..., **reading: Unpack[Reading]
+    ) -> Features: ...
     def __call__(
         self,
         audio: Any,
         sample_rate: int | None = None,
         *,
         mono: bool | None = None,
+        augment: Sequence[Transform] = (),
+        seed: Seed = None,
         **reading: Any,
     ) -> Any:
         """Return the float32 features of an array, a CPU tensor or a file.
@@ -201,11 +232,13 @@ class Processor:
 
         A file is a path, its content, or a file object. It takes the keywords of
         melspec.load: offset, duration, start, length, channel, salvage and limits.
+
+        augment is transforms from melspec.augment, for one clip, whose random numbers follow from seed.
         """
         tensor = type(audio) is not np.ndarray and is_tensor(audio)
         if not tensor and type(audio) is not np.ndarray:
             if is_file(audio):
-                return self._file(audio, _part(sample_rate, mono, reading))
+                return self._file(audio, _part(sample_rate, mono, reading), augment, seed)
             if isinstance(audio, list | tuple) and audio and not isinstance(audio[0], Number):
                 raise TypeError("several clips go to Processor.batch")
         if reading:
@@ -213,7 +246,9 @@ class Processor:
         array = from_tensor(audio) if tensor else np.asarray(audio)
         rate, shape, flags = self._rate(sample_rate), array.shape, array.flags
         plain = array.dtype is FLOAT32 and flags.c_contiguous and flags.aligned
-        if plain and shape[-1:] == (array.size,) and self._workers == 1:
+        if augment:
+            features = self._augmented(Samples(array, bool(mono)), rate, augment, seed)
+        elif plain and shape[-1:] == (array.size,) and self._workers == 1:
             features = self._one_clip(array, rate, shape[: -2 if mono else -1])
         else:
             features = self._each_clip(Samples(array, bool(mono)), rate)
@@ -310,20 +345,13 @@ class Processor:
         """
         return Stream(self, self._rate(sample_rate), mono)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name not in ("_handle", "_last")}
-
     def __repr__(self) -> str:
         settings = json.loads(self._settings) | ({"workers": self._workers} if self._workers != 1 else {})
         arguments = [repr(settings.pop("preset")), *(f"{k}={v!r}" for k, v in settings.items())]
         return f"Processor({', '.join(arguments)})"
 
-    def _open(self) -> Handle:
-        """Return the handle for this process."""
-        handle = self._handle
-        if handle is None or handle.library.pid != os.getpid():
-            self._handle = handle = _library.open_handle("open", self._settings.encode())
-        return handle
+    def _create(self) -> Handle:
+        return _library.open_handle("open", self._settings.encode())
 
     def _describe(self) -> Any:
         handle = self._open()
@@ -380,11 +408,28 @@ class Processor:
 
         return self._fill(out, leading, process)
 
-    def _file(self, file: File, part: Part) -> Features:
+    def _augmented(self, clip: Samples, rate: int, augment: Sequence[Transform], seed: Seed) -> Features:
+        if math.prod(clip.leading) != 1:
+            raise ValueError(f"augment is for one clip, but the samples have leading axes {clip.leading}")
+        handle, out = self._open(), Result()
+        library = handle.library
+        library.check(
+            library.process_augmented(
+                handle.value, *_handles(augment), _number(seed), clip.clips(), rate, out
+            )
+        )
+        return out.take(library).reshape(*clip.leading, out.rows, out.columns)
+
+    def _file(self, file: File, part: Part, augment: Sequence[Transform], seed: Seed) -> Features:
         handle, files, out = self._open(), Files([file]), Result()
         library = handle.library
         library.share_path()
-        return files.take(library, library.process_file(handle.value, files.table, part, out), out)
+        if augment:
+            chain = *_handles(augment), _number(seed)
+            error = library.process_file_augmented(handle.value, *chain, files.table, part, out)
+        else:
+            error = library.process_file(handle.value, files.table, part, out)
+        return files.take(library, error, out)
 
     def _files(self, given: Sequence[File], part: Part, out: _Batch) -> tuple[Features, NDArray[np.int64]]:
         handle, files = self._open(), Files(given)

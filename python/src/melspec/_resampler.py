@@ -2,14 +2,13 @@ from __future__ import annotations
 
 import functools
 import math
-import os
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from numpy.typing import NDArray
 
 from melspec import _library
 from melspec._arrays import RESULT_OUT, Features, Result, Samples, integer, to_tensor
-from melspec._library import HANDLE, HANDLE_OUT, NUMBER, POINTER, TEXT, Handle, declare
+from melspec._library import HANDLE, HANDLE_OUT, NUMBER, POINTER, TEXT, Handle, Resource, declare
 from melspec._stream import Chunked
 
 if TYPE_CHECKING:
@@ -24,12 +23,11 @@ declare("resampler_stream", HANDLE, HANDLE_OUT)
 declare("resampler_push", HANDLE, POINTER, RESULT_OUT)
 
 
-class Resampler:
+class Resampler(Resource):
     """Changes the rate of audio. It is immutable, safe to share among threads, and can be pickled."""
 
     def __init__(self, from_rate: int, to_rate: int, resampling: Filter = "kaiser") -> None:
         self._settings = integer("from_rate", from_rate), integer("to_rate", to_rate), resampling
-        self._handle: Handle | None = None
         self._open()
 
     @overload
@@ -51,21 +49,12 @@ class Resampler:
         """Start resampling one channel that arrives in chunks."""
         return ResampleStream(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Resampler, self._settings
-
     def __repr__(self) -> str:
         return f"Resampler{self._settings!r}"
 
-    def _open(self) -> Handle:
-        """Return the handle for this process."""
-        handle = self._handle
-        if handle is None or handle.library.pid != os.getpid():
-            from_rate, to_rate, resampling = self._settings
-            self._handle = handle = _library.open_handle(
-                "resampler_open", from_rate, to_rate, str(resampling).encode()
-            )
-        return handle
+    def _create(self) -> Handle:
+        from_rate, to_rate, resampling = self._settings
+        return _library.open_handle("resampler_open", from_rate, to_rate, str(resampling).encode())
 
 
 shared_resampler = functools.lru_cache(maxsize=32)(Resampler)
