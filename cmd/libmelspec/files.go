@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"sync"
 
 	"github.com/melspec-go/melspec"
@@ -35,10 +36,13 @@ func (p *processor) readWith(f *file, wanted *part, do func(*melspec.Processor, 
 	})
 }
 
-// fits reports whether the features of src are known to be at most so many values.
-func fits(mel *melspec.Processor, src melspec.Source, values int) bool {
+// expectFrames returns the frames that the header of src promises, or -1.
+func expectFrames(mel *melspec.Processor, src melspec.Source) int {
 	layout := src.Layout()
-	return 0 <= layout.Length && layout.Length < 1<<31 && mel.NumFrames(int(layout.Length), layout.SampleRate) <= values/mel.Bands()
+	if layout.Length < 0 {
+		return -1
+	}
+	return mel.NumFrames(int(min(layout.Length, math.MaxInt)), layout.SampleRate)
 }
 
 // receiver returns a function that takes a clip's features into a, piece by piece.
@@ -61,13 +65,16 @@ func (a *array) receiver(melMajor bool) func(piece *melspec.Spectrogram, total i
 
 // extract sets a to the features of src.
 func (a *array) extract(mel *melspec.Processor, src melspec.Source, melMajor bool) (err error) {
-	emit := a.receiver(melMajor)
-	if fits(mel, src, mostInGo) {
+	emit, frames := a.receiver(melMajor), expectFrames(mel, src)
+	if 0 <= frames && frames <= mostInGo/mel.Bands() {
 		whole, _ := borrow(0)
 		defer whole.release()
 		if err = mel.ProcessSource(context.Background(), &whole.Spectrogram, src); err == nil {
 			err = emit(&whole.Spectrogram, int64(whole.Frames))
 		}
+		return err
+	}
+	if err := tryAllocating(int64(max(frames, 0)), mel.Bands()); err != nil { // before all the work
 		return err
 	}
 	// The frames wait in a file, so that memory holds the result only once.
@@ -124,7 +131,7 @@ func melspec_process_files(handle C.melspec_handle, first *C.melspec_file, count
 
 // add computes result i, in Go's memory if it is within a file's share of that.
 func (r *results) add(i int, mel *melspec.Processor, src melspec.Source) error {
-	if fits(mel, src, mostInGo/len(r.features)) {
+	if frames := expectFrames(mel, src); 0 <= frames && frames <= mostInGo/len(r.features)/mel.Bands() {
 		r.features[i], _ = borrow(0)
 		return mel.ProcessSource(context.Background(), &r.features[i].Spectrogram, src)
 	}

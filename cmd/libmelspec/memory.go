@@ -56,7 +56,11 @@ func checkGoCanHold(values int) error {
 	if values <= mostInGo {
 		return nil
 	}
-	trial, err := reallocate(nil, min(int64(values)+slack, melspec.MaxValues), 1)
+	return tryAllocating(min(int64(values)+slack, melspec.MaxValues), 1)
+}
+
+func tryAllocating(rows int64, columns int) error {
+	trial, err := reallocate(nil, rows, columns)
 	free(trial)
 	return err
 }
