@@ -8,31 +8,6 @@ import (
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
 )
 
-var filters = map[string]Filter{"hann": Hann, "kaiser": Kaiser, "ffmpeg": FFmpeg}
-
-// A window is the part of a signal from start on.
-type window struct {
-	samples []float32
-	start   int64
-	ended   bool
-}
-
-func (w *window) End() (int64, bool) { return w.start + int64(len(w.samples)), w.ended }
-
-func (w *window) View(buffer *[]float32, lo, hi int64) []float32 {
-	lo, hi = lo-w.start, hi-w.start
-	n := int64(len(w.samples))
-	if 0 <= lo && hi <= n {
-		return w.samples[lo:hi]
-	}
-	out := kernel.Grow(buffer, int(hi-lo))
-	clear(out)
-	if lo < n && hi > 0 {
-		copy(out[max(-lo, 0):], w.samples[max(lo, 0):])
-	}
-	return out
-}
-
 func BenchmarkFill(b *testing.B) {
 	set, _ := kernel.Default()
 	for name, filter := range filters {

@@ -2,77 +2,23 @@ package resample
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/melspec-go/melspec/internal/kernel"
-	"github.com/melspec-go/melspec/internal/taper"
 )
 
-// For all but the simplest ratios soxr works in stages, and between them drops
-// what a filter has spread to before time 0. If a clip starts abruptly, that
-// moves its first frames by up to some dB, so the same is taken off here.
+// A startLoss is what soxr loses at the start of a clip. Each of its stages spreads
+// the first inputs to before time 0, and those samples are not passed on to the
+// next. If a clip starts abruptly, that moves its first frames by up to some dB,
+// so the same is taken off here.
 type startLoss []droppedSample
 
+// A droppedSample is one result of a stage, from before time 0.
 type droppedSample struct {
-	// weights make the sample from the inputs, and shares say how much of it each
-	// output would have had.
-	weights, shares []float32
-}
-
-// A stage is a filter and the spacing of its results, both in input samples.
-type stage struct {
-	impulse
-	step float64
-}
-
-// soxrStages returns the stages for a ratio. Like the sharp filter, the others
-// are fits to soxr's measured response.
-func (r *Resampler) soxrStages() (list []stage) {
-	ratio := float64(r.from) / float64(r.to)
-	add := func(cutoff, halfWidth, beta, unit, step float64) {
-		list = append(list, stage{taperedSinc(cutoff/unit, halfWidth*unit, taper.Kaiser(beta)), step})
-	}
-	sharp := func(step float64) { list = append(list, stage{r.impulse, step}) }
-	octaves, rest, sharpFirst := stages(r.ratio)
-	_, simple := specialFits[r.ratio]
-	simple = simple && max(r.from, r.to) < 100
-
-	if ratio < 1 {
-		last := ratio
-		if ratio < 0.25 && r.to != 5 {
-			last = 4 * ratio
-		}
-		if simple {
-			sharp(last)
-		} else {
-			sharp(0.5)
-			add(0.909, 7.5, 14.06, 0.5, last)
-		}
-		if last != ratio {
-			add(1-0.043*last, 4.6/(1-0.957*last)+0.5, 14.06, last, ratio)
-		}
-		return list
-	}
-	for octave := range octaves - 1 {
-		add(0.5, 17.2, 13.2, math.Ldexp(1, octave), math.Ldexp(2, octave))
-	}
-	switch step := ratio / (2 * rest); {
-	case simple:
-		sharp(ratio)
-	case !sharpFirst:
-		add(0.903, 7.65, 14.06, ratio/2, ratio/2)
-		sharp(ratio)
-	case rest > 1.2:
-		sharp(step)
-		add(0.894, 6, 14.06, step, ratio)
-	default:
-		sharp(step)
-		add(0.909, 7.5, 14.06, step, ratio)
-	}
-	return list
+	weights []float32 // that make it from the first inputs
+	shares  []float32 // of it that the first outputs would have had
 }
 
 func (r *Resampler) newStartLoss() (loss startLoss) {
@@ -81,9 +27,13 @@ func (r *Resampler) newStartLoss() (loss startLoss) {
 	if r.filter != Kaiser || max(r.from, r.to) > largestRatio*min(r.from, r.to) {
 		return nil
 	}
-	list := r.soxrStages()
+	stages := stagesUp
+	if r.from > r.to {
+		stages = stagesDown
+	}
+	list := stages(r.ratio, r.impulse)
 	for i, st := range list[:len(list)-1] {
-		// The other filters so far are flat where the narrowest passes anything.
+		// The stages so far act as the one with the lowest cutoff does, since the others are flat in its band.
 		before := slices.MinFunc(list[:i+1], func(a, b stage) int { return cmp.Compare(a.cutoff, b.cutoff) })
 		for t := -st.step; -t < min(before.halfWidth, list[i+1].halfWidth); t -= st.step {
 			weights := stage{before.impulse, 1}.apply([]float32{1}, t, 1)
