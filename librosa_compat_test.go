@@ -16,7 +16,6 @@ import (
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/kernel"
-	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
 	"github.com/melspec-go/melspec/npy"
 )
 
@@ -142,36 +141,6 @@ func TestLhotsePresetEqualsLhotse(t *testing.T) {
 	gap := largestGap(t, want.Data, process(t, preset(t, "lhotse"), a).Data)
 	t.Logf("%.2g", gap)
 	require.Less(t, gap, lnTolerance)
-}
-
-func TestResamplersEqualTheirReferences(t *testing.T) {
-	g := openGolden(t)
-	resampled := func(t *testing.T, rates string, filter melspec.Resampling) []float32 {
-		var from, to int
-		_, err := fmt.Sscanf(rates, "%d-%d", &from, &to)
-		require.NoError(t, err)
-		r, err := melspec.NewResampler(from, to, filter)
-		require.NoError(t, err)
-		got, err := r.Resample(nil, kerneltest.Guarded(t, kerneltest.End, g.array(t, "noise").Data))
-		require.NoError(t, err)
-		return got
-	}
-	g.each(t, "hann", func(t *testing.T, rates string, want []float32) {
-		gap := largestGap(t, want, resampled(t, rates, melspec.ResampleHann))
-		t.Logf("torchaudio: %.2g", gap)
-		require.Less(t, gap, 1e-4)
-	})
-	g.each(t, "kaiser", func(t *testing.T, rates string, want []float32) {
-		got := resampled(t, rates, melspec.ResampleKaiser)
-		require.Len(t, got, len(want))
-		var signal, difference float64
-		for i, w := range want {
-			signal, difference = signal+float64(w*w), difference+math.Pow(float64(w-got[i]), 2)
-		}
-		snr := 10 * math.Log10(signal/difference)
-		t.Logf("soxr: %.0f dB", snr)
-		require.Greater(t, snr, 60.0)
-	})
 }
 
 func TestWindowsEqualSciPys(t *testing.T) {

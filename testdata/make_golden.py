@@ -1,6 +1,6 @@
 """Make speech.wav, golden.npz and golden.json, which librosa_compat_test.go reads.
 
-It needs espeak-ng, and two environments from conda-forge:
+It needs espeak-ng, ffmpeg, and two environments from conda-forge:
 
     micromamba create -p REF -c conda-forge python=3.12 librosa=1.0 'torchaudio=2.10=cpu*' \\
         transformers soxr-python pysoundfile
@@ -318,17 +318,13 @@ def resampling() -> None:
     add_input("half", 48000, mono("speech48000")[3000:][:30000])
     add("resampled/half-44100", "half", "librosa", "downsampled", partial(soxr_then_mel, target=44100), 44100)
 
-    noise = mono("noise")
-    for source, target in (
-        (48000, 16000),
-        (44100, 16000),
-        (44100, 22050),
-        (16000, 22050),
-        (8000, 16000),
-        (1601, 1600),
-    ):
-        arrays[f"hann/{source}-{target}"] = ref.torchaudio_resample(noise, source, target)
-        arrays[f"kaiser/{source}-{target}"] = librosa.resample(noise, orig_sr=source, target_sr=target)
+
+def whisper_after_ffmpeg() -> None:
+    def reference(y: Array, sr: int) -> Array:
+        return ref.whisper(ref.ffmpeg_resample(y, sr, 16000), 16000)
+
+    for clip in ("speech8000", "speech22050", "speech44100", "speech48000", "abrupt8000", "abrupt44100"):
+        add(f"resampled/whisper-{clip}", clip, "whisper", "db", reference, 16000)
 
 
 def stages() -> None:
@@ -358,6 +354,7 @@ def main() -> None:
     for make in (make_inputs, presets, librosa_options, torchaudio_options, kaldi_options, later_steps):
         make()
     resampling()
+    whisper_after_ffmpeg()
     stages()
     float32: dict[str, Any] = {name: np.ascontiguousarray(x, np.float32) for name, x in arrays.items()}
     np.savez_compressed(HERE / "golden.npz", **float32)

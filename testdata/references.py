@@ -62,8 +62,10 @@ def torchaudio_mfcc(y: Array, sr: int, **options: Any) -> Array:
     return frames_first(in_float64(torchaudio.transforms.MFCC, sr, **options)(tensor(y)))
 
 
-def torchaudio_resample(y: Array, source: int, target: int) -> Array:
-    return np.asarray(torchaudio.transforms.Resample(source, target, dtype=torch.float64)(tensor(y)))
+def ffmpeg_resample(y: Array, source: int, target: int) -> Array:
+    command = f"ffmpeg -v error -f f32le -ar {source} -i - -f f32le -ar {target} -".split()
+    done = subprocess.run(command, input=y.astype("<f4").tobytes(), capture_output=True, check=True)
+    return np.frombuffer(done.stdout, "<f4").copy()
 
 
 def simli_options(sr: int) -> dict[str, Any]:
