@@ -198,7 +198,7 @@ func model(c Config) func(int) Config { return func(int) Config { return c } }
 
 // Presets lists the names that [Preset] takes.
 func Presets() []PresetInfo {
-	return []PresetInfo{
+	return append([]PresetInfo{
 		{"librosa", "librosa's melspectrogram and power_to_db", true, 22050, Librosa},
 		{"mswc", "librosa's, in dB below the clip's peak", true, 16000, MSWC},
 		{"torchaudio", "torchaudio's MelSpectrogram and AmplitudeToDB", true, 16000, Torchaudio},
@@ -216,7 +216,7 @@ func Presets() []PresetInfo {
 		{"librosa-mfcc", "librosa's mfcc", true, 22050, LibrosaMFCC},
 		{"torchaudio-mfcc", "torchaudio's MFCC", true, 16000, TorchaudioMFCC},
 		{"kaldi-mfcc", "Kaldi's compute-mfcc-feats", false, 16000, KaldiMFCC},
-	}
+	}, modelPresets()...)
 }
 
 // LookupPreset returns the description of a preset.

@@ -49,6 +49,8 @@ func TestExtractorsEqualTheirPresets(t *testing.T) {
 		{"whisper-v3", "Whisper", `, "feature_size": 128`},
 		{"ast", "AST", ""},
 		{"nemo", "Parakeet", ""},
+		{"w2v-bert", "SeamlessM4T", `, "padding_value": 1`},
+		{"clap", "Clap", ""},
 	} {
 		m := load(t, files{"preprocessor_config.json": `{"feature_extractor_type": "` + c.class + `FeatureExtractor"` + c.keys + "}"}, "")
 		want := preset(t, c.preset)

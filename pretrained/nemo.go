@@ -50,15 +50,13 @@ func readNeMo(s *source) Model {
 	if !strings.HasSuffix(keys.Text("_target_", ""), "AudioToMelSpectrogramPreprocessor") {
 		keys.Refuse("_target_", "melspec reproduces only AudioToMelSpectrogramPreprocessor")
 	}
-	c := melspec.NeMo(keys.Bands("features", 64))
-	switch s.preset {
-	case "":
+	c, err := melspec.Preset(s.preset)
+	if err != nil {
 		keys.Fail("NeMo changed its padding in 2.5 (July 2025), and the file does not say which the model saw; " +
 			"give the preset nemo if it was trained since, or nemo-2.4 if before")
-	case "nemo-2.4":
-		c.STFT.Padding, c.STFT.DropLast = melspec.PadReflect, false
 	}
 
+	c.Mel.Bands = keys.Bands("features", 64)
 	c.SampleRate = keys.Rate("sample_rate", 16000)
 	c.PreEmphasis = keys.FloatOr("preemph", 0.97, 0, 0, 1)
 	c.STFT.WinLength = nemoLength(keys, c.SampleRate, "window_size", 0.02)

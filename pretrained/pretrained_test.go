@@ -73,6 +73,8 @@ var samples = []struct{ name, text, preset, equals string }{
 	{"fbank.conf", kaldiConf, "kaldi", "kaldi"},
 	{"mfcc.conf", kaldiConf, "kaldi-mfcc", "kaldi-mfcc"},
 	{"model.yaml", nemoYAML, "nemo", "nemo"},
+	{"early.yaml", nemoYAML, "nemo-2.4", "nemo-2.4"},
+	{"train.yaml", "dataset_conf:\n  resample_conf: {resample_rate: 16000}\n  fbank_conf: {num_mel_bins: 80}\n", "", "wenet"},
 	{"features.yml", lhotseYAML, "", "lhotse"},
 	{"config.json", hifiganJSON, "", "hifigan"},
 	{"preprocessor_config.json", strings.Replace(whisperJSON, "Whisper", "Parakeet", 1), "", "nemo"},
