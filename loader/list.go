@@ -122,6 +122,9 @@ func (l *List) Load(ctx context.Context, dst *Item, i int) error { return loadFi
 func (l *List) locate(_ context.Context, _ audiofile.Options, dst *Item, i int) error {
 	c := l.Clip(i)
 	dst.File, dst.Name, dst.Text = c.File, l.name(i, c), c.Item().Text
+	if dst.missingText = nil; l.rows != nil {
+		dst.missingText = l.rows.MissingText(i)
+	}
 	if dst.Labels = append(dst.Labels[:0], c.Labels...); len(c.Labels) == 0 && c.Class != "" {
 		dst.Labels = append(dst.Labels, l.classes.labels[c.Class])
 	}

@@ -141,6 +141,29 @@ func TestARowSelectsItsPart(t *testing.T) {
 	assert.ErrorIs(t, skipped[1], audiofile.ErrRange)
 }
 
+func TestATextThatIsNotFoundIsNoEmptyLabel(t *testing.T) {
+	inCorpus(t, "a.wav", "odd.csv=path,words\na.wav,hi\n", "bare.csv=path\na.wav\n", "empty.csv=path,text\na.wav,\n",
+		`gap.jsonl={"path":"a.wav","text":"hi"}`+"\n"+`{"path":"a.wav"}`)
+	for _, test := range []struct {
+		path, column, want string
+		tokenizer          loader.Tokenizer
+	}{
+		{path: "odd.csv", want: `name one of ["words"] as the column for "text" or "class"`},
+		{path: "odd.csv", column: "words"}, {path: "odd.csv", column: "-"}, {path: "odd.csv", tokenizer: loader.NoLabels},
+		{path: "bare.csv"}, {path: "empty.csv"},
+		{path: "gap.jsonl", want: "gap.jsonl:2: a.wav: it has no text"},
+	} {
+		data, err := loader.Open(test.path, loader.OpenOptions{Columns: loader.Columns{Text: test.column}})
+		require.NoError(t, err)
+		_, err = drain(newLoader(t, data, newProcessor(t), loader.Options{BatchSize: 2, Tokenizer: test.tokenizer}).Epoch(t.Context(), 0))
+		if test.want == "" {
+			assert.NoError(t, err, test.path)
+		} else {
+			assert.ErrorContains(t, err, test.want)
+		}
+	}
+}
+
 func TestListsNumberTheirClasses(t *testing.T) {
 	inCorpus(t, "a.wav")
 	audio, err := os.ReadFile("a.wav")

@@ -86,3 +86,7 @@ func isEscaped(field []byte) bool {
 	pairs := bytes.Count(inside, twoQuotes)
 	return (pairs > 0 || len(inside) == 0) && bytes.Count(inside, quote) == 2*pairs
 }
+
+func isOpenQuote(field []byte) bool {
+	return bytes.HasPrefix(field, quote) && bytes.Count(field, quote)%2 == 1
+}

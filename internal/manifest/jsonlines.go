@@ -13,8 +13,8 @@ import (
 // objects reads rows that are JSON objects. Each has its own keys, which take
 // the place of a header.
 type objects struct {
-	columns      Columns
-	keys, values [][]byte
+	columns Columns
+	members
 	// known holds the places for each list of keys, since few lists recur.
 	known     map[string]places
 	joined    []byte
@@ -40,6 +40,8 @@ func (m *Manifest) readJSONLines(columns Columns) error {
 			return at(m.File, line.Number, err)
 		}
 	}
+	firstPlaces, _ := columns.find(o.firstKeys)
+	m.noteUnused(columns, firstPlaces, o.firstKeys)
 	if err := columns.checkFound(o.found, o.firstKeys); err != nil && m.length > 0 {
 		return fmt.Errorf("%s: %w", m.File, err)
 	}
@@ -50,10 +52,9 @@ func (o *objects) parse(row *cells, line []byte) error {
 	if line[0] != '{' {
 		return errors.New("it is not a JSON object; JSON Lines has one on each line, with no list around them")
 	}
-	if !json.Valid(line) {
+	if !o.split(line) {
 		return fmt.Errorf("it is not one whole JSON object, as each line must be: %w", json.Unmarshal(line, new(any)))
 	}
-	o.keys, o.values = appendMembers(o.keys[:0], o.values[:0], line)
 	p, err := o.places()
 	if err != nil {
 		return err
@@ -102,31 +103,6 @@ func (o *objects) places() (places, error) {
 		o.known[string(o.joined)] = p
 	}
 	return p, nil
-}
-
-// appendMembers finds the keys and values of an object that is valid JSON.
-// Decoding each line into a map would take four times as long.
-func appendMembers(keys, values [][]byte, object []byte) (_, _ [][]byte) {
-	depth, start := 0, 1
-	for i := 1; i < len(object); i++ {
-		switch c := object[i]; {
-		case c == '"':
-			for i++; object[i] != '"'; i++ {
-				if object[i] == '\\' {
-					i++
-				}
-			}
-		case c == '{' || c == '[':
-			depth++
-		case depth > 0 && (c == '}' || c == ']'):
-			depth--
-		case depth == 0 && c == ':':
-			keys, start = append(keys, bytes.TrimSpace(object[start:i])), i+1
-		case depth == 0 && (c == ',' || c == '}') && len(keys) > len(values):
-			values, start = append(values, bytes.TrimSpace(object[start:i])), i+1
-		}
-	}
-	return keys, values
 }
 
 // unquote returns the text of a valid JSON string. Bytes that are not UTF-8

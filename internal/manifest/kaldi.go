@@ -68,23 +68,24 @@ func (m *Manifest) readUtterances(folder string) (*kaldiFile, error) {
 		if m.paths.add(path); segmented {
 			return nil
 		}
-		return m.addNumbers(new(cells), line)
+		return m.addNumbers(new(cells), line, true)
 	})
 	if err != nil || !segmented {
 		return recordings, err
 	}
-	fields := make([][]byte, 0, 5)
+	fields, recording := make([][]byte, 0, 5), int32(-1)
 	return readKaldiFile(segments, func(value []byte, line int) error {
 		if fields = slices.AppendSeq(fields[:0], bytes.FieldsSeq(value)); len(fields) != 3 && len(fields) != 4 {
 			return errors.New("a segment is an id, a recording, a start, an end and perhaps a channel")
 		}
-		recording, ok := recordings.find(string(fields[0]))
-		if !ok {
-			return fmt.Errorf("%s has no recording %.60q", kaldiAudio, fields[0])
+		if recording < 0 || recordings.id(recording) != string(fields[0]) { // mostly it is the last line's
+			if recording = recordings.find(string(fields[0])); recording < 0 {
+				return fmt.Errorf("%s has no recording %.60q", kaldiAudio, fields[0])
+			}
 		}
 		m.paths.order = append(m.paths.order, recording)
 		fields = append(fields, nil)
-		return m.addNumbers(&cells{offsetRole: fields[1], endRole: fields[2], channelRole: fields[3]}, line)
+		return m.addNumbers(&cells{offsetRole: fields[1], endRole: fields[2], channelRole: fields[3]}, line, true)
 	})
 }
 
@@ -160,12 +161,13 @@ func (f *kaldiFile) fault(row int32, what string) error {
 	return at(f.path, int(f.lines[row]), fmt.Errorf("%.60q %s", f.id(row), what))
 }
 
-func (f *kaldiFile) find(id string) (row int32, ok bool) {
+// find returns the row with an id, or -1.
+func (f *kaldiFile) find(id string) int32 {
 	i, ok := slices.BinarySearchFunc(f.sorted, id, func(row int32, id string) int { return strings.Compare(f.id(row), id) })
 	if !ok {
-		return 0, false
+		return -1
 	}
-	return f.sorted[i], true
+	return f.sorted[i]
 }
 
 // join returns the values of another file, in the order of f's ids. The two

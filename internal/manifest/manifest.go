@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -33,6 +34,11 @@ type Manifest struct {
 	paths, ids, texts, classes packed
 	numbers                    [][]Numbers // in blocks, so that growing copies nothing
 	length                     int
+
+	// anyText says that some row has a text, even an empty one. unused are the
+	// columns with no role, one of which may be the text under another name.
+	anyText bool
+	unused  []string
 }
 
 // Numbers is what a row has besides text.
@@ -41,7 +47,8 @@ type Numbers struct {
 	// or an End, not both. An End of +Inf is the file's.
 	Offset, Duration, End float64
 	// Channel is -1 where the row has none.
-	Channel int32
+	Channel int16
+	hasText bool
 	Line    int32
 }
 
@@ -100,11 +107,35 @@ func (m *Manifest) Class(i int) string { return m.classes.at(i) }
 // Numbers returns the rest of row i.
 func (m *Manifest) Numbers(i int) Numbers { return m.numbers[i/blockRows][i%blockRows] }
 
-// cells holds a row's text for each role, which is empty where it has none.
+// MissingText says why row i cannot be taken to have an empty text, or is nil.
+// A list of nothing but audio lacks none.
+func (m *Manifest) MissingText(i int) error {
+	switch {
+	case m.Numbers(i).hasText || m.Class(i) != "":
+	case m.anyText:
+		return errors.New("it has no text, and other rows have")
+	case m.unused != nil:
+		return fmt.Errorf("no column has a usual name for a text or a class; name one of %s as the column for %q or %q, or set that for %[2]q to %[4]q",
+			quoteSome(m.unused), textRole, classRole, NoColumn)
+	}
+	return nil
+}
+
+func (m *Manifest) noteUnused(columns Columns, p places, header []string) {
+	for i, name := range header {
+		if name != "" && !slices.Contains(p[:], i) && columns.Text != NoColumn && columns.Class != NoColumn {
+			m.unused = append(m.unused, name)
+		}
+	}
+}
+
+// cells holds a row's text for each role, which is nil where it has no such column.
 type cells [roles][]byte
 
 // add checks a row and keeps it.
 func (m *Manifest) add(row *cells, line int) error {
+	hasText := row[textRole] != nil
+	m.anyText = m.anyText || hasText
 	for r := range row {
 		if row[r] = bytes.TrimSpace(row[r]); !utf8.Valid(row[r]) {
 			return fmt.Errorf("the %s %.60q is not UTF-8; save the file as that", role(r), row[r])
@@ -117,14 +148,14 @@ func (m *Manifest) add(row *cells, line int) error {
 	m.ids.add(row[idRole])
 	m.texts.add(row[textRole])
 	m.classes.add(row[classRole])
-	return m.addNumbers(row, line)
+	return m.addNumbers(row, line, hasText)
 }
 
-func (m *Manifest) addNumbers(row *cells, line int) error {
+func (m *Manifest) addNumbers(row *cells, line int, hasText bool) error {
 	if line > maxRows-1 {
 		return fmt.Errorf("the limit is %d lines", maxRows-1)
 	}
-	n := Numbers{Line: int32(line), Channel: -1}
+	n := Numbers{Line: int32(line), Channel: -1, hasText: hasText}
 	if err := n.parseTimes(row); err != nil {
 		return err
 	}
@@ -133,7 +164,7 @@ func (m *Manifest) addNumbers(row *cells, line int) error {
 		if err != nil || channel != math.Trunc(channel) || channel < 0 || channel >= melspec.MaxChannels {
 			return fmt.Errorf("the channel is %.40q, not a whole number from 0 to %d; %s", cell, melspec.MaxChannels-1, channelRole.howToIgnore())
 		}
-		n.Channel = int32(channel)
+		n.Channel = int16(channel)
 	}
 	if m.length%blockRows == 0 {
 		m.numbers = append(m.numbers, make([]Numbers, blockRows))

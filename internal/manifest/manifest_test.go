@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,7 +22,7 @@ import (
 type row struct {
 	Path, ID, Text, Class string
 	Offset, Duration, End float64
-	Channel               int32 // counted from 1, so that 0 is none
+	Channel               int16 // counted from 1, so that 0 is none
 }
 
 func rowsOf(m *Manifest) (rows []row) {
@@ -151,6 +152,7 @@ func TestABadRowIsNamed(t *testing.T) {
 		{"path,start_ms\na.wav,500\n", `a.csv:1: "start_ms" may say where a clip starts`},
 		{"path,text,Text\na.wav,x,y\n", `a.csv:1: two columns are called "text"`},
 		{"a.wav;hello\nb.wav;there\n", `a.csv:1: no column has a usual name for the audio's path, such as path or file_name; add a header, or name one of ["a.wav" "hello"]`},
+		{"path\ttext\tage\na.wav\t\"two\nlines\"\t30\n", "a.tsv:2: a quote seems to go on in the next line"},
 		{"path,text\n", "a.csv lists no clips"},
 		{"", "a.csv lists no clips"},
 		{object + `{"path":"b.wav"`, "a.jsonl:3: it is not one whole JSON object"},
@@ -273,5 +275,27 @@ func FuzzReadKaldi(f *testing.F) {
 		}
 		m, err := ReadKaldi(folder, Columns{})
 		checkRows(t, m, err)
+	})
+}
+
+func FuzzMembers(f *testing.F) {
+	for _, seed := range []string{`{}`, `{"a":1,}`, `{ "a\"" : [1, {"b": "]"}] , "c":"d\\", "e":null }`, `{"a":"b"}}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var m members
+		var want map[string]json.RawMessage
+		isObject, valid := m.split(text), json.Unmarshal(text, &want) == nil && want != nil
+		if !valid && bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' }) || !utf8.Valid(text) {
+			return
+		}
+		require.Equal(t, valid, isObject)
+		if valid {
+			got := map[string]json.RawMessage{}
+			for i, key := range m.keys {
+				got[string(unquote(key))] = m.values[i]
+			}
+			require.Equal(t, want, got)
+		}
 	})
 }

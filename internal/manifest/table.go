@@ -41,6 +41,9 @@ func (m *Manifest) readTable(columns Columns) error {
 			if err = at(m.File, line.Number, err); isHeader && err != nil {
 				return err
 			}
+			if t != nil {
+				m.noteUnused(columns, t.places, t.header)
+			}
 			if noHeader, titles = cmp.Or(noHeader, err), titles+1; t == nil && titles > maxTitleLines {
 				break
 			}
@@ -115,6 +118,9 @@ func (t *table) pick(row *cells) error {
 	}
 	for t.header[least-1] == "" {
 		least--
+	}
+	if t.bareQuotes && len(fields) < least && isOpenQuote(fields[len(fields)-1]) {
+		return errors.New("a quote seems to go on in the next line; a table with tabs can have line breaks in its fields only if its header is in quotes")
 	}
 	if t.delimiter == '\t' { // editors trim the tabs of empty fields from a line's end
 		least = slices.Max(t.places[:]) + 1
