@@ -9,7 +9,7 @@ import (
 	"github.com/melspec-go/melspec/internal/source"
 )
 
-var compressedAIFF = &foreignFormat{name: "AIFF in this encoding", demuxer: "aiff", check: checkChunks(binary.BigEndian, "COMM", "SSND")}
+var compressedAIFF = &foreignFormat{name: "AIFF in this encoding", demuxer: "aiff", lostBytes: lostFromChunks(binary.BigEndian, "COMM", "SSND")}
 
 func startsAIFF(head []byte) bool { return hasAt(head, 0, "FORM") && hasAt(head, 8, "AIF") }
 

@@ -13,7 +13,7 @@ const auHeaderSize = 24
 
 var (
 	auEncodings  = map[uint32]encoding{1: muLaw, 2: signed8, 3: signed16, 4: signed24, 5: signed32, 6: float32s, 7: float64s, 27: aLaw}
-	compressedAU = &foreignFormat{name: "AU in this encoding", demuxer: "au", check: checkAU}
+	compressedAU = &foreignFormat{name: "AU in this encoding", demuxer: "au", lostBytes: lostFromAU}
 )
 
 // startsAU also knows DEC's little-endian form.

@@ -25,8 +25,8 @@ import (
 var (
 	// ErrUnknownFormat reports content that is not audio in any format that the package recognises.
 	ErrUnknownFormat = errors.New("not audio in a known format")
-	// ErrNeedsFFmpeg reports a format that only ffmpeg reads, when there is none on PATH.
-	ErrNeedsFFmpeg = errors.New("needs ffmpeg on PATH")
+	// ErrNeedsFFmpeg reports a format that only ffmpeg reads, when there is none or the options forbid it.
+	ErrNeedsFFmpeg = errors.New("needs ffmpeg")
 	// ErrDamaged reports more damage than is mended by default. [Options.Salvage] reads what is left.
 	ErrDamaged = errors.New("the audio is damaged")
 	// ErrLimit reports audio whose duration, rate or channels are past the limits in [Options].

@@ -43,7 +43,10 @@ func requireFails(t *testing.T, data []byte, message string) {
 func requireReadsAs(t *testing.T, clean, data []byte) {
 	t.Helper()
 	for _, src := range bothWays(data) {
-		requireSame(t, mustRead(t, asStream(clean)).Samples, mustRead(t, src).Samples)
+		a, repairs, err := mendedFrom(Options{}, src)
+		require.NoError(t, err)
+		require.Empty(t, repairs)
+		requireSame(t, mustRead(t, asStream(clean)).Samples, a.Samples)
 	}
 }
 
@@ -79,7 +82,7 @@ func mendedFrom(o Options, src io.Reader) (a melspec.Audio, repairs []Repair, er
 
 func TestCutOffIsNeverSilentlyShort(t *testing.T) {
 	eachNative(t, func(t *testing.T, name string, data []byte) {
-		if strings.HasPrefix(name, "pipe") || strings.HasPrefix(name, "dtx") || strings.HasSuffix(name, ".opus") {
+		if strings.HasPrefix(name, "pipe") || strings.HasPrefix(name, "dtx") {
 			return // these state no length, or have pages too short to tell
 		}
 		whole := mustRead(t, asStream(data))
@@ -99,7 +102,7 @@ func TestCutOffIsNeverSilentlyShort(t *testing.T) {
 				} else if err == nil {
 					require.Equal(t, repairs, byDefault)
 				} else {
-					require.Contains(t, name, ".opus") // a page cannot say how much of it was padding
+					require.Contains(t, name, ".opus") // the time of a file's only page is not known
 				}
 			}
 		}

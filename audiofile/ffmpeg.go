@@ -1,15 +1,14 @@
 package audiofile
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
-	"strings"
 
 	"github.com/melspec-go/melspec/internal/source"
 )
@@ -17,158 +16,216 @@ import (
 // maxSpooled bounds the temporary copy that ffmpeg reads when the input is not a plain file.
 const maxSpooled = 16 << 30
 
-// ffmpegDecoder has ffmpeg turn a file into float WAV, and reads that from a pipe.
+// ffmpegDecoder has ffmpeg decode a file, and judges the result by its timestamps and length.
+// It keeps its memory for the next file, and must be closed.
 type ffmpegDecoder struct {
 	ctx     context.Context
 	options Options
 	format  *foreignFormat
-	path    string // of the input, or empty if it has none
+	path    string // of the input, or empty until it has been copied to a file
+	program string
 
-	left     int64 // how many more values to take from ffmpeg
-	spool    *os.File
-	command  *exec.Cmd
-	messages firstBytes
-	output   source.Buffer
-	wav      pcmDecoder
+	gaps    *source.Buffer // the Reader's input, to which gaps are reported
+	file    *os.File       // at path
+	spooled bool           // whether that is a copy, to be removed
+	in      source.Buffer  // on file
+	ogg     oggFeeder
+	walker  frameWalker
+
+	rate, channels int
+	run            *ffmpegRun // nil until one is needed
+	output         source.Buffer
+	fromStart      bool // whether decoding began at the first sample
+	wantedEnd      int64
+	finished       bool
+
+	position int64 // of the run's next sample
+	origin   int64 // a frame's time less its position
+	silence  int64 // samples owed before position
+	// explained is what ffmpeg had said when the latest gap was found, and filled is the length of all gaps.
+	explained ffmpegFacts
+	filled    int64
 }
 
 func (d *ffmpegDecoder) open(in *source.Buffer) (Info, error) {
-	info, err := d.start(in)
-	if err != nil {
+	if err := d.prepare(in); err != nil {
 		return Info{}, fmt.Errorf("%s: %w", d.format.name, err)
 	}
-	info.Format = d.format.name
-	return info, nil
+	return Info{Format: d.format.name, SampleRate: d.rate, Channels: d.channels, Length: -1}, nil
 }
 
-func (d *ffmpegDecoder) start(in *source.Buffer) (Info, error) {
-	program, err := exec.LookPath(cmp.Or(d.options.FFmpeg, "ffmpeg"))
-	if err != nil || d.options.NoFFmpeg {
-		return Info{}, ErrNeedsFFmpeg
+func (d *ffmpegDecoder) prepare(in *source.Buffer) (err error) {
+	if d.options.NoFFmpeg {
+		return fmt.Errorf("%w, which the options forbid", ErrNeedsFFmpeg)
 	}
-	length, err := d.prepare(in)
-	if err != nil {
-		return Info{}, err
+	if d.program, err = exec.LookPath(cmp.Or(d.options.FFmpeg, "ffmpeg")); err != nil {
+		return fmt.Errorf("%w: %w", ErrNeedsFFmpeg, err)
 	}
-
-	command := exec.CommandContext(d.ctx, program, "-nostdin", "-loglevel", "error", "-xerror", "-err_detect", "crccheck+explode",
-		"-protocol_whitelist", "file", "-f", d.format.demuxer)
-	if d.format == mpegLayer2 {
-		command.Args = append(command.Args, "-codec:a", "mp2float") // the default decoder rounds to 16 bits
-	}
-	command.Args = append(command.Args, "-i", "file:"+d.path,
-		"-map", "0:a:0", "-map_metadata", "-1", "-codec:a", "pcm_f32le", "-f", "wav", "pipe:1")
-	d.messages = d.messages[:0]
-	command.Stderr = &d.messages
-	pipe, err := command.StdoutPipe()
-	if err != nil {
-		return Info{}, err
-	}
-	if err := command.Start(); err != nil {
-		return Info{}, err
-	}
-	d.command = command
-	d.output.ResetSized(pipe, -1)
-	if len(d.output.Peek(1)) == 0 {
-		if err := d.wait(); err != nil {
-			return Info{}, err
-		}
-	}
-	d.wav.format = &pcmFormats[0]
-	info, err := d.wav.open(&d.output)
-	d.left = min(length, toEnd/maxChannels) * int64(info.Channels)
-	return info, err
-}
-
-// prepare checks the input, points d.path at a file that holds it, and returns how many samples to keep.
-// From a pipe ffmpeg cannot read every MP4, and trims some formats differently.
-func (d *ffmpegDecoder) prepare(in *source.Buffer) (length int64, err error) {
-	if d.path == "" || in.Offset() > 0 {
-		if err := d.copyToSpool(in); err != nil {
-			return 0, err
-		}
-		in = &d.output
-	}
-	if d.format.check != nil {
-		if err := d.format.check(in); err != nil {
-			return 0, err
-		}
-	}
-	if d.format.name == oggVorbis {
-		if content, length := unendShortVorbis(in); content != nil {
-			d.close()
-			return length, d.copyToSpool(bytes.NewReader(content))
-		}
-	}
-	return toEnd, nil
-}
-
-// copyToSpool copies the rest of in to a temporary file, and puts d.path and d.output on that.
-func (d *ffmpegDecoder) copyToSpool(in io.Reader) (err error) {
-	if d.spool, err = os.CreateTemp("", "melspec-"); err != nil {
+	if err := d.openFile(in); err != nil {
 		return err
 	}
-	size, err := io.Copy(d.spool, io.LimitReader(in, maxSpooled+1))
-	if err != nil {
+	d.gaps, d.wantedEnd = in, toEnd
+	d.rewind()
+	// Where the header is enough, ffmpeg is not started until it is known from where.
+	switch d.format.demuxer {
+	case "ogg":
+		d.rate, d.channels, err = d.ogg.open(&d.in, d.file)
+	case "mov":
+		d.rate, d.channels = peekAACLayout(&d.in)
+	}
+	if err != nil || d.rate > 0 {
 		return err
 	}
-	if size > maxSpooled {
-		return fmt.Errorf("a stream for ffmpeg may have at most %d GiB", maxSpooled>>30)
+	return d.startAtBeginning()
+}
+
+// openFile puts d.file and d.in on a file that holds the rest of in. From a pipe ffmpeg cannot read every format.
+func (d *ffmpegDecoder) openFile(in *source.Buffer) (err error) {
+	size := in.Size()
+	if d.spooled = d.path == "" || in.Offset() > 0; !d.spooled {
+		d.file, err = os.Open(d.path)
+	} else if d.file, err = os.CreateTemp("", "melspec-"); err == nil {
+		d.path = d.file.Name()
+		size, err = io.Copy(d.file, io.LimitReader(in, maxSpooled+1))
 	}
-	d.path = d.spool.Name()
-	d.output.ResetSized(io.NewSectionReader(d.spool, 0, size), size)
+	if named, ok := errors.AsType[*fs.PathError](err); ok && d.spooled && in.Err() == nil {
+		return fmt.Errorf("copying it to a temporary file: %w", named.Err)
+	} else if err != nil {
+		return err
+	}
+	if d.spooled && size > maxSpooled {
+		return fmt.Errorf("%w: a stream for ffmpeg may have at most %d GiB", ErrLimit, maxSpooled>>30)
+	}
+	d.in.ResetSized(io.NewSectionReader(d.file, 0, size), size)
+	d.in.SetContext(d.ctx)
+	return nil
+}
+
+// rewind makes the next Read start at the first sample.
+func (d *ffmpegDecoder) rewind() {
+	d.run.stop()
+	d.run, d.fromStart, d.finished = nil, true, false
+	d.position, d.silence = 0, 0
+}
+
+func (d *ffmpegDecoder) startAtBeginning() error {
+	in := ffmpegInput{path: d.path}
+	if d.format.demuxer == "ogg" {
+		in = ffmpegInput{piped: d.ogg.fromStart(d.wantedEnd)}
+	}
+	if err := d.start(in); err != nil {
+		return err
+	}
+	if d.finished && d.rate == 0 {
+		return fmt.Errorf("ffmpeg finds no audio in it: %s", cmp.Or(d.run.log.firstError, "the track is empty"))
+	}
+	d.origin, d.walker = d.run.frame.time, frameWalker{}
+	if d.format.frameSize != nil {
+		return d.in.SeekTo(0)
+	}
+	return nil
+}
+
+// start runs ffmpeg as far as its first frame. If there is none, it sets d.finished.
+func (d *ffmpegDecoder) start(in ffmpegInput) (err error) {
+	d.run.stop()
+	in.format, in.rate, in.channels = d.format, d.rate, d.channels
+	if d.run, err = startFFmpeg(d.ctx, d.program, in, &d.output); err != nil {
+		return err
+	}
+	d.explained, d.filled = ffmpegFacts{}, 0
+	if d.finished = !d.run.nextFrame(); d.finished {
+		return d.run.wait()
+	}
+	if d.rate > 0 && (d.run.rate != d.rate || d.run.channels != d.channels) {
+		return fmt.Errorf("it changes from %d Hz with %d channel(s) to %d Hz with %d", d.rate, d.channels, d.run.rate, d.run.channels)
+	}
+	d.rate, d.channels = d.run.rate, d.run.channels
+	if facts, limit := d.run.log.facts(), d.options.MaxDuration; limit > 0 && !facts.otherTracks && facts.seconds > limit.Seconds()+lengthLeeway {
+		return fmt.Errorf("%w: it lasts longer than %v", ErrLimit, limit)
+	}
 	return nil
 }
 
 func (d *ffmpegDecoder) Read(dst []float32) (int, error) {
-	n, err := d.wav.Read(dst)
-	for d.left == 0 && err == nil {
-		n, err = d.wav.Read(dst)
+	n, err := d.read(dst)
+	if errors.Is(err, io.EOF) && d.ogg.stoppedEarly {
+		n, err = d.readPastWantedEnd(dst)
 	}
-	n = int(min(int64(n), d.left))
-	d.left -= int64(n)
-	if errors.Is(err, io.EOF) && d.command != nil {
-		if err := errors.Join(d.output.Err(), d.wait()); err != nil {
-			return 0, fmt.Errorf("%s, after %d samples: %w", d.format.name, d.wav.endSample(), err)
-		}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%s, after %d samples: %w", d.format.name, d.position, err)
 	}
 	return n, err
 }
 
-// wait collects ffmpeg's verdict. It exits with 0 after some errors, so any message is a failure.
-func (d *ffmpegDecoder) wait() error {
-	err := d.command.Wait()
-	d.command = nil
-	if message, _, _ := strings.Cut(strings.TrimSpace(string(d.messages)), "\n"); message != "" {
-		return fmt.Errorf("ffmpeg says %q", strings.TrimSpace(message))
+// readPastWantedEnd starts again with all the pages, when those given to ffmpeg have run out too soon.
+func (d *ffmpegDecoder) readPastWantedEnd(dst []float32) (int, error) {
+	left := d.position * int64(d.channels)
+	d.wantedEnd = toEnd
+	for d.rewind(); left > 0; {
+		n, err := d.read(dst[:min(int64(len(dst)), left)])
+		if err != nil {
+			return 0, err
+		}
+		left -= int64(n)
 	}
-	if err != nil {
-		return fmt.Errorf("ffmpeg: %w", err)
+	return d.read(dst)
+}
+
+func (d *ffmpegDecoder) read(dst []float32) (int, error) {
+	if d.run == nil {
+		if err := d.startAtBeginning(); err != nil {
+			return 0, err
+		} else if d.finished {
+			d.reportEnd()
+		}
 	}
+	for d.silence == 0 {
+		if d.finished {
+			return 0, io.EOF
+		}
+		limit := d.ogg.limit(d.position)
+		if d.run.left > 0 && limit > 0 {
+			if length := d.run.read(dst, limit); length > 0 {
+				d.position += length
+				return int(length) * d.channels, nil
+			}
+		}
+		if d.run.nextFrame() {
+			d.placeFrame()
+		} else if err := d.endRun(); err != nil {
+			return 0, err
+		}
+	}
+	length := int(min(d.silence, int64(len(dst)/d.channels)))
+	d.silence -= int64(length)
+	clear(dst[:length*d.channels])
+	return length * d.channels, nil
+}
+
+// endRun is called when ffmpeg has no more frames.
+func (d *ffmpegDecoder) endRun() error {
+	d.finished = true
+	if err := d.run.wait(); err != nil {
+		return err
+	}
+	if d.format.demuxer == "ogg" {
+		return d.nextOggRun()
+	}
+	d.reportEnd()
 	return nil
 }
 
 func (d *ffmpegDecoder) lengthIsSure() bool { return false }
 
-func (d *ffmpegDecoder) seek(from, _ int64) (int64, error) { return from, nil }
-
-// close stops ffmpeg and removes the spool. Nothing read depends on how that goes.
+// close stops ffmpeg and removes the copy. Nothing read depends on how that goes.
 func (d *ffmpegDecoder) close() {
-	if d.command != nil {
-		_ = d.command.Process.Kill()
-		_ = d.wait()
+	d.run.stop()
+	if d.file != nil {
+		_ = d.file.Close()
+		if d.spooled {
+			_ = os.Remove(d.path)
+		}
 	}
-	if d.spool != nil {
-		_ = d.spool.Close()
-		_ = os.Remove(d.spool.Name())
-		d.spool = nil
-	}
-}
-
-// firstBytes keeps the start of what is written to it.
-type firstBytes []byte
-
-func (b *firstBytes) Write(p []byte) (int, error) {
-	*b = append(*b, p[:min(len(p), 1024-len(*b))]...)
-	return len(p), nil
+	*d = ffmpegDecoder{in: d.in, output: d.output}
 }

@@ -2,10 +2,8 @@ package audiofile
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
-	"io"
 
+	"github.com/melspec-go/melspec/internal/mp3"
 	"github.com/melspec-go/melspec/internal/source"
 )
 
@@ -14,15 +12,32 @@ type foreignFormat struct {
 	name string
 	// demuxer is forced on ffmpeg, so that no input can pass for a playlist and make it open other files.
 	demuxer string
-	// check, if not nil, finds the damage that ffmpeg would pass over without a word.
-	// Its input is seekable and stands at the start of the format.
-	check func(in *source.Buffer) error
+	seeking seeking
+	// lostBytes, if not nil, counts the bytes of audio that are missing at the end, where ffmpeg
+	// would not say. Its input is seekable and stands at the start of the format.
+	lostBytes func(in *source.Buffer) int64
+	// frameSize, for a format that is nothing but frames, returns the size of the one that starts head, or 0.
+	frameSize func(head []byte) int
+	// pauses is whether timestamps may jump though no audio is lost, as in recordings of calls and broadcasts.
+	pauses bool
+	codec  string // forced on ffmpeg, if not empty
 }
 
 func (f *foreignFormat) Error() string { return f.name + " is not decoded in Go" }
 
+// seeking says whether ffmpeg's timestamps after a seek give the place to the sample.
+type seeking int
+
+const (
+	noSeeking seeking = iota
+	exactSeeking
+	roundedSeeking // only together with frames of one length
+)
+
 var (
-	mpegLayer2 = &foreignFormat{name: "MPEG audio of Layer I or II", demuxer: "mp3", check: checkLayer2}
+	// The default decoder rounds to 16 bits.
+	mpegLayer2 = &foreignFormat{name: "MPEG audio of Layer I or II", demuxer: "mp3", seeking: exactSeeking, frameSize: mp3.FrameSize, codec: "mp2float"}
+	adts       = foreignFormat{name: "AAC", demuxer: "aac", seeking: exactSeeking, frameSize: adtsFrameSize}
 )
 
 // foreignFormats are known by a sign at byte 0 and, for some, another further on.
@@ -32,31 +47,31 @@ var foreignFormats = [...]struct {
 	laterSign string
 	foreignFormat
 }{
-	{"riff\x2E\x91\xCF\x11", 0, "", foreignFormat{"Wave64", "w64", checkWave64}},
-	{"caff", 0, "", foreignFormat{"CAF", "caf", checkCAF}},
-	{"", 4, "ftyp", foreignFormat{"MP4/M4A", "mov", nil}},
-	{"\x1A\x45\xDF\xA3", 0, "", foreignFormat{"Matroska/WebM", "matroska", nil}},
-	{"\x30\x26\xB2\x75\x8E\x66\xCF\x11", 0, "", foreignFormat{"WMA", "asf", nil}},
-	{"\xFF\xF1", 0, "", foreignFormat{"AAC", "aac", nil}},
-	{"\xFF\xF9", 0, "", foreignFormat{"AAC", "aac", nil}},
-	{"\xFF\xF0", 0, "", foreignFormat{"AAC", "aac", nil}},
-	{"\xFF\xF8", 0, "", foreignFormat{"AAC", "aac", nil}},
-	{"\x0B\x77", 0, "", foreignFormat{"AC-3", "ac3", nil}},
-	{"\x7F\xFE\x80\x01", 0, "", foreignFormat{"DTS", "dts", nil}},
-	{"#!AMR", 0, "", foreignFormat{"AMR", "amr", nil}},
-	{"wvpk", 0, "", foreignFormat{"WavPack", "wv", nil}},
-	{"MAC ", 0, "", foreignFormat{"Monkey's Audio", "ape", nil}},
-	{"TTA1", 0, "", foreignFormat{"True Audio", "tta", nil}},
-	{"tBaK", 0, "", foreignFormat{"TAK", "tak", nil}},
-	{"ajkg", 0, "", foreignFormat{"Shorten", "shn", nil}},
-	{"MPCK", 0, "", foreignFormat{"Musepack", "mpc8", nil}},
-	{"DSD ", 0, "", foreignFormat{"DSF", "dsf", nil}},
-	{"Creative Voice File", 0, "", foreignFormat{"VOC", "voc", nil}},
-	{".RMF", 0, "", foreignFormat{"RealMedia", "rm", nil}},
-	{"FLV\x01", 0, "", foreignFormat{"FLV", "flv", nil}},
-	{"RIFF", 8, "AVI ", foreignFormat{"AVI", "avi", nil}},
-	{"\x00\x00\x01\xBA", 0, "", foreignFormat{"MPEG program stream", "mpeg", nil}},
-	{"\x47\x40", 188, "\x47", foreignFormat{"MPEG transport stream", "mpegts", nil}},
+	{"riff\x2E\x91\xCF\x11", 0, "", foreignFormat{name: "Wave64", demuxer: "w64", seeking: exactSeeking, lostBytes: lostFromWave64}},
+	{"caff", 0, "", foreignFormat{name: "CAF", demuxer: "caf", seeking: exactSeeking, lostBytes: lostFromCAF}},
+	{"", 4, "ftyp", foreignFormat{name: "MP4/M4A", demuxer: "mov", seeking: exactSeeking, pauses: true}},
+	{"\x1A\x45\xDF\xA3", 0, "", foreignFormat{name: "Matroska/WebM", demuxer: "matroska", seeking: roundedSeeking, pauses: true}},
+	{"\x30\x26\xB2\x75\x8E\x66\xCF\x11", 0, "", foreignFormat{name: "WMA", demuxer: "asf", seeking: roundedSeeking, lostBytes: lostFromASF}},
+	{"\xFF\xF1", 0, "", adts},
+	{"\xFF\xF9", 0, "", adts},
+	{"\xFF\xF0", 0, "", adts},
+	{"\xFF\xF8", 0, "", adts},
+	{"\x0B\x77", 0, "", foreignFormat{name: "AC-3", demuxer: "ac3"}},
+	{"\x7F\xFE\x80\x01", 0, "", foreignFormat{name: "DTS", demuxer: "dts"}},
+	{"#!AMR", 0, "", foreignFormat{name: "AMR", demuxer: "amr"}},
+	{"wvpk", 0, "", foreignFormat{name: "WavPack", demuxer: "wv", seeking: exactSeeking}},
+	{"MAC ", 0, "", foreignFormat{name: "Monkey's Audio", demuxer: "ape"}},
+	{"TTA1", 0, "", foreignFormat{name: "True Audio", demuxer: "tta", seeking: exactSeeking}},
+	{"tBaK", 0, "", foreignFormat{name: "TAK", demuxer: "tak"}},
+	{"ajkg", 0, "", foreignFormat{name: "Shorten", demuxer: "shn"}},
+	{"MPCK", 0, "", foreignFormat{name: "Musepack", demuxer: "mpc8"}},
+	{"DSD ", 0, "", foreignFormat{name: "DSF", demuxer: "dsf"}},
+	{"Creative Voice File", 0, "", foreignFormat{name: "VOC", demuxer: "voc"}},
+	{".RMF", 0, "", foreignFormat{name: "RealMedia", demuxer: "rm"}},
+	{"FLV\x01", 0, "", foreignFormat{name: "FLV", demuxer: "flv", seeking: roundedSeeking, pauses: true}},
+	{"RIFF", 8, "AVI ", foreignFormat{name: "AVI", demuxer: "avi", seeking: exactSeeking, pauses: true}},
+	{"\x00\x00\x01\xBA", 0, "", foreignFormat{name: "MPEG program stream", demuxer: "mpeg", seeking: roundedSeeking, pauses: true}},
+	{"\x47\x40", 188, "\x47", foreignFormat{name: "MPEG transport stream", demuxer: "mpegts", seeking: roundedSeeking, pauses: true}},
 }
 
 func recogniseForeign(head []byte) *foreignFormat {
@@ -68,127 +83,88 @@ func recogniseForeign(head []byte) *foreignFormat {
 	return nil
 }
 
-const oggVorbis = "Ogg Vorbis"
-
-// recogniseOgg names an Ogg stream other than Opus by its first packet.
-func recogniseOgg(packet []byte) *foreignFormat {
-	format := &foreignFormat{name: "Ogg", demuxer: "ogg", check: checkOgg}
-	switch {
-	case hasAt(packet, 0, "\x01vorbis"):
-		format.name = oggVorbis
-	case hasAt(packet, 0, "\x7FFLAC"):
-		format.name = "Ogg FLAC"
-	case hasAt(packet, 0, "Speex"):
-		format.name = "Ogg Speex"
-	}
-	return format
+func oggForFFmpeg(name string) *foreignFormat {
+	return &foreignFormat{name: name, demuxer: "ogg", seeking: exactSeeking}
 }
 
-// unendShortVorbis works round ffmpeg 5, which trims Vorbis wrongly when all the audio is in one page, as that of
-// a single word is. For such a file it returns a copy with no end mark, which ffmpeg leaves untrimmed, and the length.
-func unendShortVorbis(in *source.Buffer) (content []byte, length int64) {
-	const maxSize = 16 << 20 // headers can hold pictures
-	var ogg oggReader
-	if in.SeekTo(0) != nil {
-		return nil, 0
-	}
-	for ogg.reset(in); ogg.granule <= 0; {
-		if ogg.nextPage() != nil {
-			return nil, 0
-		}
-	}
-	size := in.Offset()
-	if ogg.flags&oggLast == 0 || size > maxSize || in.SeekTo(0) != nil {
-		return nil, 0
-	}
-	content = make([]byte, size)
-	if _, err := io.ReadFull(in, content); err != nil {
-		return nil, 0
-	}
-	page := content[ogg.offset:]
-	page[5] &^= oggLast
-	binary.LittleEndian.PutUint32(page[22:], ogg.checksum(page))
-	return content, ogg.granule
-}
+// bytesShort returns by how many bytes the input fails to hold size more.
+func bytesShort(in *source.Buffer, size int64) int64 { return max(size-(in.Size()-in.Offset()), 0) }
 
-func checkOgg(in *source.Buffer) error {
-	var ogg oggReader
-	for ogg.reset(in); ; {
-		if err := ogg.nextPage(); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+// lostFromChunks makes lostBytes for WAV or AIFF, given the names of the chunks.
+func lostFromChunks(order binary.ByteOrder, format, data string) func(*source.Buffer) int64 {
+	return func(in *source.Buffer) int64 {
+		_ = in.SeekTo(formHeaderSize)
+		size, _ := readChunks(in, order, format, data, func([]byte) error { return nil }) // 0 on failure
+		return bytesShort(in, statedSize(in, size))
 	}
 }
 
-// checkSize fails if fewer than size bytes follow the input's offset.
-func checkSize(in *source.Buffer, size int64) error {
-	if size > in.Size()-in.Offset() {
-		return fmt.Errorf("cut off at byte %d, %d bytes short of its stated size: %w",
-			in.Size(), size-(in.Size()-in.Offset()), io.ErrUnexpectedEOF)
-	}
-	return nil
-}
-
-// checkChunks checks that the chunk with the audio is whole.
-func checkChunks(order binary.ByteOrder, format, data string) func(*source.Buffer) error {
-	return func(in *source.Buffer) error {
-		_ = in.SeekTo(in.Offset() + formHeaderSize)
-		if size, err := readChunks(in, order, format, data, func([]byte) error { return nil }); err == nil && !isPlaceholder(size) {
-			return checkSize(in, size)
-		}
-		return nil
-	}
-}
-
-func checkCAF(in *source.Buffer) error {
+func lostFromCAF(in *source.Buffer) int64 {
 	for skip := int64(8); in.SeekTo(in.Offset()+skip) == nil && len(in.Peek(12)) >= 12; {
 		size := int64(binary.BigEndian.Uint64(in.Peek(12)[4:]))
 		if size < 0 { // written through a pipe
 			break
 		}
-		skip = 12 + min(size, 1<<62)
-		if err := checkSize(in, skip); err != nil {
-			return err
+		if skip = 12 + min(size, 1<<62); hasAt(in.Peek(4), 0, "data") {
+			return bytesShort(in, skip)
 		}
 	}
-	return nil
+	return 0
 }
 
-func checkAU(in *source.Buffer) error {
+func lostFromAU(in *source.Buffer) int64 {
 	if h := in.Peek(12); len(h) >= 12 && !isPlaceholder(int64(binary.BigEndian.Uint32(h[8:]))) {
-		return checkSize(in, int64(binary.BigEndian.Uint32(h[4:]))+int64(binary.BigEndian.Uint32(h[8:])))
+		return bytesShort(in, int64(binary.BigEndian.Uint32(h[4:]))+int64(binary.BigEndian.Uint32(h[8:])))
 	}
-	return nil
+	return 0
 }
 
-func checkWave64(in *source.Buffer) error {
+func lostFromWave64(in *source.Buffer) int64 {
 	if h := in.Peek(24); len(h) >= 24 && h[23] == 0 { // a pipe's placeholder fills the top byte
-		return checkSize(in, int64(binary.LittleEndian.Uint64(h[16:])))
+		return bytesShort(in, int64(binary.LittleEndian.Uint64(h[16:])))
 	}
-	return nil
+	return 0
 }
 
-// checkLayer2 follows the frames of Layer II (ISO 11172-3 and 13818-3) for as long as each leads to the next.
-func checkLayer2(in *source.Buffer) error {
-	for h := in.Peek(3); len(h) >= 3 && h[0] == 0xFF && h[1]&0xF6 == 0xF4; h = in.Peek(3) {
-		version := h[1] >> 3 & 1
-		kbps := [2][16]int64{
-			{1: 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160},
-			{1: 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384},
-		}[version][h[2]>>4]
-		rate := [4]int64{22050, 24000, 16000}[h[2]>>2&3] << version
-		if kbps == 0 || rate == 0 {
-			break
-		}
-		size := 144_000*kbps/rate + int64(h[2]>>1&1)
-		if err := checkSize(in, size); err != nil {
-			return err
-		}
-		if err := in.SeekTo(in.Offset() + size); err != nil {
-			return err
+// lostFromASF goes by the size of the Data Object. Once that is not the file's, ffmpeg only guesses the length.
+func lostFromASF(in *source.Buffer) int64 {
+	const dataObject = "\x36\x26\xB2\x75\x8E\x66\xCF\x11"
+	if h := in.Peek(24); len(h) >= 24 && in.SeekTo(int64(binary.LittleEndian.Uint32(h[16:]))) == nil {
+		if h = in.Peek(24); len(h) >= 24 && hasAt(h, 0, dataObject) && h[23] == 0 {
+			return bytesShort(in, int64(binary.LittleEndian.Uint64(h[16:])))
 		}
 	}
-	return nil
+	return 0
+}
+
+// A frameWalker follows a format that is nothing but frames, in step with ffmpeg, which closes up
+// the audio around whatever is not a frame.
+type frameWalker struct{ frames, bytes int64 }
+
+// next passes over a frame, and returns how many more the junk before it would hold, and whether the file cuts it short.
+func (w *frameWalker) next(in *source.Buffer, frameSize func([]byte) int) (lost int64, cut bool) {
+	const headSize = 8
+	for junk := int64(0); len(in.Peek(headSize)) > 0; {
+		offset, size := in.Offset(), int64(frameSize(in.Peek(headSize)))
+		// Amid junk, a header counts only if another follows its frame.
+		if size > 0 && (junk == 0 || frameSize(in.PeekAt(offset+size, headSize)) > 0) {
+			if w.frames > 0 {
+				lost = (junk*w.frames + w.bytes/2) / w.bytes
+			}
+			w.frames, w.bytes = w.frames+1, w.bytes+size
+			return lost, in.SeekTo(offset+size) != nil
+		}
+		if in.SkipTag(junk > 0); in.Offset() == offset {
+			in.Discard(1)
+			junk++
+		}
+	}
+	return 0, false
+}
+
+func adtsFrameSize(h []byte) int {
+	if len(h) < 7 || h[0] != 0xFF || h[1]&0xF6 != 0xF0 {
+		return 0
+	}
+	return int(h[3]&3)<<11 | int(h[4])<<3 | int(h[5])>>5
 }

@@ -53,7 +53,7 @@ func (r *Reader) measure() error {
 		return nil
 	}
 	was := r.selection
-	err := r.moveTo(r.maxLength()+1, toEnd)
+	err := r.moveTo(r.maxLength()+1, r.maxLength()+1)
 	if tooLong := r.checkLength(r.position); err == nil && tooLong != nil {
 		err = r.fail(tooLong)
 	}

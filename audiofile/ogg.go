@@ -1,147 +1,200 @@
 package audiofile
 
 import (
-	"encoding/binary"
+	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
-	"math/bits"
 
 	"github.com/melspec-go/melspec/internal/source"
 )
 
-const (
-	oggSignature  = "OggS"
-	oggHeaderSize = 27
+// oggCodecs are the kinds of audio in Ogg, by the start of a stream's first packet.
+var oggCodecs = [...]struct{ sign, name string }{
+	{"OpusHead", "Opus"}, {"\x01vorbis", oggVorbis}, {"\x7FFLAC", "Ogg FLAC"}, {"Speex   ", "Ogg Speex"},
+}
 
-	oggContinued = 1 // the page starts inside a packet
-	oggLast      = 4 // the page ends its stream
-)
+const oggVorbis = "Ogg Vorbis"
 
-// oggReader reads the first logical stream of an Ogg file (RFC 3533).
-// It tells a whole stream from a cut-off one, and allocates nothing for each packet.
+// oggCodec names the audio whose stream a page starts, or returns "".
+func oggCodec(page oggPage) string {
+	for _, codec := range oggCodecs {
+		if hasAt(page.body, 0, codec.sign) {
+			return codec.name
+		}
+	}
+	return ""
+}
+
+// An oggLink is what must be known, between two pages, of one link in a chain of streams.
+type oggLink struct {
+	offset           int64 // of the first page of its audio stream
+	serial, sequence uint32
+	shared           bool // whether other streams, such as video, run beside the audio
+	ended            bool // whether the latest page was marked as the last
+}
+
+// An oggLoss says that pages are missing before the current one.
+type oggLoss struct {
+	pages int64 // by their numbers; 0 if none are
+	oggDamage
+}
+
+// errNextLink is returned at the first page of the chain's next link.
+var errNextLink = errors.New("another Ogg stream starts")
+
+// An oggReader gives the packets of the first audio stream of each link, a page at a time.
 type oggReader struct {
-	in       *source.Buffer
-	serial   uint32
-	sequence uint32
-	started  bool
+	oggScanner
+	oggLink
+	page    oggPage
+	packets [][]byte // those that end on the page; valid until the next
+	loss    oggLoss  // for the caller to clear
 
-	// The current page. Its slices lie in the input's window.
-	offset  int64
-	flags   byte
-	granule int64
-	lacing  []byte
-	body    []byte
-
-	unfinished bool   // whether a packet is still open
-	packet     []byte // the part of it so far
-	reflected  []byte
+	started    bool // whether the link has had a page after its first
+	orphans    bool // whether pages of no known stream have come since the latest of ours
+	unfinished bool // whether a packet is still open
+	headless   bool // whether the start of that packet is lost
+	open, join []byte
 }
 
 func (o *oggReader) reset(in *source.Buffer) {
-	*o = oggReader{in: in, packet: o.packet[:0], reflected: o.reflected}
+	*o = oggReader{oggScanner: oggScanner{in: in, reflected: o.reflected}, packets: o.packets[:0], open: o.open[:0], join: o.join}
 }
 
-func (o *oggReader) corrupt(format string, args ...any) error {
-	return fmt.Errorf("the Ogg page at byte %d is corrupt: %w", o.offset, fmt.Errorf(format, args...))
-}
-
-// nextPage moves to the stream's next page, or returns io.EOF after its last.
-func (o *oggReader) nextPage() error {
-	for {
-		o.offset = o.in.Offset()
-		if o.flags&oggLast != 0 {
-			return o.checkEnd()
-		}
-		page, err := o.readPage()
-		if err != nil {
-			return err
-		}
-		serial, sequence := binary.LittleEndian.Uint32(page[14:]), binary.LittleEndian.Uint32(page[18:])
+// findLink moves to the first page of the next audio stream, which is then o.page, and names its codec.
+func (o *oggReader) findLink() (string, error) {
+	for shared := false; ; shared = true {
+		page, ok := o.scan()
 		switch {
-		case !o.started:
-		case serial != o.serial:
-			continue
-		case sequence != o.sequence+1:
-			return o.corrupt("it is number %d and follows number %d", sequence, o.sequence)
+		case ok && oggCodec(page) != "":
+			o.beginLink(page, shared)
+			return oggCodec(page), nil
+		case o.damage.cut != nil:
+			return "", fmt.Errorf("the Ogg stream is cut off in the page at byte %d: %w", o.damage.cut.offset, io.ErrUnexpectedEOF)
+		case o.damage.badCRC:
+			return "", fmt.Errorf("the Ogg page at byte %d fails its CRC", o.damage.offset)
+		case !ok || page.flags&oggFirst == 0:
+			return "", fmt.Errorf("%w: the Ogg file has no header of an audio stream", ErrUnknownFormat)
 		}
-		o.started, o.serial, o.sequence = true, serial, sequence
-		o.flags, o.granule = page[5], int64(binary.LittleEndian.Uint64(page[6:]))
-		bodyStart := oggHeaderSize + int(page[26])
-		o.lacing, o.body = page[oggHeaderSize:bodyStart], page[bodyStart:]
+	}
+}
+
+func (o *oggReader) beginLink(page oggPage, shared bool) {
+	o.page, o.oggLink = page, oggLink{offset: page.offset, serial: page.serial, sequence: page.sequence, shared: shared}
+	o.loss, o.damage = oggLoss{}, oggDamage{}
+	o.started, o.orphans, o.unfinished, o.headless, o.open = false, false, false, false, o.open[:0]
+}
+
+// nextPage moves to the stream's next page, and keeps up to limit bytes of each packet.
+// It returns io.EOF at the end, and errNextLink with o.page at the start of another link.
+func (o *oggReader) nextPage(limit int) error {
+	for {
+		page, ok := o.scan()
+		switch {
+		case !ok:
+			return io.EOF
+		case o.started && (page.flags&oggFirst != 0 || page.sequence == 0) && oggCodec(page) != "":
+			o.page = page
+			return errNextLink
+		case page.serial != o.serial:
+			o.shared = o.shared || !o.started && page.flags&oggFirst != 0
+			o.orphans = o.orphans || !o.shared && page.flags&oggFirst == 0
+			continue
+		}
+		// Unbroken numbers show that whatever was passed over was not ours, and that a wrong flag is only that.
+		if skipped := int32(page.sequence - o.sequence - 1); skipped > 0 || skipped < 0 && o.damage.junk > 0 {
+			o.loss = oggLoss{max(int64(skipped), 1), o.damage}
+			o.unfinished, o.open = page.flags&oggContinued != 0, o.open[:0]
+			o.headless = o.unfinished
+		}
+		o.page, o.sequence, o.ended = page, page.sequence, page.flags&oggLast != 0
+		o.started, o.orphans, o.damage = true, false, oggDamage{}
+		o.split(limit)
 		return nil
 	}
 }
 
-// checkEnd allows anything after the last page but the start of another stream, whose audio would be lost.
-func (o *oggReader) checkEnd() error {
-	const firstPage = oggSignature + "\x00\x02"
-	if hasAt(o.in.Peek(len(firstPage)), 0, firstPage) {
-		return fmt.Errorf("a second Ogg stream starts at byte %d; split the chain into files", o.offset)
+// split cuts the page into packets. Only one that runs over several pages is copied.
+func (o *oggReader) split(limit int) {
+	o.packets = o.packets[:0]
+	body, size := o.page.body, 0
+	for _, n := range o.page.lacing {
+		if size += int(n); n == 255 {
+			continue
+		}
+		packet := body[:min(size, limit)]
+		if o.unfinished {
+			o.open, o.join = o.join[:0], append(o.open, packet[:min(len(packet), max(limit-len(o.open), 0))]...)
+			packet = o.join
+		}
+		if !o.headless {
+			o.packets = append(o.packets, packet)
+		}
+		body, size, o.unfinished, o.headless = body[size:], 0, false, false
 	}
-	return io.EOF
+	if size > 0 {
+		o.open, o.unfinished = append(o.open, body[:min(size, max(limit-len(o.open), 0))]...), true
+	}
 }
 
-func (o *oggReader) readPage() ([]byte, error) {
-	size := oggHeaderSize
-	page := o.in.Peek(size)
-	if len(page) == 0 || source.StartsTag(page) {
-		return nil, fmt.Errorf("the Ogg stream is cut off at byte %d, as no page marks its end: %w", o.offset, io.ErrUnexpectedEOF)
+// resume reads the page at offset, which belongs to link, only for the packet that it may leave open.
+func (o *oggReader) resume(link oggLink, offset int64, limit int) error {
+	if err := o.in.SeekTo(offset); err != nil {
+		return err
 	}
-	if len(page) >= size {
-		if !hasAt(page, 0, oggSignature+"\x00") {
-			return nil, o.corrupt("it has no signature")
-		}
-		size += int(page[26])
-		page = o.in.Peek(size)
+	o.beginLink(oggPage{}, false)
+	page, ok := o.scan()
+	if !ok || page.offset != offset || page.serial != link.serial {
+		o.oggLink = link
+		return errChanged
 	}
-	if len(page) >= size {
-		for _, n := range page[oggHeaderSize:size] {
-			size += int(n)
-		}
-		page = o.in.Peek(size)
-	}
-	if len(page) < size {
-		return nil, fmt.Errorf("the Ogg stream is cut off in the page at byte %d: %w", o.offset, io.ErrUnexpectedEOF)
-	}
-	if o.checksum(page[:size]) != binary.LittleEndian.Uint32(page[22:]) {
-		return nil, o.corrupt("it fails its CRC")
-	}
-	o.in.Discard(size)
-	return page[:size], nil
+	o.page, o.oggLink, o.started = page, link, true
+	o.split(limit)
+	o.packets = o.packets[:0]
+	return nil
 }
 
-// checksum returns a page's CRC, which is hash/crc32's with every bit order reversed and no inversions.
-func (o *oggReader) checksum(page []byte) uint32 {
-	o.reflected = append(o.reflected[:0], page...)
-	reflected := o.reflected
-	for i, b := range reflected {
-		reflected[i] = bits.Reverse8(b)
+var errChanged = errors.New("the file changed while it was being read")
+
+// endGap says what a link has lost, once nextPage has found no more of it. A missing mark on the last
+// page is only bookkeeping: recorders that are stopped leave none. The length is unknown.
+func (o *oggReader) endGap() (gap source.Gap, cause error) {
+	gap.Length = source.UnknownLength
+	switch cut := o.damage.cut; {
+	case o.orphans:
+		return gap, fmt.Errorf("before byte %d are Ogg pages of a stream whose header is lost", o.in.Offset())
+	case o.ended && !o.damage.badCRC && cut == nil, o.damage.junk == 0:
+		return gap, nil
+	case cut != nil && !o.damage.badCRC && o.ended && o.shared && cut.serial != o.serial:
+		return gap, nil
+	case cut != nil && !o.damage.badCRC:
+		return gap, fmt.Errorf("the Ogg stream is cut off in the page at byte %d: %w", cut.offset, io.ErrUnexpectedEOF)
+	case o.damage.badCRC && o.ended && o.shared, o.damage.junk < oggHeaderSize:
+		return gap, nil
 	}
-	clear(reflected[22:26]) // the CRC's own field
-	return bits.Reverse32(^crc32.Update(^uint32(0), crc32.IEEETable, reflected))
+	gap.Evidence = source.FailedChecksum
+	return gap, o.damage.cause()
 }
 
-// nextPacket returns up to limit bytes of the next packet, valid until the next call.
-func (o *oggReader) nextPacket(limit int) ([]byte, error) {
-	o.packet = o.packet[:0]
-	for {
-		for len(o.lacing) == 0 {
-			if o.unfinished && o.flags&oggLast != 0 {
-				return nil, o.corrupt("it ends the stream inside a packet")
-			}
-			if err := o.nextPage(); err != nil {
-				return nil, err
-			}
-			if len(o.lacing) > 0 && o.unfinished != (o.flags&oggContinued != 0) {
-				return nil, o.corrupt("its first packet does not fit the page before")
-			}
-		}
-		n := int(o.lacing[0])
-		o.packet = append(o.packet, o.body[:min(n, limit-len(o.packet))]...)
-		o.lacing, o.body, o.unfinished = o.lacing[1:], o.body[n:], n == 255
-		if !o.unfinished {
-			return o.packet, nil
-		}
+func (d oggDamage) cause() error {
+	if d.badCRC {
+		return fmt.Errorf("the Ogg page at byte %d is corrupt: it fails its CRC", d.offset)
 	}
+	return fmt.Errorf("the Ogg page at byte %d is corrupt: it has no signature", d.offset)
+}
+
+// gap describes the loss, but for its place and length.
+func (l oggLoss) gap() (source.Gap, error) {
+	if l.junk > 0 {
+		return source.Gap{Evidence: source.FailedChecksum}, l.cause()
+	}
+	return source.Gap{}, fmt.Errorf("%d Ogg page(s) are missing at byte %d", l.pages, l.offset)
+}
+
+// lastOggPage returns the last page of a seekable file, after first, on which a packet ends.
+// alone is whether the stream of first runs unbroken to there, with no other chained to it.
+func lastOggPage(in *source.Buffer, first oggPage) (last source.Match, alone bool) {
+	last, found := in.FindLast(oggGranules, first.offset)
+	page, _ := parseOggHeader(in.PeekAt(last.Offset, oggHeaderSize))
+	return last, found && page.serial == first.serial && in.Rises(oggGranules, source.Match{Offset: first.offset, Number: first.granule}, last)
 }

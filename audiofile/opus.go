@@ -1,12 +1,9 @@
 package audiofile
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"slices"
 
 	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/internal/source"
@@ -17,153 +14,226 @@ const (
 	// These two are RFC 7845's limits for a packet: 120 ms, and a size for each of its streams.
 	maxOpusDuration   = 5760
 	maxOpusPacketSize = 61440
-	// maxOpusStreams holds seventh-order ambisonics. Each stream that a header claims costs a quarter of a megabyte.
-	maxOpusStreams = 64
+	// usualOpusDuration is 20 ms, for a packet that does not give its own.
+	usualOpusDuration = 960
 )
 
-// opusHead is the identification header (RFC 7845, 5.1).
-type opusHead struct {
-	opusLayout
-	preSkip int64
-	gain    float32
+// An opusPlace is what must be known between two pages. Times are in ticks of opusClock from the link's
+// first packet. They follow the packets and not the granule positions, which recorders get wrong and
+// let jump over pauses.
+type opusPlace struct {
+	time      int64
+	origin    int64 // the granule position of time 0, by the latest page
+	hasOrigin bool
 }
 
 // opusDecoder reads Ogg Opus (RFC 7845).
 type opusDecoder struct {
-	opusHead
-	ogg     oggReader
-	packets packetDecoder
+	opusHead // of the current link
+	opusPlace
+	ogg      oggReader
+	codec    packetDecoder
+	index    opusIndex
+	position int64 // the first sample after what has been made ready
+	finished bool
 
-	// Times are in ticks of opusClock from the first packet.
-	time   int64
-	origin int64 // the granule position of time 0, or -1 before the first page of audio is over
+	// The current page.
+	packets         [][]byte // those still to come
+	endTime         int64    // where the audio is trimmed, or toEnd
+	unknownDuration int64    // what an empty or overlong packet counts for
+	silence         int64    // samples owed before the packets
 
 	pcm   []float32
 	ready []float32 // decoded and not yet read
 }
 
 func (d *opusDecoder) open(in *source.Buffer) (Info, error) {
-	start := in.Offset()
-	if err := d.readHeaders(in); err != nil {
+	d.index, d.position = opusIndex{}, 0
+	if err := d.readLink(in); err != nil {
 		return Info{}, err
 	}
-	info := Info{Format: "Opus", SampleRate: d.rate, Channels: d.channels, Length: -1}
-	if in.Size() >= 0 {
-		// The last granule position is not the length where timestamps have gaps, and
-		// going through the packets takes under a hundredth of the time that decoding does.
-		var err error
-		for info.Length = 0; err == nil; {
-			var from, to int
-			_, from, to, err = d.nextPacket()
-			info.Length += int64(to - from)
-		}
-		if !errors.Is(err, io.EOF) {
-			return Info{}, err
-		}
-		if err := in.SeekTo(start); err != nil {
-			return Info{}, err
-		}
-		if err := d.readHeaders(in); err != nil {
-			return Info{}, err
-		}
-	}
+	d.index.firstLink = d.ogg.offset
 	d.pcm = rawfloat.Resize(d.pcm, maxOpusDuration*d.channels)
-	return info, d.packets.reset(d.opusLayout)
+	info := Info{Format: "Opus", SampleRate: d.rate, Channels: d.channels, Length: -1}
+	if in.Size() >= 0 && d.nextPage() {
+		info.Length = d.claimedLength()
+	}
+	return info, d.codec.reset(d.opusLayout)
 }
 
-func (d *opusDecoder) readHeaders(in *source.Buffer) error {
+// readLink reads the header of the link that starts at the input's offset.
+func (d *opusDecoder) readLink(in *source.Buffer) error {
 	d.ogg.reset(in)
-	d.time, d.origin, d.ready = 0, -1, nil
-	packet, err := d.ogg.nextPacket(maxOpusPacketSize)
-	if err == nil && !hasAt(packet, 0, "OpusHead") {
-		return recogniseOgg(packet)
+	codec, err := d.ogg.findLink()
+	if err != nil {
+		return err
+	} else if codec != "Opus" {
+		return oggForFFmpeg(codec)
 	}
-	if err == nil {
-		err = d.parseHead(packet)
+	if d.opusHead, err = parseOpusHead(d.ogg.page.body); err != nil {
+		return fmt.Errorf("the Opus header at byte %d: %w", d.ogg.page.offset, err)
 	}
-	if err == nil {
-		packet, err = d.ogg.nextPacket(len("OpusTags"))
-	}
-	if errors.Is(err, io.EOF) || err == nil && string(packet) != "OpusTags" {
-		return d.ogg.corrupt("a header packet is missing")
-	}
-	return err
-}
-
-func (d *opusDecoder) parseHead(b []byte) error {
-	const size, mappingStart = 19, 21
-	if len(b) < size || b[8] > 15 || b[9] == 0 {
-		return d.ogg.corrupt("its Opus header is short, of an unknown version or without channels")
-	}
-	d.opusHead = opusHead{
-		opusLayout: opusLayout{rate: decodingRate(binary.LittleEndian.Uint32(b[12:])), channels: int(b[9])},
-		preSkip:    int64(binary.LittleEndian.Uint16(b[10:])),
-		gain:       float32(math.Pow(10, float64(int16(binary.LittleEndian.Uint16(b[16:])))/(20*256))),
-	}
-	switch family := b[18]; {
-	case family == 0 && d.channels <= 2:
-		d.streams, d.coupled, d.mapping[1] = 1, d.channels-1, byte(d.channels-1)
-		return nil
-	case family > 2 && family < 255:
-		return &foreignFormat{name: fmt.Sprintf("Opus with channel mapping %d", family), demuxer: "ogg"}
-	case family > 0 && len(b) >= mappingStart+d.channels:
-		d.streams, d.coupled = int(b[19]), int(b[20])
-		copy(d.mapping[:d.channels], b[mappingStart:])
-	}
-	unknown := func(index byte) bool { return index != 255 && int(index) >= d.streams+d.coupled }
-	if d.streams == 0 || d.coupled > d.streams || d.streams+d.coupled > 255 || slices.ContainsFunc(d.mapping[:d.channels], unknown) {
-		return d.ogg.corrupt("its Opus header does not map %d channels to streams", d.channels)
-	}
-	if d.streams > maxOpusStreams {
-		return fmt.Errorf("the Opus header in the page at byte %d gives %d streams; up to %d are allowed", d.ogg.offset, d.streams, maxOpusStreams)
-	}
+	d.opusPlace, d.packets, d.silence, d.ready, d.finished = opusPlace{}, nil, 0, nil, false
 	return nil
 }
 
-// decodingRate is libsndfile's choice: the lowest Opus rate that holds the encoder's input.
-func decodingRate(inputRate uint32) int {
-	for _, rate := range [...]uint32{8000, 12000, 16000, 24000} {
-		if inputRate <= rate {
-			return int(rate)
-		}
-	}
-	return opusClock
+// packetLimit is one byte more than a packet may have.
+func (d *opusDecoder) packetLimit() int { return maxOpusPacketSize*d.streams + 1 }
+
+// samplesAt returns how many samples of the link come before time, once the pre-skip is dropped.
+func (d *opusDecoder) samplesAt(time int64) int64 {
+	step := int64(opusClock / d.rate)
+	return max(time/step-d.preSkip/step, 0)
 }
 
-// nextPacket returns a packet of audio, and which of its samples remain after the pre-skip and the end trim.
-func (d *opusDecoder) nextPacket() (packet []byte, from, to int, err error) {
-	limit := maxOpusPacketSize * d.streams
-	if packet, err = d.ogg.nextPacket(limit + 1); err != nil {
-		return nil, 0, 0, err
+// duration returns a packet's duration, or 0 if it is no valid packet.
+func (d *opusDecoder) duration(packet []byte) int64 {
+	if duration := opusDuration(packet); duration <= maxOpusDuration && len(packet) < d.packetLimit() {
+		return int64(duration)
 	}
-	duration := opusDuration(packet)
-	if duration == 0 || duration > maxOpusDuration || len(packet) > limit {
-		return nil, 0, 0, d.ogg.corrupt("an Opus packet is empty or too long")
+	return 0
+}
+
+// nextPage moves to the next page on which packets of audio end, in this link or the next.
+func (d *opusDecoder) nextPage() bool {
+	for !d.finished {
+		if err := d.ogg.nextPage(d.packetLimit()); err != nil {
+			d.reportEnd()
+			d.finished = !errors.Is(err, errNextLink) || !d.joinLink()
+			continue
+		}
+		if d.packets = d.ogg.packets; d.time == 0 && len(d.packets) > 0 && hasAt(d.packets[0], 0, "OpusTags") {
+			d.packets = d.packets[1:]
+		}
+		if d.time == 0 && d.ogg.page.granule == 0 && len(d.packets) == 0 {
+			d.ogg.loss = oggLoss{} // only tags or a picture were lost
+		}
+		if len(d.packets) > 0 {
+			d.placePage()
+			return true
+		}
 	}
-	start := d.time
-	d.time += int64(duration)
+	return false
+}
+
+// placePage compares the page's packets with its granule position, to find lost time and the trim at the end.
+func (d *opusDecoder) placePage() {
+	var known, unknowns int64
+	usual := int64(usualOpusDuration)
+	for _, packet := range d.packets {
+		if duration := d.duration(packet); duration > 0 {
+			known, usual = known+duration, duration
+		} else {
+			unknowns++
+		}
+	}
+	page := &d.ogg.page
+	timed := page.granule > 0
+	excess := page.granule - d.origin - d.time - known
+	if d.unknownDuration = usual; timed && excess <= 0 && !d.ogg.ended {
+		d.unknownDuration = 0
+	}
+	duration := known + unknowns*d.unknownDuration
+	if excess -= duration - known; d.ogg.loss.pages > 0 {
+		if d.ogg.ended { // the trim hides part of a packet
+			excess = (excess + usual - 1) / usual * usual
+		}
+		d.fillLoss(excess, timed)
+	}
+
+	d.endTime = toEnd
+	if end := page.granule - d.origin; d.ogg.ended && timed && end >= d.time {
+		d.endTime = end
+	}
+	if timed {
+		d.origin, d.hasOrigin = page.granule-d.time-duration, true
+	}
+}
+
+// fillLoss puts silence for the pages that are missing before this one, which by the granule positions lasted so long.
+func (d *opusDecoder) fillLoss(duration int64, timed bool) {
+	loss := d.ogg.loss
+	d.ogg.loss = oggLoss{}
+	gap, cause := loss.gap()
+	gap.Start, gap.Length = d.position, source.UnknownLength
+	switch possible := timed && duration <= loss.pages*255*maxOpusDuration; {
+	case loss.junk == 0 && (!timed || d.time == 0):
+		return // only the numbers jump, as where a recording joins a broadcast
+	case possible && duration <= 0:
+		return
+	case possible:
+		gap.Length, gap.Filled = d.samplesAt(d.time+duration)-d.samplesAt(d.time), true
+		d.time, d.position, d.silence = d.time+duration, d.position+gap.Length, gap.Length
+	}
+	d.ogg.in.Report(gap, "%w", cause)
+}
+
+// reportEnd reports what the link that has just ended has lost.
+func (d *opusDecoder) reportEnd() {
+	gap, cause := d.ogg.endGap()
+	if cause == nil {
+		return
+	}
+	if cut := d.ogg.damage.cut; gap.Evidence == source.Missing && cut != nil && cut.serial == d.ogg.serial && d.hasOrigin {
+		// If it is not the last page, more may be lost, but so it may wherever a file ends without one.
+		if end := cut.granule - d.origin; end > d.time && end-d.time <= 255*maxOpusDuration {
+			gap.Length = d.samplesAt(end) - d.samplesAt(d.time)
+		}
+	}
+	gap.Start = d.position
+	d.ogg.in.Report(gap, "%w", cause)
+}
+
+// joinLink goes on into the link whose first page has just been read, if it has the format of the first.
+func (d *opusDecoder) joinLink() bool {
+	page := d.ogg.page
+	head, err := parseOpusHead(page.body)
+	if err != nil || oggCodec(page) != "Opus" || head.rate != d.rate || head.channels != d.channels {
+		d.ogg.in.Report(source.Gap{Start: d.position, Length: source.UnknownLength},
+			"a second Ogg stream starts at byte %d, with another codec, rate or number of channels", page.offset)
+		return false
+	}
+	d.ogg.beginLink(page, false)
+	d.opusHead, d.opusPlace, d.codec.stale = head, opusPlace{}, true
+	return true
+}
+
+// takePacket passes over the page's next packet, and returns which of its samples remain after the
+// pre-skip and the end trim.
+func (d *opusDecoder) takePacket() (packet []byte, from, to int) {
+	packet, d.packets = d.packets[0], d.packets[1:]
+	duration := d.duration(packet)
+	if duration == 0 {
+		duration = d.unknownDuration
+	}
 	step := int64(opusClock / d.rate)
+	start := d.time / step
+	d.time += duration
 	first, last := d.preSkip/step, d.time/step
-	if d.ogg.flags&oggLast != 0 {
-		end := min(max(d.ogg.granule, 0)-max(d.origin, 0), d.time+step)
-		last = min(last, first+(end-d.preSkip)/step)
-	} else if d.origin < 0 && !slices.ContainsFunc(d.ogg.lacing, func(n byte) bool { return n < 255 }) {
-		d.origin = max(d.ogg.granule, d.time) - d.time // a recording of a broadcast starts late
+	if d.endTime < d.time+step {
+		last = min(last, first+(d.endTime-d.preSkip)/step)
 	}
-	to = int(max(last-start/step, 0))
-	return packet, min(int(max(first-start/step, 0)), to), to, nil
+	to = int(max(last-start, 0))
+	from = min(int(max(first-start, 0)), to)
+	d.position += int64(to - from)
+	return packet, from, to
 }
 
 func (d *opusDecoder) Read(dst []float32) (int, error) {
 	for len(d.ready) == 0 {
-		packet, from, to, err := d.nextPacket()
-		if err != nil {
-			return 0, err
+		switch {
+		case d.silence > 0:
+			length := int(min(d.silence, int64(len(dst)/d.channels)))
+			d.silence, d.codec.stale = d.silence-int64(length), true
+			clear(dst[:length*d.channels])
+			return length * d.channels, nil
+		case len(d.packets) > 0:
+			if err := d.decodePacket(); err != nil {
+				return 0, err
+			}
+		case !d.nextPage():
+			return 0, io.EOF
 		}
-		if err := d.packets.decode(d.pcm, packet); err != nil {
-			return 0, d.ogg.corrupt("%w", err)
-		}
-		d.ready = d.pcm[from*d.channels : to*d.channels]
 	}
 	n := copy(dst, d.ready)
 	d.ready = d.ready[n:]
@@ -175,7 +245,24 @@ func (d *opusDecoder) Read(dst []float32) (int, error) {
 	return n, nil
 }
 
-func (d *opusDecoder) lengthIsSure() bool { return true }
+var errOpusPacket = errors.New("it is empty or too long")
 
-// seek stays put: Opus only nears the right samples after a seek, and a range must equal them.
-func (d *opusDecoder) seek(from, _ int64) (int64, error) { return from, nil }
+func (d *opusDecoder) decodePacket() error {
+	if d.codec.stale {
+		if err := d.codec.reset(d.opusLayout); err != nil {
+			return err
+		}
+	}
+	start := d.position
+	packet, from, to := d.takePacket()
+	fault := errOpusPacket
+	if d.duration(packet) > 0 {
+		fault = d.codec.decode(d.pcm, packet)
+	}
+	if d.ready = d.pcm[from*d.channels : to*d.channels]; fault != nil && to > from {
+		clear(d.ready)
+		d.ogg.in.Report(source.Gap{Start: start, Length: int64(to - from), Filled: true},
+			"an Opus packet in the page at byte %d is corrupt: %w", d.ogg.page.offset, fault)
+	}
+	return nil
+}

@@ -21,6 +21,7 @@ func (l *opusLayout) isPlain() bool {
 // A packetDecoder decodes Opus packets, and keeps its memory for the next file of the same layout.
 type packetDecoder struct {
 	layout opusLayout
+	stale  bool // whether the next packet does not follow from the last, so that reset is due
 	codec  interface {
 		Decode(packet []byte, dst []float32) (int, error)
 		Reset()
@@ -36,7 +37,7 @@ func (d *packetDecoder) reset(l opusLayout) (err error) {
 	default:
 		d.codec, err = gopus.NewMultistreamDecoder(l.rate, l.channels, l.streams, l.coupled, l.mapping[:l.channels])
 	}
-	if d.layout = l; err != nil {
+	if d.layout, d.stale = l, false; err != nil {
 		*d = packetDecoder{}
 	}
 	return err

@@ -77,7 +77,7 @@ func TestWAVOf24BitsInFourBytes(t *testing.T) {
 }
 
 func TestJoinedFiles(t *testing.T) {
-	for _, name := range []string{"speech.wav", "u8.wav", "ima.wav", "mono.aiff", "mono.au", "mono.sph", "speech.flac", "speech.mp3"} {
+	for _, name := range []string{"speech.wav", "u8.wav", "ima.wav", "mono.aiff", "mono.au", "mono.sph", "speech.flac", "speech.mp3", "stereo.opus"} {
 		t.Run(name, func(t *testing.T) {
 			data := fileBytes(t, name)
 			want := slices.Repeat(mustRead(t, asStream(data)).Samples, 3)

@@ -223,7 +223,9 @@ func (r *Reader) Close() error {
 	if r.workspace == nil {
 		return nil
 	}
-	r.ffmpeg.close()
+	if r.ffmpeg.format != nil {
+		r.ffmpeg.close()
+	}
 	r.gaps = nil
 	r.in.ResetSized(nil, -1)
 	workspaces.Put(r.workspace)

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
@@ -23,8 +24,26 @@ import (
 	"github.com/melspec-go/melspec/internal/kernel"
 )
 
+type countingReader struct {
+	io.ReadSeeker
+	count int
+}
+
+func (r *countingReader) Read(p []byte) (int, error) {
+	n, err := r.ReadSeeker.Read(p)
+	r.count += n
+	return n, err
+}
+
+func readRange(t *testing.T, r *Reader, start, length int) []float32 {
+	var a melspec.Audio
+	require.NoError(t, r.SelectRange(int64(start), int64(length)))
+	require.NoError(t, r.ReadAll(&a))
+	return a.Samples
+}
+
 func TestSelectionEqualsPartOfTheWhole(t *testing.T) {
-	eachNative(t, func(t *testing.T, _ string, data []byte) {
+	eachNative(t, func(t *testing.T, name string, data []byte) {
 		whole := mustRead(t, bytes.NewReader(data))
 		total := len(whole.Samples) / whole.Channels
 		rapid.Check(t, func(t *rapid.T) {
@@ -58,7 +77,11 @@ func TestSelectionEqualsPartOfTheWhole(t *testing.T) {
 					}
 					got = append(got, piece[:n]...)
 				}
-				requireSame(t, want, got)
+				if seekable && strings.HasSuffix(name, ".opus") && start*1000/whole.SampleRate >= opusPreRoll {
+					require.Len(t, got, len(want)) // TestOpusRanges compares these
+				} else {
+					requireSame(t, want, got)
+				}
 				if !seekable {
 					earliest = start + length
 				}

@@ -1,7 +1,6 @@
 package audiofile
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -111,7 +110,7 @@ func (r *Reader) SelectSeconds(offset, duration float64) error {
 }
 
 // moveTo selects all from sample on, and goes there, or to the end if that comes first.
-// wantedEnd only keeps FLAC from decoding ahead in vain.
+// wantedEnd is where reading will stop, or toEnd, so that no work is done beyond it.
 func (r *Reader) moveTo(sample, wantedEnd int64) (err error) {
 	if r.err != nil {
 		return r.err
@@ -127,12 +126,8 @@ func (r *Reader) moveTo(sample, wantedEnd int64) (err error) {
 	for i := range r.gaps {
 		r.gaps[i].counted = false
 	}
-	if r.position, err = r.decoder.seek(from, sample); err == nil && r.position > sample {
-		if err = r.rewind(); err == nil {
-			r.position, err = r.decoder.seek(0, sample)
-		}
-	}
-	if err != nil {
+	r.ffmpeg.wantedEnd = wantedEnd
+	if r.position, err = r.decoder.seek(from, sample); err != nil {
 		return r.fail(err)
 	}
 	r.flac.StopAt(wantedEnd)
@@ -159,19 +154,6 @@ func (r *Reader) returnToPosition() error {
 	}
 	r.end, r.exact = was.end, was.exact
 	return r.decodeUpTo(was.position)
-}
-
-func (r *Reader) rewind() (err error) {
-	r.ffmpeg.close()
-	if err := r.in.SeekTo(0); err != nil {
-		return err
-	}
-	var info Info
-	r.decoder, info, err = r.open(&r.in, r.path)
-	if err == nil && (info.SampleRate != r.info.SampleRate || info.Channels != r.info.Channels) {
-		return errors.New("the file changed while it was open")
-	}
-	return err
 }
 
 func rangeError(wanted, length int64) error {

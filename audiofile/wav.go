@@ -8,7 +8,7 @@ import (
 	"github.com/melspec-go/melspec/internal/source"
 )
 
-var otherWAV = &foreignFormat{name: "WAV in this encoding", demuxer: "wav", check: checkChunks(binary.LittleEndian, "fmt ", "data")}
+var otherWAV = &foreignFormat{name: "WAV in this encoding", demuxer: "wav", lostBytes: lostFromChunks(binary.LittleEndian, "fmt ", "data")}
 
 func startsWAV(head []byte) bool {
 	return hasAt(head, 8, "WAVE") && (hasAt(head, 0, "RIFF") || hasAt(head, 0, "RIFX") || hasAt(head, 0, "RF64") || hasAt(head, 0, "BW64"))

@@ -39,9 +39,14 @@ func (d *Decoder) surveyed() *survey {
 	return s
 }
 
-// LengthIsSure reports whether the frames of a seekable file bear out Info's length.
+// LengthIsSure reports whether the frames of a seekable file bear out Info's length, the last one being whole.
 func (d *Decoder) LengthIsSure() bool {
-	return d.surveyed().even && d.survey.length == d.info.Length
+	s := d.surveyed()
+	if !s.even || s.length != d.info.Length || d.in.Size()-s.last.Offset > maxFrameSize {
+		return false
+	}
+	last := d.in.PeekAt(s.last.Offset, int(d.in.Size()-s.last.Offset))
+	return d.passesCRC16(last[:max(int64(len(last))-source.TagsSize(last), 0)])
 }
 
 // SeekNear moves to the start of a frame at or before sample, and returns that frame's first sample.

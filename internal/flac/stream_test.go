@@ -109,7 +109,7 @@ func TestBookkeepingLosesNothing(t *testing.T) {
 		want []float32
 		sure bool
 	}{
-		"stray bytes":    {slices.Concat(data[:starts[3]], []byte("\xFFfew"), data[starts[3]:], []byte("\r\n")), whole, true},
+		"stray bytes":    {slices.Concat(data[:starts[3]], []byte("\xFFfew"), data[starts[3]:], []byte("\r\n")), whole, false},
 		"low length":     {understated, whole, false},
 		"joined":         {slices.Concat(data, []byte("TAG"), make([]byte, 125), data, data), slices.Repeat(whole, 3), false},
 		"frames pasted":  {slices.Concat(data, data[starts[0]:]), slices.Repeat(whole, 2), false},

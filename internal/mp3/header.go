@@ -167,6 +167,14 @@ func startsRun(b []byte, n int) bool {
 	}
 }
 
+// FrameSize returns the size of the frame of any layer that starts head, or 0 if none does or it is in the free format.
+func FrameSize(head []byte) int {
+	if h, ok := parseHeader(head); ok && !h.freeFormat() {
+		return h.size()
+	}
+	return 0
+}
+
 // Sniff reports whether head, the first bytes of a file after any ID3v2 tag,
 // looks like MPEG audio of any layer. Four bytes are enough for a file that
 // starts with a frame or an APE tag; given a few thousand, Sniff also knows

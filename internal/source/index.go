@@ -14,6 +14,8 @@ const (
 	markSpacing = 256 << 10
 	// markSpacingInSamples bounds the same stretch where the audio takes next to no bytes.
 	markSpacingInSamples = 1 << 22
+	// shortWalk is the samples past a mark that are not worth the making of another.
+	shortWalk = 1 << 18
 	// maxCachedMarks bounds the cache to some 50 MB, which is 4,000 hours at 64 kbit/s.
 	maxCachedMarks = 1 << 19
 	// marksPerFile is what a file's entry costs, counted in marks.
@@ -40,13 +42,13 @@ type index struct {
 	weight int // in the cache, or 0 if it is not there; under the cache's lock
 }
 
-// Locate returns the last mark at or before sample, in a seekable input whose first mark is first.
+// Locate returns a mark shortly before sample, in a seekable input whose first mark is first.
 // Where marks are lacking it asks next for the one after a given mark; next returns false at the end.
 //
 // The marks of a file outlive the Buffer, so that all the ranges taken from it, by any number of
 // goroutines and in any order, pass over it once between them.
 func Locate[State any](b *Buffer, first Mark[State], sample int64, next func(Mark[State]) (Mark[State], bool)) Mark[State] {
-	if b.size <= markSpacing && sample < markSpacingInSamples || sample <= first.Sample {
+	if b.size <= markSpacing && sample < markSpacingInSamples || sample-first.Sample <= shortWalk {
 		return first
 	}
 	if b.index == nil {
@@ -60,7 +62,7 @@ func Locate[State any](b *Buffer, first Mark[State], sample int64, next func(Mar
 		marks = []Mark[State]{first}
 	}
 	known := len(marks)
-	for marks[len(marks)-1].Sample < sample {
+	for sample-marks[len(marks)-1].Sample > shortWalk {
 		m, ok := next(marks[len(marks)-1])
 		b.gaps = b.gaps[:reported] // they are found again by whoever reads there
 		if !ok || b.Err() != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 )
 
 // probeSize is how much is read at a time when searching away from the window.
@@ -19,12 +20,16 @@ func (b *Buffer) PeekAt(offset int64, n int) []byte {
 	if at := offset - b.start; at >= 0 && at+int64(n) <= int64(len(b.window)) {
 		return b.window[at:][:n]
 	}
-	b.aside = append(b.aside[:0], make([]byte, n)...)
+	if at := offset - b.asideStart; at >= 0 && at+int64(n) <= int64(len(b.aside)) {
+		return b.aside[at:][:n]
+	}
+	b.aside = slices.Grow(b.aside[:0], n)[:n]
 	n, err := b.readAt(b.aside, b.origin+offset)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		b.err = err
 	}
-	return b.aside[:n]
+	b.aside, b.asideStart = b.aside[:n], offset
+	return b.aside
 }
 
 func (b *Buffer) readAt(dst []byte, offset int64) (int, error) {
@@ -58,7 +63,7 @@ type Match struct{ Offset, Number int64 }
 // Find returns the first header that starts in [from, to) of a seekable input.
 func (b *Buffer) Find(p Pattern, from, to int64) (Match, bool) {
 	for from < to {
-		data := b.PeekAt(from, probeSize+p.Size)
+		data := b.PeekAt(from, int(min(to-from, probeSize))+p.Size)
 		starts := int(min(to-from, probeSize, int64(len(data))))
 		if starts == 0 {
 			break

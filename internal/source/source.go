@@ -29,9 +29,10 @@ type Buffer struct {
 	next   int   // the first unread byte of window
 	err    error // why r gives no more
 
-	aside []byte // what PeekAt read from outside the window
-	index *index // nil until Locate needs it
-	gaps  []Gap
+	aside      []byte // what PeekAt read from outside the window
+	asideStart int64
+	index      *index // nil until Locate needs it
+	gaps       []Gap
 }
 
 // Reset starts on r, whose current position becomes offset 0.
@@ -59,7 +60,7 @@ func (b *Buffer) Reset(r io.Reader) {
 // ResetSized is Reset for a file that was just opened and whose size is known.
 // With a size under 1, or without a Seek method, r is a stream.
 func (b *Buffer) ResetSized(r io.Reader, size int64) {
-	*b = Buffer{r: r, size: -1, window: b.window[:0], aside: b.aside}
+	*b = Buffer{r: r, size: -1, window: b.window[:0], aside: b.aside[:0]}
 	if s, ok := r.(io.Seeker); ok && size > 0 {
 		b.seeker, b.size = s, size
 	}
