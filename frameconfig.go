@@ -51,7 +51,7 @@ func (c FrameConfig) conditions() bool {
 func (c FrameConfig) prepare(b *kernel.Builder, frame []kernel.Term, gain float64) []kernel.Row {
 	var energy kernel.Term
 	if c.conditions() {
-		energy = kernel.Term{Row: b.Condition(frame[0].Row, len(frame), c.RemoveMean, float32(c.PreEmphasis)), Weight: float32(gain * gain)}
+		energy = kernel.Term{Row: b.Condition(frame[0].Row, len(frame), c.RemoveMean, float32(c.PreEmphasis), c.Energy == RawEnergy), Weight: float32(gain * gain)}
 	}
 	switch c.Energy {
 	case "":

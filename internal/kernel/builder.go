@@ -63,13 +63,16 @@ func (b *Builder) Power(rows []Row, exponent, floor float32) []Row {
 
 // Condition prepares the n rows of Load in place. It may take off the mean; then
 // it applies pre-emphasis, with the first value as its own predecessor. It
-// returns a row with the sum of squares between those two steps.
-func (b *Builder) Condition(first Row, n int, removeMean bool, preEmphasis float32) Row {
-	energy, share := b.Reserve(1), float32(0)
+// can return a row with the sum of squares between those two steps.
+func (b *Builder) Condition(first Row, n int, removeMean bool, preEmphasis float32, withEnergy bool) Row {
+	op, energy, share := OpPlainConditionRows, Zero, float32(0)
+	if withEnergy {
+		op, energy = OpConditionRows, b.Reserve(1)
+	}
 	if removeMean {
 		share = 1 / float32(n)
 	}
-	b.begin(Step{Op: OpConditionRows, Count: n})
+	b.begin(Step{Op: op, Count: n})
 	b.rows(first)
 	b.floats(share, preEmphasis)
 	b.rows(energy)

@@ -67,6 +67,7 @@ const (
 
 	// These sum over all their records.
 	OpConditionRows
+	OpPlainConditionRows
 	OpEnergyRows
 
 	// Only the code for a lone frame has these.

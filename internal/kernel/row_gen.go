@@ -5,14 +5,15 @@ package kernel
 import "unsafe"
 
 type rowFuncs struct {
-	loadRows      func(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int, rowStride int)
-	storeRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
-	filterRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
-	filterLogRows func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
-	powerRows     func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
-	rootRows      func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
-	conditionRows func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
-	energyRows    func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	loadRows           func(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int, rowStride int)
+	storeRows          func(rows unsafe.Pointer, table unsafe.Pointer, count int, frames unsafe.Pointer, stride int)
+	filterRows         func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	filterLogRows      func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	powerRows          func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	rootRows           func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	conditionRows      func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	plainConditionRows func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+	energyRows         func(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 }
 
 var rowKernels [numSets]rowFuncs
@@ -26,6 +27,7 @@ func init() {
 	k.powerRows = powerRowsGo
 	k.rootRows = rootRowsGo
 	k.conditionRows = conditionRowsGo
+	k.plainConditionRows = plainConditionRowsGo
 	k.energyRows = energyRowsGo
 }
 
@@ -433,6 +435,83 @@ func conditionRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, strid
 	v43 := v25 + v26
 	v44 := v42 + v43
 	*(*float32)(unsafe.Add(unsafe.Add(rows, rowsAt), int(*(*uint32)(unsafe.Add(unsafe.Add(table, tableAt), 12))))) = v44
+}
+
+//go:nocheckptr
+func plainConditionRowsGo(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int) {
+	var rowsAt int
+	var tableAt int
+	var s6 unsafe.Pointer
+	var s6At int
+	var s7 unsafe.Pointer
+	var s7At int
+	var s8 int
+	s6, s6At = rows, rowsAt+int(*(*uint32)(unsafe.Add(table, tableAt)))
+	v2 := float32(0)
+	v3 := float32(0)
+	v4 := float32(0)
+	v5 := float32(0)
+	s7 = s6
+	s7At = s6At
+	s8 = count
+	for ; s8 >= 4; s8 -= 4 {
+		v6 := *(*float32)(unsafe.Add(s7, s7At))
+		v2 = v2 + v6
+		v7 := *(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 4))
+		v3 = v3 + v7
+		v8 := *(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 8))
+		v4 = v4 + v8
+		v9 := *(*float32)(unsafe.Add(unsafe.Add(s7, s7At), 12))
+		v5 = v5 + v9
+		s7At += 16
+	}
+	for ; s8 >= 1; s8 -= 1 {
+		v10 := *(*float32)(unsafe.Add(s7, s7At))
+		v2 = v2 + v10
+		s7At += 4
+	}
+	v11 := v2 + v3
+	v12 := v4 + v5
+	v13 := v11 + v12
+	v14 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 4))
+	v15 := v13 * v14
+	v16 := v15
+	v17 := *(*float32)(unsafe.Add(unsafe.Add(table, tableAt), 8))
+	v18 := v17
+	v19 := *(*float32)(unsafe.Add(s6, s6At))
+	v20 := v19 - v16
+	v21 := v20
+	for ; count >= 4; count -= 4 {
+		v22 := *(*float32)(unsafe.Add(s6, s6At))
+		v23 := v22 - v16
+		v24 := v23 - v18*v21
+		*(*float32)(unsafe.Add(s6, s6At)) = v24
+		v21 = v23
+		v25 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4))
+		v26 := v25 - v16
+		v27 := v26 - v18*v21
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 4)) = v27
+		v21 = v26
+		v28 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 8))
+		v29 := v28 - v16
+		v30 := v29 - v18*v21
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 8)) = v30
+		v21 = v29
+		v31 := *(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12))
+		v32 := v31 - v16
+		v33 := v32 - v18*v21
+		*(*float32)(unsafe.Add(unsafe.Add(s6, s6At), 12)) = v33
+		v21 = v32
+		s6At += 16
+	}
+	for ; count >= 1; count -= 1 {
+		v34 := *(*float32)(unsafe.Add(s6, s6At))
+		v35 := v34 - v16
+		v36 := v35 - v18*v21
+		*(*float32)(unsafe.Add(s6, s6At)) = v36
+		v21 = v35
+		s6At += 4
+	}
 }
 
 //go:nocheckptr

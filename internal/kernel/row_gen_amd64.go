@@ -20,6 +20,8 @@ func rootRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride i
 
 func conditionRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func plainConditionRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func energyRowsAVX2(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func init() {
@@ -31,6 +33,7 @@ func init() {
 	k.powerRows = powerRowsAVX2
 	k.rootRows = rootRowsAVX2
 	k.conditionRows = conditionRowsAVX2
+	k.plainConditionRows = plainConditionRowsAVX2
 	k.energyRows = energyRowsAVX2
 }
 
@@ -48,6 +51,8 @@ func rootRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride
 
 func conditionRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func plainConditionRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func energyRowsAVX512(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func init() {
@@ -59,5 +64,6 @@ func init() {
 	k.powerRows = powerRowsAVX512
 	k.rootRows = rootRowsAVX512
 	k.conditionRows = conditionRowsAVX512
+	k.plainConditionRows = plainConditionRowsAVX512
 	k.energyRows = energyRowsAVX512
 }

@@ -20,6 +20,8 @@ func rootRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride i
 
 func conditionRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
+func plainConditionRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
+
 func energyRowsNEON(rows unsafe.Pointer, table unsafe.Pointer, count int, stride int, gap int, ahead int)
 
 func init() {
@@ -31,5 +33,6 @@ func init() {
 	k.powerRows = powerRowsNEON
 	k.rootRows = rootRowsNEON
 	k.conditionRows = conditionRowsNEON
+	k.plainConditionRows = plainConditionRowsNEON
 	k.energyRows = energyRowsNEON
 }

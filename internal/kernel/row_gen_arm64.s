@@ -606,6 +606,104 @@ done4:
 	WORD $0x3cac6801 // str q1, [x0, x12]
 	RET
 
+TEXT ·plainConditionRowsNEON(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD table+8(FP), R1
+	MOVD count+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD gap+32(FP), R4
+	MOVD ahead+40(FP), R5
+	MOVD $rowNEON<>(SB), R15
+	MOVWU 0(R1), R6
+	ADD R0, R6
+	FMOVQ 0(R15), F0
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	MOVD R6, R7
+	MOVD R2, R8
+	CMP $4, R8
+	BLT done1
+loop1:
+	FMOVQ 0(R7), F4
+	WORD $0x4e24d421 // fadd v1, v1, v4
+	FMOVQ 16(R7), F4
+	WORD $0x4e24d442 // fadd v2, v2, v4
+	FMOVQ 32(R7), F4
+	WORD $0x4e24d463 // fadd v3, v3, v4
+	FMOVQ 48(R7), F4
+	WORD $0x4e24d400 // fadd v0, v0, v4
+	ADD $64, R7
+	SUBS $4, R8
+	CMP $4, R8
+	BGE loop1
+done1:
+	CMP $1, R8
+	BLT done2
+loop2:
+	FMOVQ 0(R7), F4
+	WORD $0x4e24d421 // fadd v1, v1, v4
+	ADD $16, R7
+	SUBS $1, R8
+	BGT loop2
+done2:
+	WORD $0x4e22d424 // fadd v4, v1, v2
+	WORD $0x4e20d465 // fadd v5, v3, v0
+	WORD $0x4e25d485 // fadd v5, v4, v5
+	MOVD $4(R1), R13
+	VLD1R (R13), [V4.S4]
+	WORD $0x6e24dca4 // fmul v4, v5, v4
+	MOVD $8(R1), R13
+	VLD1R (R13), [V5.S4]
+	FMOVQ 0(R6), F6
+	WORD $0x4ea4d4c6 // fsub v6, v6, v4
+	CMP $4, R2
+	BLT done3
+loop3:
+	FMOVQ 0(R6), F7
+	WORD $0x4ea4d4e7 // fsub v7, v7, v4
+	VMOV V7.B16, V8.B16
+	WORD $0x4ea6cca8 // fmls v8, v5, v6
+	FMOVQ F8, 0(R6)
+	VMOV V7.B16, V6.B16
+	FMOVQ 16(R6), F7
+	WORD $0x4ea4d4e7 // fsub v7, v7, v4
+	VMOV V7.B16, V8.B16
+	WORD $0x4ea6cca8 // fmls v8, v5, v6
+	FMOVQ F8, 16(R6)
+	VMOV V7.B16, V6.B16
+	FMOVQ 32(R6), F7
+	WORD $0x4ea4d4e7 // fsub v7, v7, v4
+	VMOV V7.B16, V8.B16
+	WORD $0x4ea6cca8 // fmls v8, v5, v6
+	FMOVQ F8, 32(R6)
+	VMOV V7.B16, V6.B16
+	FMOVQ 48(R6), F7
+	WORD $0x4ea4d4e7 // fsub v7, v7, v4
+	VMOV V7.B16, V8.B16
+	WORD $0x4ea6cca8 // fmls v8, v5, v6
+	FMOVQ F8, 48(R6)
+	VMOV V7.B16, V6.B16
+	ADD $64, R6
+	SUBS $4, R2
+	CMP $4, R2
+	BGE loop3
+done3:
+	CMP $1, R2
+	BLT done4
+loop4:
+	FMOVQ 0(R6), F0
+	WORD $0x4ea4d400 // fsub v0, v0, v4
+	VMOV V0.B16, V1.B16
+	WORD $0x4ea6cca1 // fmls v1, v5, v6
+	FMOVQ F1, 0(R6)
+	VMOV V0.B16, V6.B16
+	ADD $16, R6
+	SUBS $1, R2
+	BGT loop4
+done4:
+	RET
+
 TEXT ·energyRowsNEON(SB), NOSPLIT, $0-48
 	MOVD rows+0(FP), R0
 	MOVD table+8(FP), R1

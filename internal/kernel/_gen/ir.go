@@ -149,6 +149,9 @@ type target struct {
 	constantCopies int  // how many times the pool repeats each constant
 }
 
+// isAVX2 marks the choices that were timed with AVX2 alone, and so are made only there.
+func (t target) isAVX2() bool { return t.set == "AVX2" }
+
 type parameter struct{ name, goType string }
 
 // signature returns the Go parameter list and result.

@@ -13,7 +13,7 @@ const (
 func init() {
 	families = append(families, family{name: "flac", narrow: true, kernels: []kernel{
 		{name: "riceHalfRows", body: func(b *builder) { riceCodes(b, flacLanes/2) }},
-{name: "riceRows", body: func(b *builder) { riceCodes(b, flacLanes) }},
+		{name: "riceRows", body: func(b *builder) { riceCodes(b, flacLanes) }},
 		{name: "predictEight", body: func(b *builder) { predict(b, 8) }},
 		{name: "predictTwelve", body: func(b *builder) { predict(b, 12) }},
 		{name: "restoreStereo", body: restoreStereo},

@@ -18,7 +18,8 @@ func init() {
 		{name: "filterLogRows", body: func(b *builder) { filterRows(b, true) }},
 		{name: "powerRows", body: func(b *builder) { powerRows(b, false) }},
 		{name: "rootRows", body: func(b *builder) { powerRows(b, true) }},
-		{name: "conditionRows", body: conditionRows},
+		{name: "conditionRows", body: func(b *builder) { conditionRows(b, true) }},
+		{name: "plainConditionRows", body: func(b *builder) { conditionRows(b, false) }},
 		{name: "energyRows", body: energyRows},
 	}})
 }
@@ -95,9 +96,22 @@ func filterRows(b *builder, takeLog bool) {
 	header, out := b.copyOf(p.table), b.offsetBy(p.rows, p.table.at(0))
 	b.advance(p.table, 5*word)
 	start := b.variable(b.broadcast(header.at(1)))
+	// With only 16 registers, the logarithms are faster in a loop of their own.
+	apart := takeLog && b.isAVX2()
 	var peak *value
-	if takeLog {
+	var results, groups *scalar
+	if apart {
+		results, groups = b.copyOf(out), p.stride
+		b.assign(groups, p.count)
+	} else if takeLog {
 		peak = b.variable(b.broadcast(header.at(4)))
+	}
+	logarithms := func(sums []*value) {
+		scale, offset, floor := b.broadcast(header.at(2)), b.broadcast(header.at(3)), b.broadcast(header.at(4))
+		for i, sum := range sums {
+			sums[i] = b.logarithm(sum, scale, offset, floor)
+			b.update(peak, opMax, peak, sums[i])
+		}
 	}
 	carried := b.variable(b.constant(0))
 	b.countDown(p.count, 1, func() {
@@ -115,12 +129,8 @@ func filterRows(b *builder, takeLog bool) {
 			b.update(sums[i], opAdd, sums[i], share)
 		}
 		b.update(carried, opMove, nexts[filterGroup-1])
-		if takeLog {
-			scale, offset, floor := b.broadcast(header.at(2)), b.broadcast(header.at(3)), b.broadcast(header.at(4))
-			for i, sum := range sums {
-				sums[i] = b.logarithm(sum, scale, offset, floor)
-				b.update(peak, opMax, peak, sums[i])
-			}
+		if takeLog && !apart {
+			logarithms(sums)
 		}
 		for i, sum := range sums {
 			b.store(out.at(i*b.lanes), sum)
@@ -129,6 +139,20 @@ func filterRows(b *builder, takeLog bool) {
 		b.advance(out, filterGroup*b.lanes*word)
 		b.advance(p.table, word)
 	})
+	if apart {
+		peak = b.variable(b.broadcast(header.at(4)))
+		b.countDown(groups, 1, func() {
+			sums := make([]*value, filterGroup)
+			for i := range sums {
+				sums[i] = b.load(results.at(i * b.lanes))
+			}
+			logarithms(sums)
+			for i, sum := range sums {
+				b.store(results.at(i*b.lanes), sum)
+			}
+			b.advance(results, filterGroup*b.lanes*word)
+		})
+	}
 	if takeLog {
 		b.store(out.at(0), peak)
 	}
@@ -176,11 +200,11 @@ func (b *builder) reduceRows(first, count *scalar, body func(slot int, row addre
 }
 
 // conditionRows subtracts a share of the sum of count adjacent rows from each,
-// notes the energy that is left, and applies pre-emphasis, the first row being
+// may note the energy that is left, and applies pre-emphasis, the first row being
 // its own predecessor.
 //
 // Header: the first row, share, pre-emphasis, the row for the energy.
-func conditionRows(b *builder) {
+func conditionRows(b *builder, withEnergy bool) {
 	p := rowKernel(b)
 	first, sums := b.offsetBy(p.rows, p.table.at(0)), b.variables(unrolled, b.constant(0))
 	b.reduceRows(b.copyOf(first), b.copyOf(p.count), func(slot int, row address) {
@@ -189,14 +213,25 @@ func conditionRows(b *builder) {
 	mean := b.variable(b.mul(b.fold(opAdd, sums), b.broadcast(p.table.at(1))))
 
 	emphasis, previous := b.variable(b.broadcast(p.table.at(2))), b.variable(b.sub(b.load(first.at(0)), mean))
-	energies := b.variables(unrolled, b.constant(0x1p-126)) // not 0, so that no sum is subnormal
+	var energies []*value
+	if withEnergy {
+		energies = b.variables(unrolled, b.constant(0x1p-126)) // not 0, so that no sum is subnormal
+	}
 	b.reduceRows(first, p.count, func(slot int, row address) {
 		x := b.sub(b.load(row), mean)
-		b.update(energies[slot], opMulAdd, x, x, energies[slot])
-		b.store(row, b.mulSub(emphasis, previous, x))
+		if withEnergy {
+			b.update(energies[slot], opMulAdd, x, x, energies[slot])
+		}
+		if b.isAVX2() { // on Zen 3 a store holds up a multiply-add, but not its two halves
+			b.store(row, b.sub(x, b.mul(emphasis, previous)))
+		} else {
+			b.store(row, b.mulSub(emphasis, previous, x))
+		}
 		b.update(previous, opMove, x)
 	})
-	b.store(p.rows.by(p.table.at(3)), b.fold(opAdd, energies))
+	if withEnergy {
+		b.store(p.rows.by(p.table.at(3)), b.fold(opAdd, energies))
+	}
 }
 
 // energyRows sums the squares of weighted rows.

@@ -73,13 +73,15 @@ func (m *x86) address(a address) string {
 	return text + "(AX*1)"
 }
 
-// readEntry brings a table entry to AX. A scalar load takes as much of the
-// cache's bandwidth as a vector does, so it reads the next entry too, and
-// tables end with a spare word.
+// readEntry brings a table entry to AX. With AVX-512 a scalar load takes as much
+// of the cache's bandwidth as a vector does, so it reads the next entry too, and
+// tables end with a spare word. AVX2 is shorter of issue slots than of loads.
 func (m *x86) readEntry(entry address) {
-	switch entry {
-	case m.index:
-	case m.nextEntry:
+	switch {
+	case entry == m.index:
+	case !m.wide():
+		m.line("MOVL %s, AX", m.address(entry))
+	case entry == m.nextEntry:
 		m.line("MOVQ R15, AX")
 		m.line("SHRQ $32, AX")
 	default:
