@@ -56,10 +56,13 @@ func (c *ChunkWriter) check(s *melspec.Spectrogram) error {
 	if c.frames > 0 && s.Frames > 0 && s.Bands != c.pending.Bands {
 		return fmt.Errorf("a piece has %d bands, and those before it have %d", s.Bands, c.pending.Bands)
 	}
+	// Up to here a difference of ticks fits lilcom's int32. Past it, lilcom
+	// would clamp the difference and silently store another value.
+	const largest = 2e7
+	if lilcom.IsWithin(s.Data, largest) {
+		return nil
+	}
 	for i, v := range s.Data {
-		// Up to here a difference of ticks fits lilcom's int32. Past it, lilcom
-		// would clamp the difference and silently store another value.
-		const largest = 2e7
 		if !(v >= -largest && v <= largest) {
 			return fmt.Errorf("frame %d, band %d is %v, and %s holds only values within ±%v: use %s",
 				c.frames+int64(i/s.Bands), i%s.Bands, v, LilcomChunky, largest, NumpyFiles)

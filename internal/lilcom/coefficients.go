@@ -18,7 +18,7 @@ func (e *Encoder) chooseCoefficients(coefficients []int32, data []float32, shape
 			continue
 		}
 		r := regress(data, block, stride)
-		coefficients[axis] = int32(math.RoundToEven(float64(r) * coefficientUnit))
+		coefficients[axis] = toCoefficient(r)
 		if r != 0 && stride > 1 {
 			subtractPredecessors(e.residual, data, block, stride, r)
 			data = e.residual
@@ -39,6 +39,15 @@ func regress(data []float32, block, stride int) float32 {
 			square += u * u
 		}
 	}
+	return slope(cross, square)
+}
+
+func toCoefficient(slope float32) int32 {
+	return int32(math.RoundToEven(float64(slope) * coefficientUnit))
+}
+
+// slope takes the sums of u·v and of u·u.
+func slope(cross, square float64) float32 {
 	r := float32(cross / (square + 1e-20))
 	const tooWeak = 0.02 // lilcom's threshold
 	if magnitude := math.Abs(float64(r)); magnitude < tooWeak || math.IsNaN(magnitude) || math.IsInf(magnitude, 0) {

@@ -18,6 +18,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
@@ -40,6 +41,7 @@ type Encoder struct {
 	residual  []float32
 	integers  []uint32
 	widths    []uint8
+	matrix    matrixEncoder
 }
 
 // Append appends to dst the blob of data, a row-major array of this shape,
@@ -47,6 +49,22 @@ type Encoder struct {
 func (e *Encoder) Append(dst []byte, data []float32, tickPower int, shape ...int) ([]byte, error) {
 	if err := checkInput(data, tickPower, shape); err != nil {
 		return dst, fmt.Errorf("lilcom: %w", err)
+	}
+	if e.matrix.set, _ = kernel.Default(); len(shape) == 2 {
+		if blob, ok := e.matrix.append(dst, data, tickPower, shape[0], shape[1]); ok {
+			return blob, nil
+		}
+	}
+	return e.appendArray(dst, data, tickPower, shape)
+}
+
+// appendArray takes any array.
+func (e *Encoder) appendArray(dst []byte, data []float32, tickPower int, shape []int) ([]byte, error) {
+	for i, v := range data {
+		const exponent = 0x7F800000
+		if math.Float32bits(v)&exponent == exponent {
+			return dst, fmt.Errorf("lilcom: value %d is %v, and only finite values can be stored", i, v)
+		}
 	}
 	e.predictor.reset(tickPower)
 	e.integers = append(e.integers[:0], toUnsigned(int32(len(shape))), toUnsigned(int32(tickPower)))
@@ -69,12 +87,6 @@ func checkInput(data []float32, tickPower int, shape []int) error {
 		return fmt.Errorf("%d axes are outside 1 to %d", len(shape), maxAxesWritten)
 	case len(data) == 0 || len(data) > maxEncoded:
 		return fmt.Errorf("%d values are outside 1 to %d", len(data), maxEncoded)
-	}
-	for i, v := range data {
-		const exponent = 0x7F800000
-		if math.Float32bits(v)&exponent == exponent {
-			return fmt.Errorf("value %d is %v, and only finite values can be stored", i, v)
-		}
 	}
 	return errors.Join(checkTickPower(tickPower), rawfloat.CheckShape(shape, len(data)))
 }

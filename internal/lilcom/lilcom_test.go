@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/npy"
 )
@@ -99,6 +100,41 @@ func TestErrorIsAtMostHalfATick(t *testing.T) {
 		const rounding = 1e-5 // a few float32 steps at these magnitudes
 		require.LessOrEqual(t, worst, math.Ldexp(0.5, power)+rounding)
 	})
+}
+
+func TestKernelsWriteTheBytesOfPlainGo(t *testing.T) {
+	for _, set := range kernel.Available()[1:] {
+		m, taken := matrixEncoder{set: set}, 0
+		random := rand.New(rand.NewPCG(1, 2))
+		const tries = 300
+		for try := range tries {
+			rows, columns := 16+random.IntN(60), 16+random.IntN(70)
+			scale, offset := math.Exp2(11*random.Float64()-4), 20*random.NormFloat64()
+			data := make([]float32, rows*columns)
+			for i := range data {
+				x := scale * random.NormFloat64()
+				if try%3 == 0 { // nothing to predict, and many a half tick
+					data[i] = float32(math.Round(x*64) / 64)
+				} else {
+					data[i] = float32(x + offset)
+				}
+			}
+			if try%10 == 1 {
+				clear(data[len(data)/2:][:3*columns])
+			}
+			want, err := new(Encoder).appendArray([]byte{7}, data, -5, []int{rows, columns})
+			require.NoError(t, err)
+			got, ok := m.append([]byte{7}, data, -5, rows, columns)
+			if ok {
+				taken++
+			} else {
+				want = want[:1]
+			}
+			require.Equal(t, want, got, "%v, try %d", set, try)
+		}
+		assert.Greater(t, taken, tries/2)
+		assert.Less(t, taken, tries, "wide codes and runs of zeros are left to plain Go")
+	}
 }
 
 func TestIntegersRoundTrip(t *testing.T) {
