@@ -85,7 +85,11 @@ func (w wordFolders) sample(i int) webdataset.Sample {
 
 func (w wordFolders) read(ctx context.Context, i int, use audioUser) (mended, err error) {
 	s := w.command
-	in, err := s.front.open(ctx, s.read, w.path(i), excerpt{})
+	var part excerpt
+	if s.duration > 0 {
+		part.duration = s.duration + 1 // resampling looks a little past the cut
+	}
+	in, err := s.front.open(ctx, s.read, w.path(i), part)
 	if err != nil {
 		return nil, err
 	}
