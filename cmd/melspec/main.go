@@ -96,7 +96,7 @@ func (cmd command) run(ctx context.Context, c console, args []string) error {
 	act := cmd.setUp(flags)
 	switch err := flags.Parse(args); {
 	case errors.Is(err, pflag.ErrHelp):
-		fmt.Fprintf(c.out, "melspec %s %s\n  %s\n\n%s", cmd.name, cmd.arguments, cmd.summary, flags.FlagUsages())
+		fmt.Fprintf(c.out, "melspec %s %s\n  %s\n\n%s", cmd.name, cmd.arguments, cmd.summary, strings.ReplaceAll(flags.FlagUsages(), "[=true|false]", "             "))
 		return nil
 	case err != nil:
 		return usageError{err}

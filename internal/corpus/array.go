@@ -16,7 +16,7 @@ import (
 // that from the same audio. The name is relative to the job's folder, with slashes.
 func (r *Result) WriteArray(name string, write func(*os.File) error) error {
 	j, path := r.job, r.job.path(name)
-	madeFrom, logged := j.log.file(name)
+	madeFrom, logged := j.log.files[hashName(name)]
 	exists, err := j.checkFree(path, logged || j.ownsUnlogged)
 	switch {
 	case err != nil:
@@ -73,7 +73,7 @@ func (r *Result) hasArray(name string) bool {
 	if name == "" { // the clip needs none
 		return true
 	}
-	madeFrom, logged := r.job.log.file(name)
+	madeFrom, logged := r.job.log.files[hashName(name)]
 	return (madeFrom == r.stamp || !logged && r.job.ownsUnlogged) && isWholeArray(r.job.path(name))
 }
 

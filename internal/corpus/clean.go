@@ -42,7 +42,7 @@ func Clean(dir string) (files int, err error) {
 	}
 	err = j.log.eachName(func(name string) error {
 		_, err := remove(atomicfile.Partial(j.path(name)))
-		if _, ours := j.log.file(name); !ours || err != nil {
+		if _, ours := j.log.files[hashName(name)]; !ours || err != nil {
 			return err
 		}
 		return discard(name)

@@ -75,8 +75,8 @@ func (j *Job) Close(err error) error {
 	if err = cmp.Or(err, j.waitForVolume()); err == nil && j.newRecord != nil {
 		err = j.writeJSON(recordName, j.newRecord, os.Rename)
 	}
-	if j.log != nil {
-		err = cmp.Or(err, j.log.close())
+	if j.log != nil && j.log.out != nil {
+		err = cmp.Or(err, j.log.out.Close())
 	}
 	if j.lock != nil {
 		j.lock.Close()

@@ -15,8 +15,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/melspec-go/melspec/internal/atomicfile"
 )
 
 const logSuffix = ".log"
@@ -25,15 +23,15 @@ const logSuffix = ".log"
 // writes anything adds a file of entries, numbered after those that it found, so
 // that the latest entry for a name is the true one. It is safe for concurrent use.
 type log struct {
-	paths []string // of the earlier runs' files, in order
-	next  string   // the path of this run's
-
-	mu sync.Mutex
-	// files is keyed by hashName, because there may be many millions.
-	files   map[uint64]stamp
+	// These tell of the earlier runs, and do not change.
+	paths   []string
+	files   map[uint64]stamp // by hashName, because there may be many millions
 	volumes map[string]history
-	out     *os.File
-	err     error // nothing may follow a line that was cut short
+
+	mu   sync.Mutex
+	next string // the path of this run's file
+	out  *os.File
+	err  error // nothing may follow a line that was cut short
 }
 
 // An entry is a line of the log: the stamp in hexadecimal, the name in Go's
@@ -163,24 +161,7 @@ func (l *log) add(entries ...entry) error {
 	if l.err == nil {
 		_, l.err = l.out.Write(lines)
 	}
-	for _, e := range entries {
-		l.apply(e)
-	}
 	return l.err
-}
-
-// file returns what a file was made from, if a job wrote it.
-func (l *log) file(name string) (s stamp, ours bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s, ours = l.files[hashName(name)]
-	return s, ours
-}
-
-func (l *log) volume(name string) history {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.volumes[name]
 }
 
 // eachName calls use for every name in the earlier runs' entries, some more than once.
@@ -194,14 +175,4 @@ func (l *log) eachName(use func(name string) error) (err error) {
 		})
 	}
 	return err
-}
-
-// sync waits until the entries are on disk. It must follow an add.
-func (l *log) sync() error { return atomicfile.Sync(l.out) }
-
-func (l *log) close() error {
-	if l.out == nil {
-		return nil
-	}
-	return l.out.Close()
 }

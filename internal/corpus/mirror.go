@@ -22,19 +22,23 @@ type Mirror struct {
 	// Add allows output of other clips to stay in the folder. So does Overwrite.
 	Add bool
 
-	byName map[uint64]int32
+	names []uint64 // hashed and sorted
 }
 
 // FindTwins returns two clips whose outputs have the same name, if there are any.
 // It must come before Write.
 func (m *Mirror) FindTwins() (first, second int, found bool) {
-	m.byName = make(map[uint64]int32, m.Clips)
-	for i := range m.Clips {
-		name := hashName(m.Name(i))
-		if first, found := m.byName[name]; found {
-			return int(first), i, true
+	m.names = make([]uint64, m.Clips)
+	for i := range m.names {
+		m.names[i] = hashName(m.Name(i))
+	}
+	byClip := slices.Clone(m.names)
+	slices.Sort(m.names)
+	for k := 1; k < m.Clips; k++ {
+		if name := m.names[k]; name == m.names[k-1] {
+			first = slices.Index(byClip, name)
+			return first, first + 1 + slices.Index(byClip[first+1:], name), true
 		}
-		m.byName[name] = int32(i)
 	}
 	return 0, 0, false
 }
@@ -86,8 +90,8 @@ func (m *Mirror) work(j *Job, worker, i int, r *Result) {
 // eachOther calls use for the arrays in the folder that belong to none of m's clips.
 func (m *Mirror) eachOther(j *Job, use func(name string) error) error {
 	return j.log.eachName(func(name string) error {
-		madeFrom, ours := j.log.file(name)
-		if _, wanted := m.byName[hashName(name)]; wanted || !ours || madeFrom == noAudio || sizeOf(j.path(name)) < 0 {
+		madeFrom, ours := j.log.files[hashName(name)]
+		if _, wanted := slices.BinarySearch(m.names, hashName(name)); wanted || !ours || madeFrom == noAudio || sizeOf(j.path(name)) < 0 {
 			return nil
 		}
 		return use(name)

@@ -17,7 +17,7 @@ type resumption struct {
 	// inPartial says that the trail's bytes are in the partial files, not the finished ones.
 	inPartial bool
 	// failures are the errors of the trail's bad clips, which still fail.
-	failures []error
+	failures []numbered[error]
 	// replaces is the trail of the finished files, if any of them are there.
 	replaces trail
 }
@@ -25,7 +25,7 @@ type resumption struct {
 // plan finds the furthest place to go on from, in the finished files or the partial ones.
 func (v *Volume[T]) plan(ctx context.Context) (from resumption, err error) {
 	j := v.job
-	h := j.log.volume(v.Names[len(v.Names)-1])
+	h := j.log.volumes[v.Names[len(v.Names)-1]]
 	// Without a later trail, partial files are finished ones that a kill kept from their names.
 	if h.finished != nil && h.partial == nil && slices.Equal(h.finished.end().Sizes, v.sizes(atomicfile.Partial, keepPath)) {
 		if err := j.renameVolume(v.Names); err != nil {
@@ -97,7 +97,7 @@ func (v *Volume[T]) verify(ctx context.Context, t trail) (resumption, error) {
 		kept     = resumption{trail: t[:1]}
 		next     = 1 // the checkpoint that the clips are coming to
 		sum      stamp
-		failures []error
+		failures []numbered[error]
 		differs  bool // a new run would have done something else by now
 	)
 	reach := func(clips int) error {
@@ -114,11 +114,11 @@ func (v *Volume[T]) verify(ctx context.Context, t trail) (resumption, error) {
 	_ = reach(0) // for a volume without clips, which has no audio to change
 	err := parallel.InOrder(ctx, 0, Slice(number(v.Clips), 0, t.end().Clips), v.slots,
 		func(worker int, c numbered[T], r *Result) {
-			if v.start(c.clip, r); r.err == nil && wasBad[c.i] {
+			if v.start(c.value, r); r.err == nil && wasBad[c.i] {
 				r.trial = true
-				r.err = v.Make(worker, c.clip, r)
+				r.err = v.Make(worker, c.value, r)
 			} else if r.err == nil {
-				r.kept = v.ArrayName == nil || r.hasArray(v.ArrayName(c.clip))
+				r.kept = v.ArrayName == nil || r.hasArray(v.ArrayName(c.value))
 			}
 		},
 		func(c numbered[T], r *Result) error {
@@ -130,7 +130,7 @@ func (v *Volume[T]) verify(ctx context.Context, t trail) (resumption, error) {
 			case !IsBad(r.err):
 				return r.err
 			case wasBad[c.i]:
-				failures = append(failures, r.err)
+				failures = append(failures, numbered[error]{c.i, r.err})
 			case !v.job.Prune:
 				return v.errWouldLose(r.err)
 			}
@@ -151,8 +151,8 @@ func (v *Volume[T]) errWouldLose(cause error) error {
 }
 
 type numbered[T any] struct {
-	i    int
-	clip T
+	i     int
+	value T
 }
 
 func number[T any](clips iter.Seq2[T, error]) iter.Seq2[numbered[T], error] {

@@ -83,7 +83,7 @@ func (v *Volume[T]) Write(ctx context.Context, j *Job) (Lengths, error) {
 		return Lengths{}, err
 	}
 	for _, failure := range from.failures {
-		j.Report(failure)
+		j.Report(failure.value)
 	}
 	at := from.trail.end()
 	j.Meter.Add(progress.Tally{Kept: at.Clips - len(from.failures), Failed: len(from.failures)})
@@ -97,7 +97,7 @@ func (v *Volume[T]) Write(ctx context.Context, j *Job) (Lengths, error) {
 	}
 	files, err := v.open(from)
 	if err == nil {
-		at, err = v.extend(ctx, files, at, from.replaces)
+		at, err = v.extend(ctx, files, from)
 	}
 	if err = cmp.Or(err, j.waitForVolume()); err != nil {
 		closeAll(files)
@@ -139,9 +139,23 @@ func (v *Volume[T]) open(from resumption) (files []*File, err error) {
 
 // extend writes the clips after a checkpoint, and returns the last one, which it
 // does not log. It fails if the files would lack a clip of those that they replace.
-func (v *Volume[T]) extend(ctx context.Context, files []*File, at checkpoint, replaces trail) (checkpoint, error) {
-	j, wasBad := v.job, replaces.bad()
+func (v *Volume[T]) extend(ctx context.Context, files []*File, from resumption) (checkpoint, error) {
+	j, at, wasBad := v.job, from.trail.end(), from.replaces.bad()
 	clips, frames, dropped := 0, int64(0), 0
+	// drop counts a bad clip, if the finished files have it.
+	drop := func(i int, cause error) error {
+		if from.replaces != nil && !wasBad[i] {
+			if dropped++; !j.Prune {
+				return v.errWouldLose(cause)
+			}
+		}
+		return nil
+	}
+	for _, f := range from.failures {
+		if err := drop(f.i, f.value); err != nil {
+			return at, err
+		}
+	}
 	at.Bad = nil
 	err := parallel.InOrder(ctx, 0, Slice(v.Clips, at.Clips, math.MaxInt), v.slots,
 		func(worker int, clip T, r *Result) {
@@ -154,9 +168,10 @@ func (v *Volume[T]) extend(ctx context.Context, files []*File, at checkpoint, re
 				r.err = v.Append(files, clip, r)
 				at.stamp, at.Lengths = at.stamp.then(r.stamp), at.Lengths.With(Lengths{true, r.Frames, r.Frames})
 				frames += r.Frames
-			} else if at.Bad = append(at.Bad, at.Clips); IsBad(r.err) && replaces != nil && !wasBad[at.Clips] {
-				if dropped++; !j.Prune {
-					return v.errWouldLose(r.err)
+			} else if IsBad(r.err) {
+				at.Bad = append(at.Bad, at.Clips)
+				if err := drop(at.Clips, r.err); err != nil {
+					return err
 				}
 			}
 			if err := j.count(r); err != nil {
@@ -228,7 +243,7 @@ func (j *Job) finish(files []*File, last checkpoint) (err error) {
 	if err := j.logCheckpoints(last); err != nil {
 		return err
 	}
-	if err := j.log.sync(); err != nil {
+	if err := atomicfile.Sync(j.log.out); err != nil {
 		return err
 	}
 	return j.renameVolume(last.Names)

@@ -21,8 +21,8 @@ var errStopped = errors.New("stopped")
 
 // copyClips runs a job whose two files are the clips' text and their numbers. A clip
 // that says "bad" fails. The job stops before clip stopAt, as if the disk were full.
-func copyClips(t *testing.T, clips, stopAt int, overwrite bool) (progress.Tally, error) {
-	j := &Job{Dir: "out", Overwrite: overwrite, Prune: overwrite, Meter: progress.New(io.Discard), Report: func(error) {}}
+func copyClips(t *testing.T, clips, stopAt int, j Job) (progress.Tally, error) {
+	j.Dir, j.Meter, j.Report = "out", progress.New(io.Discard), func(error) {}
 	v := Volume[int]{
 		Names: []string{"text", "numbers"}, Clips: parallel.Count(clips),
 		Source: func(i int) (Source, error) { return Source{Files: []string{fmt.Sprint(i)}}, nil },
@@ -44,7 +44,7 @@ func copyClips(t *testing.T, clips, stopAt int, overwrite bool) (progress.Tally,
 		Flush: func([]*File, bool) error { return nil },
 	}
 	require.NoError(t, j.Open(Record{"command": "copy"}))
-	_, err := v.Write(t.Context(), j)
+	_, err := v.Write(t.Context(), &j)
 	require.NoError(t, j.Close(nil))
 	return j.Meter.Hide(), err
 }
@@ -79,13 +79,13 @@ func TestAVolumeResumesFromAnyCheckpointAndNeverChangesAFinishedFile(t *testing.
 				}
 			}
 			before, stopAt := read("out/text"), random.IntN(2*clips)
-			tally, err := copyClips(t, clips, stopAt, random.IntN(4) > 0)
+			tally, err := copyClips(t, clips, stopAt, Job{Overwrite: random.IntN(4) > 0, Prune: true})
 			if err != nil {
 				require.Equal(t, before, read("out/text"))
 				if !errors.Is(err, errStopped) || random.IntN(2) == 0 {
 					continue
 				}
-				tally, err = copyClips(t, clips, -1, true)
+				tally, err = copyClips(t, clips, -1, Job{Overwrite: true, Prune: true})
 				require.NoError(t, err)
 				require.GreaterOrEqual(t, tally.Kept+tally.Failed, stopAt/3*3, "seed %d", seed)
 			}
@@ -104,17 +104,34 @@ func TestAVolumeResumesFromAnyCheckpointAndNeverChangesAFinishedFile(t *testing.
 	}
 }
 
+func TestResumingAPrunedReplacementNeedsPruneToo(t *testing.T) {
+	defer func(usual int) { checkpointClips = usual }(checkpointClips)
+	checkpointClips = 2
+	t.Chdir(t.TempDir())
+	for i := range 4 {
+		require.NoError(t, os.WriteFile(fmt.Sprint(i), []byte("good"), 0o666))
+	}
+	_, err := copyClips(t, 4, -1, Job{})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile("0", []byte("bad"), 0o666))
+	_, err = copyClips(t, 4, 3, Job{Overwrite: true, Prune: true})
+	require.ErrorIs(t, err, errStopped)
+	_, err = copyClips(t, 4, -1, Job{Overwrite: true})
+	require.ErrorIs(t, err, errKept)
+	assert.Equal(t, "0\n1\n2\n3\n", read("out/numbers"))
+}
+
 func TestAKillBetweenTheRenamesLosesNothing(t *testing.T) {
 	for _, unnamed := range [][]string{{"text", "numbers"}, {"numbers"}} {
 		t.Chdir(t.TempDir())
 		require.NoError(t, os.WriteFile("0", []byte("good"), 0o666))
-		_, err := copyClips(t, 1, -1, false)
+		_, err := copyClips(t, 1, -1, Job{})
 		require.NoError(t, err)
 		for _, name := range unnamed {
 			require.NoError(t, os.Rename("out/"+name, atomicfile.Partial("out/"+name)))
 			require.NoError(t, os.WriteFile("out/"+name, []byte("older"), 0o666))
 		}
-		tally, err := copyClips(t, 1, -1, false)
+		tally, err := copyClips(t, 1, -1, Job{})
 		require.NoError(t, err)
 		assert.Equal(t, progress.Tally{Kept: 1}, tally)
 		assert.Equal(t, "good0\n", read("out/text")+read("out/numbers"))
