@@ -125,7 +125,7 @@ func TestExtractFailuresLeaveTheOldOutput(t *testing.T) {
 	for line, message := range map[string]string{
 		"none.wav":                   "none.wav",
 		"empty.wav":                  "empty.wav: the audio is empty",
-		"cut.wav":                    "cut.wav: WAV is cut off",
+		"cut.wav":                    "cut.wav: the audio is damaged",
 		"text.wav":                   "text.wav: not audio",
 		"a.npy":                      "both the input and the output",
 		"a.wav --offset 5":           "outside the audio",
