@@ -2,8 +2,8 @@
 
     python bench/manifests.py [--only lists|cuts|stats|ranges] [--rounds 3] [--prepare]
 
-It needs lhotse, and lilcom for that storage; ranges needs ffmpeg. The peers' workers inherit warm
-imports, so those are not timed, while melspec's time includes starting its process.
+It needs lhotse, and lilcom for that storage; ranges needs ffmpeg. melspec's times include starting
+its process. The peers' leave out their imports, but for those of the workers that Lhotse starts.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -141,9 +142,10 @@ def recordings(count: int) -> Path:
     return prepared(f"flac-{count}", partial(make_recordings, count))
 
 
-def lhotse_cuts(manifest: Path, out: Path, storage: str) -> None:
+def lhotse_cuts(manifest: Path, out: Path, storage: str, warm: bool) -> None:
+    """Lhotse starts fresh workers, which import torch, unless it is given a pool."""
     writer = {"lilcom_chunky": lhotse.LilcomChunkyWriter, "numpy_files": lhotse.NumpyFilesWriter}[storage]
-    with ProcessPoolExecutor(CORES, mp_context=FORK) as pool:
+    with ProcessPoolExecutor(CORES, mp_context=FORK) if warm else nullcontext() as pool:
         cuts = lhotse.CutSet.from_file(manifest).compute_and_store_features(
             lhotse.Fbank(), out / "feats", CORES, executor=pool, storage_type=writer, progress_bar=False
         )
@@ -163,11 +165,15 @@ def time_cuts(rounds: int) -> None:
         manifest = recordings(count) / "cuts.jsonl.gz"
         for storage in storages if rounds else []:
             ours = partial(run, melspec, "cuts", manifest, "-o", out, "--storage", storage)
-            calls = {"peer": partial(lhotse_cuts, manifest, out, storage), "ours": ours}
+            peer = partial(lhotse_cuts, manifest, out, storage)
+            calls: dict[str, Callable[[], object]]
+            calls = {"peer": partial(peer, False), "warm": partial(peer, True), "ours": ours}
             times = common.race({name: partial(into_empty, out, c) for name, c in calls.items()}, rounds)
             lhotse.validate(lhotse.CutSet.from_file(out / "cuts.jsonl.gz").subset(last=9), read_data=True)
-            table.append(row_of(f"{3 * count:,} cuts, {storage}", times))
-    common.print_table(["speed-perturbed FLAC", "melspec cuts", "Lhotse, two jobs", "ratio"], table)
+            warm = row_of("", times | {"peer": times["warm"]})[2:]
+            table.append(row_of(f"{3 * count:,} cuts, {storage}", times) + warm)
+    header = ["speed-perturbed FLAC", "melspec cuts", "Lhotse, two jobs", "ratio", "in a warm pool", "ratio"]
+    common.print_table(header, table)
 
 
 def sums_of(path: Path) -> Any:

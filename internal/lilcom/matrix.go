@@ -48,12 +48,12 @@ func (m *matrixEncoder) append(dst []byte, data []float32, tickPower, rows, colu
 		return dst, false
 	}
 	above, left := m.chooseCoefficients(data, columns)
-	m.codes = rawfloat.Resize(m.codes, matrixHeader+len(data))
+	m.codes = rawfloat.Resize(m.codes, matrixHeader+len(data)+columns*(columns+1))
 	for i, n := range [matrixHeader]int32{2, int32(tickPower), int32(rows), above, int32(columns), left} {
 		m.codes[i] = float32(toUnsigned(n))
 	}
 	m.quantize(m.codes[matrixHeader:], data, columns, float32(above)/coefficientUnit, float32(left)/coefficientUnit, float32(tick))
-	if m.set.Largest(m.codes) >= 1<<maxMatrixWidth {
+	if m.codes = m.codes[:matrixHeader+len(data)]; m.set.Largest(m.codes) >= 1<<maxMatrixWidth {
 		return dst, false
 	}
 	return m.appendCodes(dst, m.chooseWidths())
@@ -90,6 +90,7 @@ func (m *matrixEncoder) lagSums(data []float32, lag int) (cross, square float64)
 
 // quantize moves each column one row further down than the one before. A value's
 // neighbours are then both in the row above it, so a whole row can go at once.
+// codes needs room for columns+1 more rows.
 func (m *matrixEncoder) quantize(codes, data []float32, columns int, byAbove, byLeft, tick float32) {
 	rows := len(data) / columns
 	// With one row to spare, a column that is written with a longer stride is read back skewed.
@@ -111,8 +112,7 @@ func (m *matrixEncoder) quantize(codes, data []float32, columns int, byAbove, by
 	}
 
 	m.set.Transpose(byColumn, height, skewed, height, columns)
-	m.set.Transpose(m.b, columns, byColumn, columns, height+1)
-	copy(codes, m.b)
+	m.set.Transpose(codes, columns, byColumn, columns, height+1)
 }
 
 // chooseWidths returns the codes' widths, with the first and the last repeated.
