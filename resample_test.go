@@ -1,6 +1,7 @@
 package melspec_test
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -43,11 +44,36 @@ func TestResamplingKeepsAToneAtAnyRates(t *testing.T) {
 }
 
 func TestAwkwardRatios(t *testing.T) {
-	for _, filter := range []melspec.Resampling{melspec.ResampleKaiser, melspec.ResampleHann} {
+	for _, filter := range []melspec.Resampling{melspec.ResampleKaiser, melspec.ResampleHann, melspec.ResampleFFmpeg} {
 		assert.Len(t, resample(t, make([]float32, 43779), 43779, 16000, filter), 16000)
 		in := noise(16001).Samples
 		assert.Less(t, allocatedBy(func() { resample(t, in, 16001, 16000, filter) }), uint64(2<<20))
 		assert.Len(t, resample(t, in[:1], 768000, 100, filter), 1)
 		assert.Len(t, resample(t, in[:2], 100, 768000, filter), 15360)
+	}
+}
+
+// bench/signal_processing.py runs this beside soxr and ffmpeg. A rate that is no
+// multiple of 50 stands for a random speed, and is another one on every call.
+func BenchmarkResampleFrom(b *testing.B) {
+	for _, filter := range []melspec.Resampling{melspec.ResampleHann, melspec.ResampleKaiser, melspec.ResampleFFmpeg} {
+		for _, from := range []int{8000, 22050, 32000, 44100, 48000, 14401, 16001, 17601} {
+			for _, seconds := range []int{1, 10} {
+				b.Run(fmt.Sprintf("%s/%d/%ds", filter, from, seconds), func(b *testing.B) {
+					in, out, calls := noise(seconds*from).Samples, []float32(nil), 0
+					call := func() {
+						rate := from
+						if calls++; from%50 != 0 {
+							rate += calls % 97 // more ratios than are cached
+						}
+						out = must(must(melspec.NewResampler(rate, 16000, filter)).Resample(out, in))
+					}
+					call()
+					for b.Loop() {
+						call()
+					}
+				})
+			}
+		}
 	}
 }

@@ -3,6 +3,7 @@ package audiofile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -28,6 +29,14 @@ func Save(path string, a melspec.Audio) error {
 	return errors.Join(writeWAV(f, a), f.Close())
 }
 
+// WriteWAV is [Save] to a file that is already open.
+func WriteWAV(w io.WriteSeeker, a melspec.Audio) error {
+	if err := checkSavable(a); err != nil {
+		return err
+	}
+	return writeWAV(w, a)
+}
+
 func checkSavable(a melspec.Audio) error {
 	const maxSamples = (math.MaxUint32 - 36) / 2 // the header has 36 bytes inside the RIFF chunk
 	switch {
@@ -46,9 +55,9 @@ func checkSavable(a melspec.Audio) error {
 	return nil
 }
 
-func writeWAV(f *os.File, a melspec.Audio) error {
+func writeWAV(w io.WriteSeeker, a melspec.Audio) error {
 	// NewEncoder reserves a minute of audio at the rate that it is given, so the rate is set afterwards.
-	encoder := wav.NewEncoder(f, 1, 16, a.Channels, 1)
+	encoder := wav.NewEncoder(w, 1, 16, a.Channels, 1)
 	encoder.SampleRate = a.SampleRate
 	piece := &audio.IntBuffer{Format: &audio.Format{NumChannels: a.Channels, SampleRate: a.SampleRate}}
 	if err := encoder.Write(piece); err != nil { // the header, which empty audio needs too

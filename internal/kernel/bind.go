@@ -41,7 +41,7 @@ func (s Set) kernelFor(st Step) rowFunc {
 	f, r := &fftKernels[s], &rowKernels[s]
 	return [...]rowFunc{OpMultiply: f.multiply, OpRootRows: r.rootRows, OpPowerRows: r.powerRows, OpFilterRows: r.filterRows, OpFilterLogRows: r.filterLogRows,
 		OpFIRRows: resampleKernels[s].firRows, OpConditionRows: r.conditionRows, OpPlainConditionRows: r.plainConditionRows,
-		OpEnergyRows: r.energyRows, opTwiddle: f.twiddle, opTranspose: nil}[st.Op]
+		OpEnergyRows: r.energyRows, OpMagnitudeRows: invertKernels[s].magnitudeRows, opTwiddle: f.twiddle, opTranspose: nil}[st.Op]
 }
 
 // bindStep also decides what the step prefetches while it computes.

@@ -64,6 +64,8 @@ const (
 
 	// A record of this is four filters of any length that need no other record.
 	OpFIRRows
+	// Record i of this reads magnitude i, writes two rows, and needs no other record.
+	OpMagnitudeRows
 
 	// These sum over all their records.
 	OpConditionRows

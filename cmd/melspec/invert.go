@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/audiofile"
+	"github.com/melspec-go/melspec/internal/corpus"
+	"github.com/melspec-go/melspec/internal/settings"
+	"github.com/melspec-go/melspec/invert"
+	"github.com/melspec-go/melspec/npy"
+)
+
+func setUpInvert(flags *pflag.FlagSet) action {
+	output := flags.StringP("output", "o", "", "the .wav `file` to write")
+	read, front, part := newReadOptions(flags), newFrontEnd(flags, "librosa"), newExcerpt(flags)
+	flags.Func("layout", "the `order` of a .npy file's axes: time-major or mel-major (default: as extract writes)", front.SetLayout)
+	iterations := flags.Int("iterations", 32, "the `number` of rounds of Griffin-Lim")
+	return func(ctx context.Context, c console, args []string) error {
+		if len(args) != 1 || *output == "" {
+			return usagef("invert takes one input, and the output after -o")
+		}
+		stored := strings.EqualFold(filepath.Ext(args[0]), ".npy")
+		switch extension := filepath.Ext(*output); {
+		case extension != "" && !strings.EqualFold(extension, ".wav"):
+			return usagef("this command writes only .wav, which %s is not a name for", *output)
+		case *iterations < 1:
+			return usagef("--iterations must be at least 1")
+		case stored && *part != excerpt{}:
+			return usagef("--offset and --duration are for audio, not for a .npy file")
+		case corpus.SameFile(args[0], *output):
+			return fmt.Errorf("%s is both the input and the output", *output)
+		}
+		if err := part.check(); err != nil {
+			return err
+		}
+		if err := front.prepare(c); err != nil {
+			return err
+		}
+		job := inversion{c, *iterations}
+		if stored {
+			return writeWhole(c, *output, func(out *os.File) error { return job.fromFeatures(ctx, out, front, args[0]) })
+		}
+		return front.convert(ctx, read, *output, args[0], *part, func(out *os.File, in input) error { return job.fromAudio(ctx, out, in) })
+	}
+}
+
+type inversion struct {
+	console    console
+	iterations int
+}
+
+func (job inversion) fromAudio(ctx context.Context, out *os.File, in input) error {
+	inverter, err := invert.New(in.processor.Config())
+	if err != nil {
+		return err
+	}
+	var features melspec.Spectrogram
+	if err := in.processor.ProcessSource(ctx, &features, in); err != nil {
+		return err
+	}
+	return job.write(ctx, out, inverter, &features)
+}
+
+func (job inversion) fromFeatures(ctx context.Context, out *os.File, front *frontEnd, path string) error {
+	if front.FollowsAudio() {
+		return usagef("a .npy file has no sample rate, so --sr must give one")
+	}
+	p, err := front.processor(0)
+	if err != nil {
+		return err
+	}
+	inverter, err := invert.New(p.Config())
+	if err != nil {
+		return err
+	}
+	array, err := npy.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	for len(array.Shape) > 2 && array.Shape[0] == 1 { // a batch of one
+		array.Shape = array.Shape[1:]
+	}
+	features, err := array.Spectrogram()
+	if err != nil {
+		return blame(path, err)
+	}
+	if front.MelMajor() {
+		features = &melspec.Spectrogram{Data: features.MelMajor(nil), Frames: features.Bands, Bands: features.Frames}
+	}
+	if features.Bands != p.Bands() {
+		return fmt.Errorf("%s has the shape %v, but these settings give %s arrays with %d bands; give the settings and the --layout that made it",
+			path, array.Shape, settings.LayoutName(front.MelMajor()), p.Bands())
+	}
+	return blame(path, job.write(ctx, out, inverter, features))
+}
+
+func (job inversion) write(ctx context.Context, out *os.File, inverter *invert.Inverter, features *melspec.Spectrogram) error {
+	audio, err := inverter.Audio(ctx, features, invert.Options{Iterations: job.iterations})
+	if err != nil {
+		return err
+	}
+	// New phases give new peaks, which 16 bits would clip.
+	if peak := max(slices.Max(audio.Samples), -slices.Min(audio.Samples)); peak > 1 {
+		report(job.console.err, fmt.Errorf("warning: the audio was divided by %.3g to fit a WAV file", peak))
+		for i := range audio.Samples {
+			audio.Samples[i] /= peak
+		}
+	}
+	return audiofile.WriteWAV(out, audio)
+}
