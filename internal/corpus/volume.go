@@ -100,7 +100,7 @@ func (v *Volume[T]) Write(ctx context.Context, j *Job) (Lengths, error) {
 		at, err = v.extend(ctx, files, from)
 	}
 	if err = cmp.Or(err, j.waitForVolume()); err != nil {
-		closeAll(files)
+		_ = closeAll(files) // the first error is the one to report
 		if errors.Is(err, errKept) {
 			err = cmp.Or(v.removePartials(), err)
 		}
