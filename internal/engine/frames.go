@@ -93,15 +93,15 @@ func (e Edge) pad(dst []float32, lo int64, src []float32, from, n int64) {
 		if 0 <= lo && lo < n {
 			done = copy(dst, src[lo-from:])
 		} else {
-			dst[0] = src[e.source(lo, n)-from]
+			dst[0] = src[e.Source(lo, n)-from]
 		}
 		dst, lo = dst[done:], lo+int64(done)
 	}
 }
 
-// source returns the sample that position i, outside a signal of n samples,
+// Source returns the sample that position i, outside a signal of n samples,
 // shows. Reflections repeat as far as needed, as in NumPy.
-func (e Edge) source(i, n int64) int64 {
+func (e Edge) Source(i, n int64) int64 {
 	var period, turn int64
 	switch {
 	case e == Repeat || n == 1:
