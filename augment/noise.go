@@ -81,7 +81,10 @@ func (n Noise) draw(w *scratch, set kernel.Set, length, rate int, random *rand.R
 		if err != nil {
 			return nil, 0, blameSetting("Noise.Clips", i, err)
 		}
-		if power := meanSquare(set, noise); power > silence {
+		switch power := meanSquare(set, noise); {
+		case math.IsNaN(power) || math.IsInf(power, 1):
+			return nil, 0, blameSetting("Noise.Clips", i, errors.New("it has a sample that is NaN, infinite or far too large"))
+		case power > silence:
 			return noise, power, nil
 		}
 	}
@@ -132,8 +135,8 @@ func (w *scratch) white(set kernel.Set, length int, random *rand.Rand) []float32
 	return w.out
 }
 
-// excerpt returns length mono samples of a recording at the given rate.
-// pickStart chooses where it starts, among so many samples.
+// excerpt returns length mono samples of a recording at the given rate,
+// which must not be changed. pickStart chooses where it starts, among so many samples.
 func (w *scratch) excerpt(recording *melspec.Audio, length, rate int, pickStart func(starts int) int) ([]float32, error) {
 	if _, err := checkAudio(recording); err != nil {
 		return nil, err
@@ -164,6 +167,9 @@ func (w *scratch) excerpt(recording *melspec.Audio, length, rate int, pickStart 
 			return nil, err
 		}
 		samples = w.in
+	}
+	if recording.SampleRate == rate {
+		return samples, nil
 	}
 	if w.out, err = resampler.Resample(w.out, samples); err != nil {
 		return nil, err
