@@ -16,6 +16,7 @@ import os
 import random
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -62,6 +63,24 @@ def make_corpus(clips: int = 2000) -> Path:
             lines.append(f"{name} {' '.join(choices.choices(PHRASES, k=1 + length // (3 * RATE)))}\n")
         (chapter / f"{speaker}-1.trans.txt").write_text("".join(lines))
     return partial.rename(corpus)
+
+
+def make_shards(corpus: Path, suffix: str) -> Path:
+    """Return the pattern of a shard for each speaker. The suffix is .tar or .tar.gz."""
+    folder, transcripts = Path(f"{corpus}-shards"), sorted(corpus.rglob("*.trans.txt"))
+    folder.mkdir(exist_ok=True)
+    for number, transcript in enumerate(transcripts):
+        if (path := folder / f"{number}{suffix}").exists():
+            continue
+        partial = folder / "partial"
+        with tarfile.open(partial, "w:gz" if suffix.endswith(".gz") else "w") as shard:
+            for name, text in (line.split(" ", 1) for line in transcript.read_text().splitlines()):
+                shard.add(transcript.with_name(f"{name}.flac"), f"{name}.flac")
+                member = tarfile.TarInfo(f"{name}.txt")
+                member.size = len(text)
+                shard.addfile(member, io.BytesIO(text.encode()))
+        partial.rename(path)
+    return folder / f"{{0..{len(transcripts) - 1}}}{suffix}"
 
 
 def make_sounds() -> Path:
@@ -158,15 +177,17 @@ def main() -> None:
     parser.add_argument("--no-memory", action="store_true", help="only time them")
     args = parser.parse_args()
     prepare(cores=2)
-    corpus, program = make_corpus(args.clips), go_build("bench/loader")
-    ours: dict[str, Sequence[object]] = {
-        "melspec, per item": [program, "-batch", args.batch, corpus],
-        "melspec, per batch": [program, "-batch", args.batch, "-per-batch", corpus],
-    }
-    sounds = [make_sounds()] if args.augment else []
+    corpus, sounds = make_corpus(args.clips), [make_sounds()] if args.augment else []
+    program = [go_build("bench/loader"), "-batch", args.batch]
+    ours: dict[str, Sequence[object]] = {}
     if args.augment:
-        augmented = [program, "-batch", args.batch, "-augment", *sounds, "-filter"]
-        ours = {f"melspec, speed by {name}": [*augmented, name, corpus] for name in ("hann", "kaiser")}
+        for name in ("hann", "kaiser"):
+            ours[f"melspec, speed by {name}"] = [*program, "-augment", *sounds, "-filter", name, corpus]
+    else:
+        ours["melspec, per item"] = [*program, corpus]
+        ours["melspec, per batch"] = [*program, "-per-batch", corpus]
+        for suffix in (".tar", ".tar.gz"):
+            ours[f"melspec, streaming {suffix}"] = [*program, make_shards(corpus, suffix)]
     script = [sys.executable, "-W", "ignore", ROOT / "bench/loader_torch.py", corpus, args.batch]
     theirs = {f"PyTorch, num_workers={n}": [*script, n, *sounds] for n in args.workers}
     speeds = compare({**ours, **theirs}, args.rounds, same_frames=not args.augment)

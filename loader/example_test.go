@@ -47,3 +47,21 @@ func ExampleAlphabet() {
 	fmt.Printf("%v %q %v\n", labels, text, err)
 	// Output: [10 21 0 20 1 1 1 22] "IT'S   U" <nil>
 }
+
+func ExampleNewStreaming() {
+	stream, err := loader.ShardStream("../webdataset/testdata/python.tar", loader.ShardOptions{Features: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	batches, err := loader.NewStreaming(stream, nil, loader.Options{BatchSize: 1, Shuffle: true, EpochSteps: 5})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for batch, err := range batches.Epoch(context.Background(), 0) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Print(batch.Step, " ")
+	}
+	// Output: 0 1 2 3 4
+}

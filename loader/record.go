@@ -28,7 +28,8 @@ type ShardOptions struct {
 	// "normalized.txt", or else a key of its JSON object.
 	TextField string
 	// Open, for [ShardStream], opens a shard by its name in the pattern, such as a
-	// URL. Reads should end when ctx does. If it is nil, shards are local files.
+	// URL. It may be called from several goroutines at once, and reads should end
+	// when ctx does. If it is nil, shards are local files.
 	Open func(ctx context.Context, name string) (io.ReadCloser, error)
 }
 

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
@@ -53,6 +54,22 @@ func mustLoad(folder, pattern string) (clips []melspec.Audio) {
 	return clips
 }
 
+// open takes a LibriSpeech folder, or a pattern of shards to stream.
+func open(corpus string, p *melspec.Processor, o loader.Options) (*loader.Loader, error) {
+	if strings.Contains(corpus, ".tar") {
+		stream, err := loader.ShardStream(corpus, loader.ShardOptions{})
+		if err != nil {
+			return nil, err
+		}
+		return loader.NewStreaming(stream, p, o)
+	}
+	data, err := loader.LibriSpeech(corpus)
+	if err != nil {
+		return nil, err
+	}
+	return loader.New(data, p, o)
+}
+
 func serve(corpus string, o loader.Options) error {
 	config := melspec.Torchaudio(16000)
 	config.STFT.HopLength, config.Log.TopDB = 160, 80
@@ -60,11 +77,7 @@ func serve(corpus string, o loader.Options) error {
 	if err != nil {
 		return err
 	}
-	data, err := loader.LibriSpeech(corpus)
-	if err != nil {
-		return err
-	}
-	batches, err := loader.New(data, processor, o)
+	batches, err := open(corpus, processor, o)
 	if err != nil {
 		return err
 	}
