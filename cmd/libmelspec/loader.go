@@ -81,6 +81,8 @@ type epoch struct {
 	ctx        context.Context
 	cancel     func()
 	deliveries chan delivery
+	// wanted holds the loop after each batch, so that it takes no more than Prefetch allows.
+	wanted chan struct{}
 }
 
 // A delivery has one of its fields.
@@ -93,6 +95,10 @@ type delivery struct {
 func (e *epoch) send(d delivery) bool {
 	select {
 	case e.deliveries <- d:
+	case <-e.ctx.Done():
+	}
+	select {
+	case <-e.wanted:
 		return true
 	case <-e.ctx.Done():
 		return false
@@ -109,7 +115,7 @@ func (e *epoch) release() {
 //export melspec_epoch_open
 func melspec_epoch_open(handle C.melspec_handle, number, step C.int64_t, out *C.melspec_handle) *C.melspec_error {
 	return with(handle, func(m *batchMaker) error {
-		e := &epoch{deliveries: make(chan delivery)}
+		e := &epoch{deliveries: make(chan delivery), wanted: make(chan struct{})}
 		e.ctx, e.cancel = context.WithCancel(context.Background())
 		m.current = e
 		go func() {
@@ -135,21 +141,30 @@ func melspec_epoch_open(handle C.melspec_handle, number, step C.int64_t, out *C.
 //export melspec_epoch_next
 func melspec_epoch_next(handle C.melspec_handle, out *C.melspec_delivery) *C.melspec_error {
 	return with(handle, func(e *epoch) error {
-		select {
-		case <-time.After(patience):
-			return nil
-		case d, open := <-e.deliveries:
-			switch {
-			case !open:
-				out.ended = 1
-			case d.skipped != nil:
-				return giveJSON(&out.json, map[string]any{"index": d.skipped.Index, "name": d.skipped.Name, "cause": message(d.skipped.Err)})
-			case d.batch != nil:
-				return lend(out, d.batch)
-			}
+		switch d, ended := e.next(); {
+		case ended:
+			out.ended = 1
+		case d.skipped != nil:
+			return giveJSON(&out.json, map[string]any{"index": d.skipped.Index, "name": d.skipped.Name, "cause": message(d.skipped.Err)})
+		case d.batch != nil:
+			return lend(out, d.batch)
+		default:
 			return d.err
 		}
+		return nil
 	})
+}
+
+func (e *epoch) next() (d delivery, ended bool) {
+	for timeout := time.After(patience); ; {
+		select {
+		case e.wanted <- struct{}{}:
+		case d, open := <-e.deliveries:
+			return d, !open
+		case <-timeout:
+			return delivery{}, false
+		}
+	}
 }
 
 // A loan is a batch whose memory the caller is using.

@@ -89,4 +89,6 @@ func (d *draft) likeWhisper() bool {
 }
 
 // hasOwnFilters reports whether the reference's filters take none of librosa's options.
-func (d *draft) hasOwnFilters() bool { return d.reference.Mel.Scale == melspec.ScaleKaldi }
+func (d *draft) hasOwnFilters() bool {
+	return d.reference.Mel.Scale == melspec.ScaleKaldi || d.reference.Mel.Symmetric
+}

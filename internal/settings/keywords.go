@@ -86,7 +86,7 @@ func (d *draft) fftSize(v any) error {
 			d.name, d.reference.STFT.NFFT, d.STFT.NFFT)
 	}
 	d.followWindow()
-	return nil
+	return d.checkFrameSizes()
 }
 
 func (d *draft) windowLength(v any) error {
@@ -102,7 +102,7 @@ func (d *draft) windowLength(v any) error {
 		}
 	}
 	d.followWindow()
-	return nil
+	return d.checkFrameSizes()
 }
 
 // followWindow keeps torchaudio's default for the hop, half the window, unless
@@ -111,6 +111,15 @@ func (d *draft) followWindow() {
 	if was := d.reference.STFT; d.likeTorchaudio() && !d.isModel && was.HopLength == windowOf(was)/2 && d.stated.STFT.HopLength == 0 {
 		d.STFT.HopLength = windowOf(d.STFT) / 2
 	}
+}
+
+// checkFrameSizes refuses new sizes where the reference works out its padding from them.
+func (d *draft) checkFrameSizes() error {
+	was := d.reference
+	if (was.StepSamples != 0 || was.STFT.Framing == melspec.Margins) && (d.STFT.HopLength != was.STFT.HopLength || windowOf(d.STFT) != windowOf(was.STFT)) {
+		return d.lacks("another hop or window, since its padding depends on its own", `{"stft": {...}}`)
+	}
+	return nil
 }
 
 func windowOf(c melspec.STFTConfig) int { return cmp.Or(c.WinLength, c.NFFT) }
@@ -128,7 +137,7 @@ func (d *draft) hop(v any) error {
 	default:
 		d.STFT.HopLength = windowOf(d.STFT) / 4
 	}
-	return nil
+	return d.checkFrameSizes()
 }
 
 // windowAliases holds SciPy's other names for the shapes, and Kaldi's.

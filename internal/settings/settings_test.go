@@ -126,6 +126,8 @@ func TestErrorsNameTheKeyword(t *testing.T) {
 		{`{"preset": "hifigan", "n_fft": 2048}`, "needs win_length", false},
 		{`{"preset": "kaldi", "center": true}`, "does not take center=True", false},
 		{`{"preset": "lhotse", "n_mfcc": 13}`, "does not take n_mfcc", false},
+		{`{"preset": "yamnet", "hop_length": 200}`, "its padding depends", false},
+		{`{"preset": "ecapa", "htk": false}`, "does not take htk=False", false},
 		{`{"ref": 0}`, "ref is 0", false},
 		{`{"n_mfcc": 0}`, "n_mfcc", false},
 		{`{"lifter": 22}`, "needs MFCC", false},

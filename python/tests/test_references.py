@@ -243,6 +243,8 @@ REFERENCES = {
     "nemo": (nemo, 2e-3),
     "ast": (ast, 2e-3 / 9),
     "hifigan": (hifigan, 2e-3),
+    "bigvgan": (partial(hifigan, n_mels=100, fmax=None), 2e-3),
+    "wenet": (partial(with_kaldi, n_mels=80), 2e-3),
     "wav2lip": (wav2lip, 0.005 * 0.08),
 }
 
