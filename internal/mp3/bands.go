@@ -63,6 +63,7 @@ type layout struct {
 type linePair struct {
 	at   [2]uint16 // in the spectrum
 	band uint8
+	_    [3]byte // a size of eight is the cheapest to index
 }
 
 type layouts struct{ long, short, mixed layout }

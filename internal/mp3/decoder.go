@@ -150,7 +150,8 @@ func (d *Decoder) load() error {
 func (d *Decoder) transform(place int) error {
 	granules := d.format.granules()
 	for gr := range granules {
-		if err := d.unpacker.unpack(d.bank.spectra, gr, d.bank.kernels); err != nil {
+		used, err := d.unpacker.unpack(d.bank.spectra, gr, d.bank.kernels)
+		if err != nil {
 			if gr > 0 {
 				d.bank.forgetOverlap() // the first granule may be noise too
 			}
@@ -158,7 +159,7 @@ func (d *Decoder) transform(place int) error {
 		}
 		for ch := range d.Channels() {
 			g := &d.unpacker.side.granules[gr][ch]
-			d.bank.add(ch, place*granules+gr, g.block, g.mixed)
+			d.bank.add(ch, place*granules+gr, used, g.block, g.mixed)
 		}
 	}
 	return nil

@@ -30,8 +30,12 @@ type filterBank struct {
 	spectra [2]*spectrum // the input of add
 	overlap [2]*spectrum
 	slots   [2][]float32 // the batch's subband samples
-	history [2][historySize]float32
-	vectors []float32
+	// Most audio has nothing in its highest subbands. These say how many of the lowest
+	// may hold a value, in each channel's overlap and each of its granules of slots.
+	overlapUsed [2]int
+	slotsUsed   [2][batchGranules]int
+	history     [2][historySize]float32
+	vectors     []float32
 }
 
 func newFilterBank(kernels kernel.Set) *filterBank {
@@ -55,8 +59,18 @@ func (b *filterBank) forgetOverlap() {
 }
 
 // add transforms a channel's spectrum into the granule at the given place in the batch.
-func (b *filterBank) add(ch, place int, block blockType, mixed bool) {
+// Only its lowest used subbands hold values.
+func (b *filterBank) add(ch, place, used int, block blockType, mixed bool) {
 	slots, overlap, lines := (*spectrum)(b.slots[ch][place*granuleSize:]), b.overlap[ch], b.spectra[ch]
+	// Reducing the aliasing reaches one subband further. Whole vectors cost no more than parts.
+	lanes := b.kernels.Lanes()
+	used = min((used+lanes)/lanes*lanes, subbands)
+	to := max(used, b.overlapUsed[ch], mixedSubbands)
+	if to < b.slotsUsed[ch][place] {
+		clear(b.slots[ch][place*granuleSize:][:granuleSize])
+	}
+	b.overlapUsed[ch], b.slotsUsed[ch][place] = used, to
+
 	table, from := &b.tables.long, 0
 	if block == shortBlock {
 		table = &b.tables.short
@@ -66,9 +80,9 @@ func (b *filterBank) add(ch, place int, block blockType, mixed bool) {
 		b.kernels.MP3LongBlock(slots, overlap, lines, table, &b.tables.windows[normalBlock], 0, from)
 	}
 	if block == shortBlock {
-		b.kernels.MP3ShortBlock(slots, overlap, lines, table, from, subbands)
+		b.kernels.MP3ShortBlock(slots, overlap, lines, table, from, to)
 	} else {
-		b.kernels.MP3LongBlock(slots, overlap, lines, table, &b.tables.windows[block], from, subbands)
+		b.kernels.MP3LongBlock(slots, overlap, lines, table, &b.tables.windows[block], from, to)
 	}
 }
 
@@ -78,6 +92,9 @@ func (b *filterBank) synthesize(dst []float32, channels, granules int) {
 		samples := dst
 		if channels == 2 {
 			samples = b.slots[ch] // spent by the time that it is written
+			for place := range granules {
+				b.slotsUsed[ch][place] = subbands
+			}
 		}
 		copy(b.vectors, b.history[ch][:])
 		b.kernels.MP3Matrix(b.vectors[historySize:], b.slots[ch], granules*subbandLines)

@@ -31,7 +31,7 @@ func (w *bitWriter) line(magnitude, extra, sign int) float32 {
 
 func TestEveryPairCode(t *testing.T) {
 	var codes [][]codeword
-	var data bitBuffer
+	r := lineReader{codebooks: sharedCodebooks(), gains: [256]float32{1}}
 	for table, lookup := range sharedCodebooks().pairs {
 		if lookup == nil {
 			require.Contains(t, []int{0, 4, 14}, table)
@@ -48,11 +48,11 @@ func TestEveryPairCode(t *testing.T) {
 					w, extra := bitWriter{length: 7}, int(escapeBits[table])
 					w.put(code.value(), code.length())
 					want := []float32{w.line(x, extra, signs/2), w.line(y, extra, signs%2)}
-					binary.BigEndian.PutUint64(data[:], w.word)
+					binary.BigEndian.PutUint64(r.data[:], w.word)
 
-					got := make([]float32, 2)
-					require.EqualValues(t, w.length, sharedCodebooks().decodePairs(got, table, &data, 7))
-					require.Equal(t, want, got, "table %d", table)
+					var got spectrum
+					require.EqualValues(t, w.length, r.readPairs(&got, []linePair{{at: [2]uint16{0, 1}}}, table, 7))
+					require.Equal(t, want, got[:2], "table %d", table)
 				}
 			}
 		}

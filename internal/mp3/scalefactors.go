@@ -1,6 +1,9 @@
 package mp3
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // scaleFactors has one value for each band of a layout.
 type scaleFactors [maxBands]uint8
@@ -11,7 +14,7 @@ type partition struct {
 	sizes  [4]int
 }
 
-func (s *scaleFactors) read(r *bitReader, g *granule, p partition) {
+func (s *scaleFactors) read(r *bitReader, g *granule, p *partition) {
 	band := 0
 	for group, count := range p.counts {
 		values := s[band : band+int(count)]
@@ -19,9 +22,15 @@ func (s *scaleFactors) read(r *bitReader, g *granule, p partition) {
 		if g.block != shortBlock && g.reuse&(8>>group) != 0 {
 			continue
 		}
+		// A group has at most 15 values of 5 bits, or 18 of 4, and 10 fit a window.
 		size := uint(p.sizes[group])
-		for i := range values {
-			values[i] = uint8(r.read(size))
+		for ; len(values) > 0; values = values[min(len(values), 10):] {
+			w, run := r.buffer.window(r.position), values[:min(len(values), 10)]
+			for i := range run {
+				w = bits.RotateLeft64(w, int(size))
+				run[i] = uint8(w) & (1<<(size&7) - 1)
+			}
+			r.position += size * uint(len(run))
 		}
 	}
 	clear(s[band:])
@@ -94,6 +103,16 @@ func (g *granule) mpeg2Partition(positions bool) partition {
 // preemphasis is added to the long bands' scale factors under preflag (ISO/IEC 11172-3, table B.6).
 var preemphasis = [22]uint8{11: 1, 1, 1, 1, 2, 2, 3, 3, 3, 2}
 
+var noEmphasis [len(preemphasis)]uint8
+
+// scaleSteps holds the gain of each scale factor, for the two sizes of step.
+var scaleSteps = func() (steps [2][64]float32) {
+	for factor := range steps[0] {
+		steps[0][factor], steps[1][factor] = gain(-2*factor), gain(-4*factor)
+	}
+	return steps
+}()
+
 // unitGain is the global gain that leaves values as they are.
 const unitGain = 210
 
@@ -108,11 +127,12 @@ func gain(quarters int) float32 {
 // gains sets each band's factor, with an extra 2^(boost/4) on all.
 func (s *scaleFactors) gains(dst *[256]float32, g *granule, boost int) {
 	global, l, shift := g.globalGain-unitGain+boost, g.layout, g.scaleShift&3
-	for band, factor := range s[:l.longBands] {
-		if g.preflag {
-			factor += preemphasis[band]
-		}
-		dst[band] = gain(global - int(factor)<<shift)
+	emphasis, whole, step := &noEmphasis, gain(global), &scaleSteps[shift>>1]
+	if g.preflag {
+		emphasis = &preemphasis
+	}
+	for band, factor := range s[:min(l.longBands, len(emphasis))] {
+		dst[band] = whole * step[(factor+emphasis[band])%64]
 	}
 	for band := l.longBands; band < l.bands; band++ {
 		dst[band] = gain(global - 8*g.windowGain[l.window(band)] - int(s[band])<<shift)

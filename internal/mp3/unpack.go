@@ -16,18 +16,15 @@ const (
 // An unpacker turns frames into spectra. It keeps the bit reservoir: the main
 // data of a frame may begin in the frames before it.
 type unpacker struct {
-	codebooks *codebooks
-	data      bitBuffer
-	size      int  // bytes of main data held
-	spent     int  // how many of them earlier frames have used
-	position  uint // the bit at which the next granule starts
+	lineReader
+	size     int  // bytes of main data held
+	spent    int  // how many of them earlier frames have used
+	position uint // the bit at which the next granule starts
 
 	header     header
 	wholeCodes bool // as in summary
 	side       sideInfo
 	factors    [2]scaleFactors
-	lines      codedLines
-	gains      [256]float32 // by band; a byte indexes it unchecked
 }
 
 // forget empties the reservoir.
@@ -89,12 +86,19 @@ func (u *unpacker) silence() {
 }
 
 // unpack decodes the loaded frame's granules, which must be asked for in order.
-func (u *unpacker) unpack(dst [2]*spectrum, gr int, kernels kernel.Set) error {
+// It returns how many of the lowest subbands may hold a value.
+func (u *unpacker) unpack(dst [2]*spectrum, gr int, kernels kernel.Set) (used int, err error) {
 	h := u.header
 	for ch := range h.channels() {
-		if err := u.unpackChannel(dst[ch], &u.side.granules[gr][ch], ch); err != nil {
-			return err
+		g := &u.side.granules[gr][ch]
+		lines, err := u.unpackChannel(dst[ch], g, ch)
+		if err != nil {
+			return 0, err
 		}
+		if g.block == shortBlock { // its lines are not coded in order of frequency
+			lines = granuleSize
+		}
+		used = max(used, (lines+subbandLines-1)/subbandLines)
 	}
 	switch {
 	case h.intensity():
@@ -102,44 +106,34 @@ func (u *unpacker) unpack(dst [2]*spectrum, gr int, kernels kernel.Set) error {
 	case h.midSide():
 		kernels.SumAndDifference(dst[0][:], dst[1][:])
 	}
-	return nil
+	return used, nil
 }
 
-func (u *unpacker) unpackChannel(dst *spectrum, g *granule, ch int) error {
+// unpackChannel returns the number of lines that are coded.
+func (u *unpacker) unpackChannel(dst *spectrum, g *granule, ch int) (int, error) {
 	h, factors := u.header, &u.factors[ch]
 	clear(dst[:])
 	if g.bits == 0 { // silent, whatever else the side information says
 		clear(factors[:])
-		return nil
+		return 0, nil
 	}
 	r := bitReader{&u.data, u.position}
 	u.position += g.bits
+	var sizes partition
 	if h.mpeg1() {
-		factors.read(&r, g, g.mpeg1Partition())
+		sizes = g.mpeg1Partition()
 	} else {
-		factors.read(&r, g, g.mpeg2Partition(ch == 1 && h.intensity()))
+		sizes = g.mpeg2Partition(ch == 1 && h.intensity())
 	}
-	count, cut, err := u.codebooks.decode(&u.lines, g, &u.data, r.position, u.position)
-	if err != nil {
-		return err
-	}
-	if cut && u.wholeCodes {
-		return errors.New("a granule ends inside a code")
-	}
+	factors.read(&r, g, &sizes)
 	boost := 0
 	if h.midSide() {
 		boost = midSideBoost
 	}
 	factors.gains(&u.gains, g, boost)
-	scale(dst, u.lines[:count], g.layout, &u.gains)
-	return nil
-}
-
-// scale multiplies each line by its band's gain and puts it in its place.
-func scale(dst *spectrum, lines []float32, l *layout, gains *[256]float32) {
-	for i := range l.pairs[:len(lines)/2] {
-		p := &l.pairs[i]
-		g := gains[p.band]
-		dst[p.at[0]], dst[p.at[1]] = lines[2*i]*g, lines[2*i+1]*g
+	count, cut, err := u.read(dst, g, r.position, u.position)
+	if cut && u.wholeCodes {
+		return 0, errors.New("a granule ends inside a code")
 	}
+	return count, err
 }
