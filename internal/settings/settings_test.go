@@ -1,7 +1,10 @@
 package settings
 
 import (
+	"bytes"
 	"errors"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -92,6 +95,19 @@ func TestWhatAReferenceDerivesFollows(t *testing.T) {
 
 func TestRewordNamesKeywordsAndKeys(t *testing.T) {
 	assert.Equal(t, `n_fft and config["stft"]["framing"], not "Mel.Bands" or Nyquist`, Reword(`STFT.NFFT and STFT.Framing, not "Mel.Bands" or Nyquist`))
+}
+
+func TestTheManualNamesEveryKeywordAndKey(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/python.md")
+	require.NoError(t, err)
+	for _, k := range keywords[1:] { // the preset is an argument of its own
+		assert.True(t, bytes.Contains(manual, []byte("`"+k.name+"`")), k.name)
+	}
+	for _, path := range callersNames() {
+		if words := strings.Split(path, `"`); len(words) > 1 {
+			assert.True(t, bytes.Contains(manual, []byte("`"+words[len(words)-2]+"`")), path)
+		}
+	}
 }
 
 func TestLayout(t *testing.T) {

@@ -7,6 +7,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import melspec
 import pytest
 from melspec._library import PATH
 
@@ -38,6 +39,7 @@ def run_example(site, corpus, tmp_path):
     assert str(site) in run(sys.executable, "-c", "import melspec; print(melspec.__file__)", **options)
     example = shutil.copy(ROOT / "python/examples/dataloader.py", tmp_path)
     assert run(sys.executable, example, corpus, **options).count("batches agree") == 2
+    return options
 
 
 def test_a_wheel_from_the_sdist(repository, corpus, tmp_path):
@@ -48,7 +50,10 @@ def test_a_wheel_from_the_sdist(repository, corpus, tmp_path):
     assert {"melspec/py.typed", "melspec/LICENSES"} <= set(zipfile.ZipFile(wheel).namelist())
     install = [sys.executable, "-m", "pip", "install", *OFFLINE, "--target", tmp_path / "site", wheel]
     run(*install, env=os.environ | {"PATH": ""})
-    run_example(tmp_path / "site", corpus, tmp_path)
+    options = run_example(tmp_path / "site", corpus, tmp_path)
+    assert f"melspec-{melspec.__version__}-" in wheel.name
+    report = run(sys.executable, shutil.copy(ROOT / "python/examples/keywords.py", tmp_path), **options)
+    assert float(report.split()[-1]) >= 0.95, report
 
 
 def test_a_git_url(repository, corpus, tmp_path):
@@ -62,3 +67,7 @@ def test_a_c_program(tmp_path):
     flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-I", source]
     run("cc", *flags, "-o", program, source / "testdata/caller.c", PATH)
     run(program, cwd=tmp_path)
+
+
+def test_the_version_is_the_commands():
+    assert f'"{melspec.__version__}"' in (ROOT / "internal/version/version.go").read_text()
