@@ -96,7 +96,7 @@ func goValue(v *value) string {
 		return v.origin.name
 	}
 	x := float64(math.Float32frombits(v.origin.bits))
-	if x == 0 || math.Abs(x) >= 0x1p-126 && math.Abs(x) <= math.MaxFloat32 {
+	if v.origin.bits == 0 || math.Abs(x) >= 0x1p-126 && math.Abs(x) <= math.MaxFloat32 {
 		return "float32(" + strconv.FormatFloat(x, 'g', -1, 32) + ")"
 	}
 	return fmt.Sprintf("fromBits(%#x)", v.origin.bits)
