@@ -11,6 +11,8 @@ import (
 const (
 	// minLanes is the fewest frames that are faster side by side than one after another.
 	minLanes = 3
+	// minLaneLength is about the shortest frame that repays the search for it and the setting up of its lane.
+	minLaneLength = 128
 	// maxLaneValues bounds a frame's samples, in all its channels, so that a lookahead takes at most 2 MB.
 	maxLaneValues = 1 << 15
 )
@@ -42,9 +44,10 @@ func (a *lookahead) block(frame, channel int) []int32 {
 // advance. It holds until the next call or Reset, and changes no result.
 func (d *Decoder) StopAt(end int64) { d.wantedEnd = end }
 
-// resetAhead prepares for a new stream. Plain Go has one lane, and a lane has no room for a side of 33 bits.
+// resetAhead prepares for a stream that has just begun. Plain Go has one lane, and a lane has no room for a side of 33 bits.
 func (d *Decoder) resetAhead() {
-	d.usesLanes, d.wantedEnd = d.kernels != kernel.Go && d.info.Depth < 32, math.MaxInt64
+	short := 1 < d.stream.numberUnit && d.stream.numberUnit < minLaneLength
+	d.usesLanes, d.wantedEnd = d.kernels != kernel.Go && d.info.Depth < 32 && !short, math.MaxInt64
 	if d.ahead != nil {
 		d.ahead.frames = d.ahead.frames[:0]
 	}

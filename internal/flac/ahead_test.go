@@ -59,6 +59,24 @@ func TestLanesEqualOneFrameAtATime(t *testing.T) {
 	})
 }
 
+func TestDamageEndsAlikeInLanes(t *testing.T) {
+	data := testFiles(t)["pause.flac"]
+	kerneltest.Each(t, func(t *testing.T, s kernel.Set) {
+		var d, single Decoder
+		for i := len(data) / 4; i < len(data); i += 53 {
+			damaged := slices.Clone(data)
+			damaged[i] ^= 1 << (i % 8)
+			d.resetForLanes(t, bytes.NewReader(damaged), s)
+			require.NoError(t, single.resetTo(bytes.NewReader(damaged)))
+			single.usesLanes = false
+			want, wantErr := single.rest()
+			got, err := d.rest()
+			require.Equal(t, wantErr, err, "byte %d", i)
+			require.True(t, slices.Equal(want, got), "byte %d", i)
+		}
+	})
+}
+
 const verbatimLength = 32
 
 func verbatimHeader(number byte) []byte {

@@ -69,11 +69,11 @@ func (d *Decoder) Reset(in *source.Buffer) error {
 	} else {
 		return fmt.Errorf("no FLAC starts at byte %d: %w", in.Offset(), io.ErrUnexpectedEOF)
 	}
-	d.resetAhead()
 	for len(d.channels) < d.info.Channels {
 		d.channels = append(d.channels, new(channel))
 	}
 	d.beginStream(d.info.Length, evenBlocks)
+	d.resetAhead()
 	d.start = d.mark()
 	return nil
 }
