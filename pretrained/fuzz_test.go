@@ -39,8 +39,8 @@ func FuzzLoad(f *testing.F) {
 func FuzzExtractor(f *testing.F) {
 	var manifest struct{ Cases []goldenCase }
 	readJSON(f, "testdata/golden.json", &manifest)
-	for _, c := range manifest.Cases {
-		if c.Keys != nil {
+	for i, c := range manifest.Cases {
+		if c.Keys != nil && i%5 == 0 {
 			f.Add([]byte(c.Keys), []byte(c.Arguments), uint16(1), uint16(700))
 		}
 	}

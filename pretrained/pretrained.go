@@ -109,6 +109,8 @@ func identify(path, preset string, text []byte) (*source, error) {
 	s := &source{path: path, preset: preset}
 	var err error
 	switch start := bytes.TrimSpace(text); {
+	case len(start) == 0:
+		err = errors.New("it is empty")
 	case isKaldiConf(path, text):
 		s.keys, err = parseKaldiConf(text)
 		s.format = kaldiFormat

@@ -113,6 +113,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 	for _, c := range []struct{ name, text, preset, want string }{
 		{"a.conf", kaldiConf, "", "give the preset kaldi for filterbanks, or kaldi-mfcc"},
 		{"a.conf", kaldiConf, "whisper", `the preset for such a file is kaldi or kaldi-mfcc, not "whisper"`},
+		{"a.conf", "\n", "kaldi", "it is empty"},
 		{"a.conf", "--num-mel-bin=40", "kaldi", `"num-mel-bin" is not a setting`},
 		{"a.conf", "--num-ceps=40", "kaldi", "the preset must be kaldi-mfcc"},
 		{"a.conf", "\nbeam=10", "kaldi", "line 2"},
@@ -142,13 +143,13 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{"a.yaml", lhotseYAML + "num_filter: 40", "", "num_filter"},
 		{"a.yaml", "feature_type: fbank\nvtln_warp: 1.1", "", "vtln_warp"},
 		{"a.yaml", "name: something else", "", "it is not a config of"},
-		{"a.yaml", "", "", "not a mapping"},
+		{"a.yaml", "- a", "", "not a mapping"},
 		{"a.yaml", wenetYAML, "", "neither that nor global_cmvn"},
 		{"a.yaml", "frontend: WhisperFrontend\nfrontend_conf: {}", "", "WhisperFrontend"},
 		{"a.json", strings.Replace(hifiganJSON, `"fmin": 0,`, "", 1), "", "fmin is missing"},
 		{"a.json", strings.Replace(hifiganJSON, "22050", "22050.5", 1), "", "sampling_rate is 22050.5"},
 		{"a.json", strings.Replace(hifiganJSON, "8000", "8000,", 1), "", "line 4 is not valid JSON"},
-		{"a.json", strings.Repeat(" ", configfile.MaxSize) + hifiganJSON, "", "larger than 8 MiB"},
+		{"a.json", strings.Repeat(" ", configfile.MaxSize) + hifiganJSON, "", "larger than 4 MiB"},
 		{"global_cmvn", wenetSums, "", "only statistics"},
 		{"global_cmvn", wenetSums, "kaldi", "statistics for 2 values, but the front end gives 23"},
 		{"global_cmvn", wenetSums, "nemo", "normalises already"},
@@ -192,7 +193,7 @@ func TestYAMLAnchors(t *testing.T) {
 }
 
 func TestResamplingOnlyWhereTheOriginalAllowsIt(t *testing.T) {
-	require.Empty(t, load(t, files{"fbank.conf": ""}, "kaldi").Config.Resampling)
+	require.Empty(t, load(t, files{"fbank.conf": "# the defaults"}, "kaldi").Config.Resampling)
 	require.Empty(t, load(t, files{"a.yml": "feature_type: fbank"}, "").Config.Resampling)
 	require.Equal(t, melspec.ResampleHann, load(t, files{"a.yml": "feature_type: fbank\nsampling_rate: 8000"}, "").Config.Resampling)
 }

@@ -76,11 +76,12 @@ func setStatistics(c *melspec.Config, statistics melspec.NormalizeConfig) error 
 	if len(statistics.Means) != p.Bands() {
 		return fmt.Errorf("it has statistics for %d values, but the front end gives %d a frame", len(statistics.Means), p.Bands())
 	}
-	// Stacked frames have the same statistics over again, as a rule. It is then
-	// less work to normalise before stacking.
+	// The statistics are of the result. But they can go in Normalize's usual place if
+	// only a stack that copies frames follows it, and each of its frames has the same.
 	bands := p.Bands() / (c.Stack.Before + 1 + c.Stack.After)
 	repeats := func(values []float64) bool { return slices.Equal(values[bands:], values[:len(values)-bands]) }
-	if c.Deltas.Order > 0 || c.Rescale != (melspec.RescaleConfig{}) || c.Stack.End == melspec.EndFill || !repeats(statistics.Means) || !repeats(statistics.Deviations) {
+	onlyCopies := c.FixedFrames == 0 && c.Rescale == melspec.RescaleConfig{} && c.Deltas.Order == 0 && c.Stack.End != melspec.EndFill
+	if !onlyCopies || !repeats(statistics.Means) || !repeats(statistics.Deviations) {
 		statistics.AfterStack, bands = true, p.Bands()
 	}
 	c.Normalize = statistics

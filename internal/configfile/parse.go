@@ -16,7 +16,7 @@ import (
 
 // MaxSize is the most bytes in a file. The largest real ones, which list a
 // model's vocabulary, have a few hundred thousand.
-const MaxSize = 8 << 20
+const MaxSize = 4 << 20
 
 // ReadText returns all of r as UTF-8, without a byte order mark.
 func ReadText(r io.Reader) ([]byte, error) {

@@ -38,8 +38,10 @@ func speech2Text(keys, args *section) recipe {
 	c := fbank(keys, keys.Bands("num_mel_bins", 80))
 	c.Gain = int16Scale
 	refuseDither(keys)
+	form := AsRows
 	switch means, variances := keys.Bool("normalize_means", true), keys.Bool("normalize_vars", true); {
 	case !keys.Bool("do_ceptral_normalize", true): // so transformers spells it
+		form = AsArray
 	case means && variances:
 		c.Normalize.PerClip = melspec.MeanAndVariance
 	case means:
@@ -53,9 +55,8 @@ func speech2Text(keys, args *section) recipe {
 		r.config.MaxSamples = int(min((frames-1)*int64(c.STFT.HopLength)+int64(c.STFT.WinLength), 1<<30))
 	}
 
-	r.returnFeatures("input_features", map[bool]Form{true: AsRows, false: AsArray}[keys.Bool("do_ceptral_normalize", true)])
-	keys.Ignore("return_attention_mask") // the constructor overwrites it
-	if !args.Given("return_attention_mask") || args.Bool("return_attention_mask", true) {
+	r.returnFeatures("input_features", form)
+	if wantsMask(keys, args, true) {
 		r.returnFrameMask("attention_mask", typeInt32, AsRows)
 	}
 	return r

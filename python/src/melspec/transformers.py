@@ -24,7 +24,7 @@ __all__ = ["FeatureExtractor"]
 
 _TYPE = "feature_extractor_type"
 # The saved keys that the originals read at each call, and from which they derive nothing.
-_SETTABLE = {"return_attention_mask", "padding_value", "padding_side", "do_normalize"}
+_SETTABLE = ("return_attention_mask", "padding_value", "padding_side", "do_normalize")
 # How many sets of arguments an extractor keeps ready.
 _MOST_CALLS = 16
 
@@ -55,7 +55,8 @@ class FeatureExtractor(SequenceFeatureExtractor):
         # The library checks the keys first, so that the original builds nothing from absurd ones.
         Call(_to_json(keys), "{}")
         self._original.__init__(self, **keys)
-        self._calls, self._keys = {}, keys
+        self._calls = {}
+        self._keys = keys | {name: self.__dict__[name] for name in _SETTABLE if name in self.__dict__}
 
     @classmethod
     def from_pretrained(
@@ -84,8 +85,7 @@ class FeatureExtractor(SequenceFeatureExtractor):
         super().__setattr__(name, value)
 
     def __reduce__(self) -> Any:
-        added = {name: value for name, value in self.__dict__.items() if name[0] == "_"}
-        return functools.partial(FeatureExtractor, **self._keys), (), added
+        return functools.partial(FeatureExtractor, **self._keys), (), self.__dict__
 
     def _bind(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
         """Name each argument. Like the original, it passes over any that are meant for a tokenizer."""
