@@ -44,7 +44,7 @@ func FuzzExtractor(f *testing.F) {
 			f.Add([]byte(c.Keys), []byte(c.Arguments), uint16(1), uint16(700))
 		}
 	}
-	f.Fuzz(func(t *testing.T, keys, arguments []byte, first, second uint16) {
+	f.Fuzz(func(_ *testing.T, keys, arguments []byte, first, second uint16) {
 		e, err := transformers.New(keys, arguments)
 		if err != nil {
 			return

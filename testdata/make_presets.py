@@ -1,6 +1,6 @@
 """Make presets.npz and presets.json: each preset that is reached only by name, from its model's own code.
 
-It takes its clips from golden.npz. Besides make_golden.py's first environment, it needs clones of NeMo, wenet,
+It takes its clips from golden.npz. Besides make_golden.py's packages, it needs clones of NeMo, wenet,
 3D-Speaker, speechbrain, torchlibrosa, unilm, torchvggish, BigVGAN, tacotron2, vits, F5-TTS and Matcha-TTS:
 
     MODEL_SOURCES=CLONES REF/bin/python testdata/make_presets.py

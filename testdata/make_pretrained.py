@@ -36,7 +36,7 @@ values: list[Array] = []
 
 
 def clip(samples: int) -> Array:
-    """Loop the speech from inside a word, at a level that changes each time round. The Go test does the same."""
+    """Loop the speech from inside a word, at a level that changes each time round, as the tests do."""
     position = np.arange(samples) + 3000
     return np.asarray(SPEECH[position % len(SPEECH)] * 0.5 ** (position // len(SPEECH) % 3), np.float32)
 
@@ -172,7 +172,7 @@ def lhotse() -> None:
         "fmin": [None],
         "fmax": [None],
     }
-    types = {
+    types: dict[str, dict[str, list[Any]]] = {
         "kaldi-fbank": own | mel | filters | energy,
         "kaldi-mfcc": filters | cepstrum,
         "kaldi-log-spectrogram": energy,
@@ -229,7 +229,8 @@ def funasr() -> None:
         size = 10 * keys["lfr_m"]
         steps = np.arange(size) % (size if "statistics" in change else 10)
         shifts, scales = (" ".join(f"{x:.3f}" for x in row) for row in (-8 - steps / 8, 0.15 + steps / 100))
-        statistics = f"<Nnet>\n<Splice> {size} {size}\n[ 0 ]\n<AddShift> {size} {size}\n<LearnRateCoef> 0 [ {shifts} ]\n"
+        statistics = f"<Nnet>\n<Splice> {size} {size}\n[ 0 ]\n"
+        statistics += f"<AddShift> {size} {size}\n<LearnRateCoef> 0 [ {shifts} ]\n"
         statistics += f"<Rescale> {size} {size}\n<LearnRateCoef> 0 [ {scales} ]\n</Nnet>\n"
 
         def reference(y: Array, folder: Path, keys: Any = keys) -> Any:
@@ -326,7 +327,7 @@ def extractors() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")  # of empty bands
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()
     for make in (kaldi, nemo, lhotse, vocoders, funasr, wenet, extractors):
         make()
     versions = {name: version(name) for name in ("transformers", "torch", "torchaudio", "librosa")}

@@ -38,7 +38,7 @@ def read(repository: str, path: str, revision: str = "HEAD") -> str:
     return git("show", f"{revision}:{path}")
 
 
-def load(repository: str, path: str, revision: str = "HEAD", **imports: Any) -> Any:
+def load(repository: str, path: str, revision: str = "HEAD", /, **imports: Any) -> Any:
     """Return the definitions in one file, given stand-ins for its imports.
 
     Importing the file itself would need its whole project installed. Decorators on its
@@ -67,7 +67,8 @@ class OldTorch:
         return getattr(torch, name)
 
     def stft(self, *arguments: Any, **options: Any) -> torch.Tensor:
-        return torch.view_as_real(torch.stft(*arguments, **options | {"return_complex": True}))
+        options["return_complex"] = True
+        return torch.view_as_real(torch.stft(*arguments, **options))
 
 
 def nemo(y: torch.Tensor, section: dict[str, Any], revision: str = "HEAD") -> torch.Tensor:

@@ -7,10 +7,9 @@ import pickle
 import wave
 from pathlib import Path
 
+import melspec
 import numpy as np
 import pytest
-
-import melspec
 
 transformers = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
@@ -63,7 +62,7 @@ def kinds(value):
 
 
 def assert_close(name, got, want, tolerance):
-    """Hold values within 80 dB of the peak to the tolerance. Below that, float32 shows in the weakest bands."""
+    """Hold values within 80 dB of the peak to the tolerance. Below that, float32's rounding shows."""
     weak = want < want.max() - TABLE[name].get("80 dB", np.inf)
     np.testing.assert_allclose(got[~weak], want[~weak], rtol=0, atol=tolerance)
     np.testing.assert_allclose(got[weak], want[weak], rtol=0, atol=5 * tolerance)

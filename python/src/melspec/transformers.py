@@ -62,7 +62,7 @@ class FeatureExtractor(SequenceFeatureExtractor):
     def from_pretrained(
         cls, pretrained_model_name_or_path: str | os.PathLike[str], *arguments: Any, **options: Any
     ) -> Any:
-        """Read a model's folder, config file or hub id. Options are as for the original, and may override keys."""
+        """Read a model's folder, config file or hub id. As in the original, options may override keys."""
         try:
             return super().from_pretrained(pretrained_model_name_or_path, *arguments, **options)
         except ValueError as error:
@@ -151,7 +151,7 @@ class FeatureExtractor(SequenceFeatureExtractor):
                 raise ValueError(
                     f"clip {len(clips)} has shape {samples.shape}; it must be one channel of samples"
                 )
-            clips.append(np.require(samples.reshape(-1), FLOAT32, "CA"))
+            clips.append(np.require(samples.reshape(-1), FLOAT32, ["C", "A"]))
         return clips
 
     def _speech_t5(self, given: dict[str, Any]) -> BatchFeature:
