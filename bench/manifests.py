@@ -1,6 +1,6 @@
 """Time manifests on two cores: opening lists, `melspec cuts` and `melspec stats`, beside Python.
 
-    python bench/manifests.py [--only lists|cuts|stats|ranges] [--rounds 3] [--prepare]
+    python bench/manifests.py [--only lists|stats|ranges|numpy_files|lilcom_chunky] [--rounds 3]
 
 It needs lhotse, and lilcom for that storage; ranges needs ffmpeg. melspec's times include starting
 its process. The peers' leave out their imports, but for those of the workers that Lhotse starts.
@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import csv
-import importlib.util
 import json
 import multiprocessing
 import os
@@ -87,7 +86,9 @@ def make_lists(rows: int, folder: Path) -> None:
     write_lines(folder / "nemo.jsonl", map(json.dumps, nemo))
     (folder / "kaldi").mkdir()
     write_lines(folder / "kaldi/wav.scp", (f"{i} {root}/{i}.flac" for i, _ in entries[::10]))
-    segments = (f"{i} {entries[n - n % 10][0]} {n % 10}.25 {n % 10 + 1}.00" for n, (i, _) in enumerate(entries))
+    segments = (
+        f"{i} {entries[n - n % 10][0]} {n % 10}.25 {n % 10 + 1}.00" for n, (i, _) in enumerate(entries)
+    )
     write_lines(folder / "kaldi/segments", segments)
     write_lines(folder / "kaldi/text", (f"{i} {text}" for i, text in entries))
 
@@ -122,7 +123,9 @@ def time_lists(rounds: int) -> None:
             runs = [run(opener, path).split() for _ in range(rounds)]
             ours, peak = (float(np.median([float(r[i]) for r in runs])) for i in (1, 2))
             peer = float(np.median([seconds_of(partial(read_list, path)) for _ in range(rounds)]))
-            table.append([*row_of(f"{path.name}, {rows:,} rows", {"ours": ours, "peer": peer}), f"{peak:.0f} MB"])
+            table.append(
+                [*row_of(f"{path.name}, {rows:,} rows", {"ours": ours, "peer": peer}), f"{peak:.0f} MB"]
+            )
     common.print_table(["open", "melspec", "Python's csv and json", "ratio", "melspec's peak"], table)
 
 
@@ -158,12 +161,11 @@ def into_empty(out: Path, call: Callable[[], object]) -> float:
     return seconds_of(call)
 
 
-def time_cuts(rounds: int) -> None:
+def time_cuts(storage: str, rounds: int) -> None:
     melspec, out, table = common.go_build("cmd/melspec"), WORK / "out", []
-    storages = ["lilcom_chunky"] * bool(importlib.util.find_spec("lilcom")) + ["numpy_files"]
     for count in (10, 400):
         manifest = recordings(count) / "cuts.jsonl.gz"
-        for storage in storages if rounds else []:
+        if rounds:
             ours = partial(run, melspec, "cuts", manifest, "-o", out, "--storage", storage)
             peer = partial(lhotse_cuts, manifest, out, storage)
             calls: dict[str, Callable[[], object]]
@@ -231,12 +233,19 @@ def time_ranges(rounds: int) -> None:
         folders = {str(m): prepared(f"{suffix}-{m}", partial(make_long, suffix, m)) for m in (10, 40)}
         for workers in (1, 16) if rounds else []:
             cpu = common.race({m: partial(cpu_of, f, workers) for m, f in folders.items()}, rounds)
-            table.append([suffix, workers, f"{cpu['10']:.2f} s", f"{cpu['40']:.2f} s", f"{cpu['40'] / cpu['10']:.1f}"])
+            table.append(
+                [suffix, workers, f"{cpu['10']:.2f} s", f"{cpu['40']:.2f} s", f"{cpu['40'] / cpu['10']:.1f}"]
+            )
     common.print_table(["shuffled cuts of one file", "workers", "CPU, 10 min", "40 min", "ratio"], table)
 
 
 def main() -> None:
-    parts = {"lists": time_lists, "cuts": time_cuts, "stats": time_stats, "ranges": time_ranges}
+    parts: dict[str, Callable[[int], None]] = {
+        "lists": time_lists,
+        "stats": time_stats,
+        "ranges": time_ranges,
+    }
+    parts |= {storage: partial(time_cuts, storage) for storage in ("numpy_files", "lilcom_chunky")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--rounds", type=int, default=3)

@@ -9,7 +9,7 @@ import (
 // which corpora keep their audio, the one that has the most of a sample of the
 // files. A tie goes to the likelier folder.
 func (m *Manifest) FindRoot() string {
-	const sampleRows = 64
+	const sampleRows = 16
 	var sample []string
 	for i := 0; i < m.length; i += 1 + m.length/sampleRows {
 		if path := m.Path(i); !filepath.IsAbs(path) {
@@ -26,6 +26,9 @@ func (m *Manifest) FindRoot() string {
 		}
 		if found > most {
 			best, most = root, found
+		}
+		if most == len(sample) {
+			break
 		}
 	}
 	return best
