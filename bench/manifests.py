@@ -28,11 +28,12 @@ from typing import Any
 
 import clips
 import common
-import lhotse  # type: ignore[import-not-found]
 import numpy as np
 import soundfile
 import torch
 import torchaudio
+
+import lhotse  # type: ignore[import-not-found]
 
 CORES = 2
 WORK = common.SCRATCH / "manifest-inputs"

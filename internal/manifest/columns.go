@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// NoColumn, as a column's name, says that there is none.
+// NoColumn is the name that says that a role has no column.
 const NoColumn = "-"
 
 // Columns names the column for each role. One that is empty is found by its usual names.

@@ -8,9 +8,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import lhotse  # type: ignore[import-not-found]
 import numpy as np
 import soundfile
+
+import lhotse  # type: ignore[import-not-found]
 
 FOLDER = Path("derived")
 
