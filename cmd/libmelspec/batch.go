@@ -54,13 +54,12 @@ func melspec_process_batch(handle C.melspec_handle, first *C.melspec_clip, count
 			longest = max(longest, mel.NumFrames(int(c.samples), int(rate)))
 		}
 		return p.giveBatch(out, longest, lengths, func(dst *melspec.Batch, o melspec.BatchOptions) error {
-			audio, memory, err := audioOf(clips, rate, dst.Data)
-			defer memory.release()
-			if o.Workers = parallel.Workers(int(workers)); err == nil && o.MelMajor { // each worker then holds a clip's result
-				err = checkGoCanHold(min(o.Workers, len(clips)) * longest * mel.Bands())
-			}
-			if err == nil {
-				err = mel.ProcessBatch(context.Background(), dst, audio, o)
+			o.Workers = parallel.Workers(int(workers))
+			var err error
+			if len(clips) == 1 && o.Workers == 1 && clips[0].channels > 1 && clips[0].inPlace() == nil {
+				err = mixInPieces(mel, dst, &clipSource{clips[0], int(rate)}, o)
+			} else {
+				err = processClips(mel, dst, clips, rate, o)
 			}
 			if bad, ok := errors.AsType[*melspec.ClipError](err); ok {
 				return clips[bad.Clip].inTime(err)
@@ -68,4 +67,29 @@ func melspec_process_batch(handle C.melspec_handle, first *C.melspec_clip, count
 			return err
 		})
 	})
+}
+
+func processClips(mel *melspec.Processor, dst *melspec.Batch, clips []clip, rate C.int64_t, o melspec.BatchOptions) error {
+	audio, memory, err := audioOf(clips, rate, dst.Data)
+	defer memory.release()
+	if err == nil && o.MelMajor && len(clips) > 0 { // each worker then holds a clip's result
+		err = checkGoCanHold(len(dst.Data) / len(clips) * min(o.Workers, len(clips)))
+	}
+	if err != nil {
+		return err
+	}
+	return mel.ProcessBatch(context.Background(), dst, audio, o)
+}
+
+// mixInPieces makes a batch of one clip, without an interleaved copy of all its channels.
+func mixInPieces(mel *melspec.Processor, dst *melspec.Batch, src *clipSource, o melspec.BatchOptions) error {
+	features, err := borrow(len(dst.Data))
+	defer features.release()
+	if err != nil {
+		return err
+	}
+	if err := mel.ProcessSource(context.Background(), &features.Spectrogram, src); err != nil {
+		return &melspec.ClipError{Err: err}
+	}
+	return dst.Collate([]*melspec.Spectrogram{&features.Spectrogram}, o)
 }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"unsafe"
 
@@ -42,6 +43,16 @@ func (c clip) only(channel int) clip {
 	return c
 }
 
+// take cuts off and returns the start of c, at most so many samples in each channel.
+func (c *clip) take(most int) clip {
+	start := *c
+	start.samples = min(c.samples, C.int64_t(most))
+	if c.samples -= start.samples; c.samples > 0 {
+		c.data = unsafe.Add(c.data, start.samples*c.sample_stride)
+	}
+	return start
+}
+
 // interleaved reports whether the samples lie as those of a melspec.Audio do.
 func (c *clip) interleaved(bytesEach C.int64_t) bool {
 	return c.sample_stride == bytesEach*c.channels && (c.channels == 1 || c.channel_stride == bytesEach)
@@ -59,9 +70,8 @@ func (c *clip) inPlace() []float32 {
 func (c *clip) convert(dst []float32) []float32 {
 	const perInt16, perInt32 = -1.0 / math.MinInt16, -1.0 / math.MinInt32
 	switch {
-	case c.format == C.MELSPEC_FLOAT32 && c.channels == 2 && c.sample_stride == 4:
-		left, right := (*float32)(c.data), (*float32)(unsafe.Add(c.data, c.channel_stride))
-		kernels().Interleave(dst, unsafe.Slice(left, c.samples), unsafe.Slice(right, c.samples))
+	case c.channels == 2 && c.sample_stride != 2*c.channel_stride:
+		c.interleave(dst)
 	case c.format == C.MELSPEC_FLOAT32:
 		gather[float32](dst, c, 1)
 	case c.format == C.MELSPEC_FLOAT64:
@@ -78,6 +88,25 @@ func (c *clip) convert(dst []float32) []float32 {
 	return dst
 }
 
+// interleave converts two channels that lie apart, with vector kernels where they are contiguous.
+func (c *clip) interleave(dst []float32) {
+	const piece = 1 << 14
+	memory, _ := borrow(2 * piece)
+	defer memory.release()
+	for rest := *c; rest.samples > 0; {
+		next := rest.take(piece)
+		var pair [2][]float32
+		for channel := range pair {
+			one := next.only(channel)
+			if pair[channel] = one.inPlace(); pair[channel] == nil {
+				pair[channel] = one.convert(memory.Data[channel*piece:][:one.samples])
+			}
+		}
+		kernels().Interleave(dst[:next.size()], pair[0], pair[1])
+		dst = dst[next.size():]
+	}
+}
+
 func gather[T float32 | float64 | int16 | int32](dst []float32, c *clip, scale float32) {
 	channels, stride := int(c.channels), int(c.sample_stride)
 	for channel := range channels {
@@ -86,6 +115,24 @@ func gather[T float32 | float64 | int16 | int32](dst []float32, c *clip, scale f
 			dst[i] = float32(*(*T)(unsafe.Add(start, at))) * scale
 		}
 	}
+}
+
+// A clipSource converts a clip piece by piece, as a melspec.Source.
+type clipSource struct {
+	rest clip
+	rate int
+}
+
+func (s *clipSource) Layout() melspec.Layout {
+	return melspec.Layout{SampleRate: s.rate, Channels: int(s.rest.channels), Length: int64(s.rest.samples)}
+}
+
+func (s *clipSource) Read(dst []float32) (int, error) {
+	if s.rest.samples == 0 {
+		return 0, io.EOF
+	}
+	piece := s.rest.take(len(dst) / int(s.rest.channels))
+	return len(piece.convert(dst[:piece.size()])), nil
 }
 
 // audioOf returns clips as Audio, which is valid until the scratch is released.
