@@ -179,10 +179,15 @@ def test_ffmpeg_is_sought_on_the_path_of_the_moment(tmp_path, clip, monkeypatch)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ValueError, match="needs ffmpeg"):
         processor(tmp_path / "clip.caf")
-    soundfile.write(tmp_path / "clip.wav", clip(2000), 16000, "FLOAT")
-    (tmp_path / "ffmpeg").write_text(f"#!/bin/sh\n/bin/cat '{tmp_path}/clip.wav'\n")
+    (tmp_path / "ffmpeg").write_text("#!/bin/sh\necho a stand-in >&2\nexit 1\n")
     (tmp_path / "ffmpeg").chmod(0o755)
-    assert_array_equal(processor(tmp_path / "clip.caf"), processor(clip(2000)))
+    with pytest.raises(ValueError, match="a stand-in"):
+        processor(tmp_path / "clip.caf")
+    with pytest.raises(ValueError, match="needs ffmpeg"):
+        processor(tmp_path / "clip.caf", limits=melspec.Limits(ffmpeg=False))
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(ValueError, match="a stand-in"):
+        melspec.load(tmp_path / "clip.caf", limits=melspec.Limits(ffmpeg=tmp_path / "ffmpeg"))
 
 
 def test_the_gil_is_released(tmp_path, paths):
