@@ -135,10 +135,9 @@ func (b *Batch) add(frames, padding int) {
 func (b *Batch) makeRoom(bands int, o BatchOptions) (engine.Tensor, error) {
 	var k checker
 	k.integer("BatchOptions.Workers", o.Workers, 0, math.MaxInt32)
-	k.integer("BatchOptions.PadMultiple", o.PadMultiple, 0, 1<<24)
-	multiple := max(o.PadMultiple, 1)
-	b.Frames, b.Bands, b.MelMajor = (b.Frames+multiple-1)/multiple*multiple, bands, o.MelMajor
-	if err := cmp.Or(k.err, engine.CheckSize(int64(len(b.Lengths))*int64(b.Frames), max(bands, 1), MaxValues)); err != nil {
+	frames, err := engine.BatchFrames(len(b.Lengths), b.Frames, bands, o.PadMultiple)
+	b.Frames, b.Bands, b.MelMajor = frames, bands, o.MelMajor
+	if err := cmp.Or(k.err, err); err != nil {
 		return engine.Tensor{}, err
 	}
 	b.Data = rawfloat.Resize(b.Data, len(b.Lengths)*b.Frames*bands)

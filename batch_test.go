@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/golden"
 )
 
 func requireBatchEqualsClips(t require.TestingT, c melspec.Config, batch *melspec.Batch, clips []melspec.Audio, o melspec.BatchOptions) {
@@ -70,7 +71,7 @@ func TestLongClipIsSharedAmongWorkers(t *testing.T) {
 	c := melspec.NeMo(80).Streamable()
 	c.Log = melspec.LogConfig{}
 	want := streamed(t, newStream(t, c, 22050, 1), mono(long.Samples, 22050), 70001)
-	assert.Less(t, largestGap(t, want.Data, process(t, c, mono(long.Samples, 22050)).Data), linearTolerance*float64(slices.Max(want.Data)))
+	assert.Less(t, largestGap(t, want.Data, process(t, c, mono(long.Samples, 22050)).Data), golden.LinearTolerance*float64(slices.Max(want.Data)))
 }
 
 func TestBatchErrors(t *testing.T) {

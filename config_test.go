@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/golden"
 	"github.com/melspec-go/melspec/npy"
 )
 
@@ -139,6 +140,6 @@ func TestStoredConfigsKeepTheirMeaning(t *testing.T) {
 		var c melspec.Config
 		require.NoError(t, json.Unmarshal(must(os.ReadFile("testdata/v1/"+name+".json")), &c))
 		got := process(t, c, readWAV("testdata/v1/stereo.wav"))
-		assert.Less(t, largestGap(t, must(npy.ReadFile("testdata/v1/"+name+".npy")).Data, got.MelMajor(nil)), lnTolerance, name)
+		assert.Less(t, largestGap(t, must(npy.ReadFile("testdata/v1/"+name+".npy")).Data, got.MelMajor(nil)), golden.LnTolerance, name)
 	}
 }

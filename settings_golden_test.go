@@ -1,7 +1,6 @@
 package melspec_test
 
 import (
-	"archive/zip"
 	"encoding/json"
 	"io/fs"
 	"os"
@@ -9,11 +8,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/melspec-go/melspec/internal/golden"
 )
 
 // testdata/make_steps.py stores these results, mostly for clips of golden.npz.
 type settingsGolden struct {
-	Cases        []goldenCase
+	Cases        []golden.Case
 	WhisperMasks map[int]int `json:"whisper_masks"`
 }
 
@@ -23,14 +24,13 @@ func readSettingsGolden(t *testing.T) (g settingsGolden) {
 }
 
 func TestSettingsEqualTheirReferences(t *testing.T) {
-	results := must(zip.OpenReader("testdata/steps.npz"))
-	defer results.Close()
+	results := golden.Open(t, "testdata/steps.npz")
 	for _, c := range readSettingsGolden(t).Cases {
 		clips := openGolden(t)
 		if _, err := fs.Stat(results, c.Input+".npy"); err == nil {
-			clips = golden{results}
+			clips = results
 		}
-		t.Run(c.Name, func(t *testing.T) { c.check(t, clips, golden{results}) })
+		t.Run(c.Name, func(t *testing.T) { checkCase(t, c, clips, results) })
 	}
 }
 

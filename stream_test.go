@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/golden"
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
 )
@@ -78,7 +79,7 @@ func TestResamplingStreamEqualsProcessWithinRounding(t *testing.T) {
 		c.Resampling, c.PreEmphasis, c.STFT = drawn.Resampling, drawn.PreEmphasis, drawn.STFT
 		c.Mel.AreaNorm = false
 		want, got := process(t, c, a), streamed(t, newStream(t, c, a.SampleRate, a.Channels), a, drawSizes(t)...)
-		require.LessOrEqual(t, largestGap(t, want.Data, got.Data), linearTolerance*float64(slices.Max(append(want.Data, 1))))
+		require.LessOrEqual(t, largestGap(t, want.Data, got.Data), golden.LinearTolerance*float64(slices.Max(append(want.Data, 1))))
 	})
 }
 

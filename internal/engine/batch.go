@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/melspec-go/melspec/internal/kernel"
@@ -16,6 +17,18 @@ type Tensor struct {
 	MelMajor bool
 	// PadValue fills a slot after its clip's end.
 	PadValue float32
+}
+
+// BatchFrames returns the frames of each slot, for clips of which the longest has so
+// many. It fails if the tensor would be too large.
+func BatchFrames(clips, longest, bands, padMultiple int) (int, error) {
+	const most = 1 << 24
+	if padMultiple < 0 || padMultiple > most {
+		return 0, fmt.Errorf("melspec: BatchOptions.PadMultiple is %d; it must be from 0 to %d", padMultiple, most)
+	}
+	multiple := max(padMultiple, 1)
+	frames := (longest + multiple - 1) / multiple * multiple
+	return frames, CheckSize(int64(clips)*int64(frames), max(bands, 1), MaxValues)
 }
 
 func (t Tensor) slot(i int) []float32 {
@@ -65,7 +78,7 @@ func RunBatch(ctx context.Context, dst Tensor, clips []Clip, workers int) []erro
 }
 
 // work returns about how many of the clip's frames take time, as silent padding does not.
-func (c *Clip) work() int64 { return min(int64(c.frames), c.extent.audio/int64(c.p.Frames.Hop)) }
+func (c *Clip) work() int64 { return min(int64(c.frames), c.extent.Audio/int64(c.p.Frames.Hop)) }
 
 func (t Tensor) run(ctx context.Context, i int, c Clip, workers int) (err error) {
 	s := borrowScratch()

@@ -39,6 +39,11 @@ func checkSamples(set kernel.Set, samples []float32, first int64, channels int, 
 	return nil
 }
 
+// CheckSamples reports the first bad sample of a mono clip.
+func (p *Pipeline) CheckSamples(samples []float32) error {
+	return checkSamples(p.Set, samples, 0, 1, p.Limit)
+}
+
 // FindOutside returns the index of the first value not within ±limit, or -1.
 func FindOutside(set kernel.Set, values []float32, limit float32) int {
 	// The sum of squares is quick to take, and small for nearly all input.

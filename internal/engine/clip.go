@@ -17,7 +17,7 @@ type Clip struct {
 	audio     Audio
 	resampler *resample.Resampler
 	length    int64 // in samples at the plan's rate, before it is cut or extended
-	extent    extent
+	extent    Extent
 	frames    int // before the steps
 }
 
@@ -26,10 +26,10 @@ type Clip struct {
 func (p *Pipeline) NewClip(a Audio) (Clip, error) {
 	resampler := p.resamplerFrom(a.SampleRate)
 	length := ResampledLength(resampler, int64(len(a.Samples)/a.Channels))
-	extent, framed := p.measure(length)
+	extent, framed := p.Measure(length)
 	result, err := p.steps.shape(framed, MaxValues)
 	if p.needsAllSamples() {
-		err = cmp.Or(err, CheckSize(extent.audio, 1, MaxValues))
+		err = cmp.Or(err, CheckSize(extent.Audio, 1, MaxValues))
 	}
 	return Clip{result, p, a, resampler, length, extent, int(framed.Frames)}, err
 }
@@ -57,7 +57,7 @@ func (c Clip) prepare(s *scratch) (Clip, error) {
 	}
 	s.input = wholeSignal(p.Set, c.audio, p.Channel)
 	s.input.check = sampleCheck{end: s.input.end(), limit: p.Limit}
-	samples, n := kernel.Grow(&s.resampledSamples, int(c.extent.audio)), p.Length.cut(c.length)
+	samples, n := kernel.Grow(&s.resampledSamples, int(c.extent.Audio)), p.Length.cut(c.length)
 	if c.resampler == nil {
 		s.input.readAll(samples[:n])
 	} else {
@@ -122,8 +122,8 @@ func (c *Clip) hopStart(t int) int64 {
 
 // resample returns the samples, at the plan's rate, that positions lo to hi-1 need.
 func (c *Clip) resample(s *scratch, lo, hi int64) *signal {
-	lo, hi = reach(lo, hi, c.extent.padded)
-	hi = min(hi, c.extent.audio)
+	lo, hi = reach(lo, hi, c.extent.Padded)
+	hi = min(hi, c.extent.Audio)
 	lo = min(max(lo-1, 0), hi) // pre-emphasis looks one sample back
 	samples := kernel.Grow(&s.resampledSamples, int(hi-lo))
 	c.resampler.Fill(&s.resampling, samples, lo, &s.input, c.length)

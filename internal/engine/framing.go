@@ -16,7 +16,7 @@ var noPeak = float32(math.Inf(-1))
 // in is at the plan's rate, and e is its length in all, or so far.
 //
 // Clips, batches and streams all come here, which is why they give the same bits.
-func (p *Pipeline) computeFrames(s *scratch, dst []float32, first int64, in *signal, e extent) float32 {
+func (p *Pipeline) computeFrames(s *scratch, dst []float32, first int64, in *signal, e Extent) float32 {
 	width := p.width()
 	end := first + int64(len(dst)/width)
 	silent := p.firstSilent(first, end, e)
@@ -32,12 +32,12 @@ func (p *Pipeline) computeFrames(s *scratch, dst []float32, first int64, in *sig
 
 // firstSilent returns the frame from which those up to end see only the zeros
 // after the audio, or end if the last of them sees more.
-func (p *Pipeline) firstSilent(first, end int64, e extent) int64 {
-	if first == end || p.noise != nil || p.Frames.Start(end-1) < e.audio {
+func (p *Pipeline) firstSilent(first, end int64, e Extent) int64 {
+	if first == end || p.noise != nil || p.Frames.Start(end-1) < e.Audio {
 		return end
 	}
-	silent := max(p.Frames.startingBefore(e.audio), first)
-	if lo, _ := reach(p.Frames.Start(silent), p.Frames.end(end-1), e.padded); lo < e.audio {
+	silent := max(p.Frames.startingBefore(e.Audio), first)
+	if lo, _ := reach(p.Frames.Start(silent), p.Frames.end(end-1), e.Padded); lo < e.Audio {
 		return end // the padding mirrors audio
 	}
 	return silent
@@ -47,7 +47,7 @@ func (p *Pipeline) firstSilent(first, end int64, e extent) int64 {
 // frame by itself.
 const lanesPerLoneFrame = 5
 
-func (p *Pipeline) computeBlocks(s *scratch, dst []float32, first int64, in *signal, e extent) float32 {
+func (p *Pipeline) computeBlocks(s *scratch, dst []float32, first int64, in *signal, e Extent) float32 {
 	peak, width, rows := noPeak, p.width(), &s.resampling.Scratch
 	for lanes := p.Set.Lanes(); len(dst) > 0; {
 		frames, program := lanes, p.program
@@ -73,7 +73,7 @@ func (p *Pipeline) computeBlocks(s *scratch, dst []float32, first int64, in *sig
 
 // blockSamples returns the samples of some frames, and the distance from one
 // frame's to the next's.
-func (p *Pipeline) blockSamples(s *framingScratch, first int64, frames int, in *signal, e extent) (samples []float32, stride int) {
+func (p *Pipeline) blockSamples(s *framingScratch, first int64, frames int, in *signal, e Extent) (samples []float32, stride int) {
 	f := &p.Frames
 	if p.noise == nil && f.Hop <= 2*f.Size {
 		return p.padded(s, in, e, f.Start(first), f.end(first+int64(frames)-1)), f.Hop
@@ -91,35 +91,35 @@ func (p *Pipeline) blockSamples(s *framingScratch, first int64, frames int, in *
 }
 
 // padded returns positions lo to hi-1 of the clip, with its edges.
-func (p *Pipeline) padded(s *framingScratch, in *signal, e extent, lo, hi int64) []float32 {
-	if p.Frames.Edge == Zeros || 0 <= lo && hi <= e.padded {
+func (p *Pipeline) padded(s *framingScratch, in *signal, e Extent, lo, hi int64) []float32 {
+	if p.Frames.Edge == Zeros || 0 <= lo && hi <= e.Padded {
 		return p.emphasized(s, in, e, lo, hi)
 	}
-	from, to := reach(lo, hi, e.padded)
+	from, to := reach(lo, hi, e.Padded)
 	inner, out := p.emphasized(s, in, e, from, to), kernel.Grow(&s.padded, int(hi-lo))
-	p.Frames.Edge.pad(out, lo, inner, from, e.padded)
+	p.Frames.Edge.pad(out, lo, inner, from, e.Padded)
 	return out
 }
 
 // emphasized returns samples lo to hi-1 after pre-emphasis, with zeros outside the clip.
-func (p *Pipeline) emphasized(s *framingScratch, in *signal, e extent, lo, hi int64) []float32 {
+func (p *Pipeline) emphasized(s *framingScratch, in *signal, e Extent, lo, hi int64) []float32 {
 	if p.PreEmphasis == 0 {
 		return s.cut(in, e, lo, hi)
 	}
 	samples, out := s.cut(in, e, lo-1, hi), kernel.Grow(&s.emphasized, int(hi-lo))
 	p.Set.Mix(out, samples[1:], samples, -p.PreEmphasis)
-	if lo <= e.audio && e.audio < hi {
-		out[e.audio-lo] = 0 // the last sample must not leak into the padding
+	if lo <= e.Audio && e.Audio < hi {
+		out[e.Audio-lo] = 0 // the last sample must not leak into the padding
 	}
 	return out
 }
 
 // cut returns samples lo to hi-1, with zeros for those that the plan's Length leaves out.
-func (s *framingScratch) cut(in *signal, e extent, lo, hi int64) []float32 {
-	if hi <= e.audio {
+func (s *framingScratch) cut(in *signal, e Extent, lo, hi int64) []float32 {
+	if hi <= e.Audio {
 		return in.View(&s.mono, lo, hi)
 	}
-	out, kept := kernel.Grow(&s.mono, int(hi-lo)), max(e.audio-lo, 0)
+	out, kept := kernel.Grow(&s.mono, int(hi-lo)), max(e.Audio-lo, 0)
 	in.read(out[:kept], lo)
 	clear(out[kept:])
 	return out

@@ -21,25 +21,25 @@ const (
 	FillLoop        // copies, of which the last is cut
 )
 
-// An extent is the length of a clip once it has been cut and extended.
-type extent struct {
-	audio  int64 // the samples and any copies of them
-	padded int64 // those and the zeros after them
+// An Extent is the length of a clip once it has been cut and extended.
+type Extent struct {
+	Audio  int64 // the samples and any copies of them
+	Padded int64 // those and the zeros after them
 }
 
 func (l Length) cut(n int64) int64 { return min(n, cmp.Or(l.Max, n)) }
 
-func (l Length) extend(n int64) extent {
-	e := extent{n, max(n, l.Min)}
+func (l Length) extend(n int64) Extent {
+	e := Extent{n, max(n, l.Min)}
 	if l.Step > 0 {
-		e.padded += (l.Step - (e.padded-l.Min)%l.Step) % l.Step
+		e.Padded += (l.Step - (e.Padded-l.Min)%l.Step) % l.Step
 	}
 	switch {
 	case n == 0:
 	case l.Fill == FillCopies:
-		e.audio = e.padded / n * n
+		e.Audio = e.Padded / n * n
 	case l.Fill == FillLoop:
-		e.audio = e.padded
+		e.Audio = e.Padded
 	}
 	return e
 }

@@ -66,5 +66,5 @@ func (p *Pipeline) levelAndFill(s *scratch, samples []float32, n int64) error {
 		p.Level.apply(p.Set, samples[:n], &s.framing.mono)
 	}
 	repeat(samples, int(n))
-	return checkSamples(p.Set, samples[:n], 0, 1, p.Limit)
+	return p.CheckSamples(samples[:n])
 }

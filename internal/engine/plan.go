@@ -66,6 +66,10 @@ type Pipeline struct {
 	pieceFrames int
 }
 
+// PipelineOf returns that of a *melspec.Processor, for a back end in another package.
+// Package melspec sets it, and so need not export the engine's types.
+var PipelineOf func(processor any) *Pipeline
+
 type program struct {
 	*kernel.Program
 	peak kernel.Row
@@ -128,22 +132,22 @@ func (p *Pipeline) Shape(n int64, sampleRate int) Shape {
 	return shape
 }
 
-// measure returns the lengths of a clip of n samples at the plan's rate, and the
+// Measure returns the lengths of a clip of n samples at the plan's rate, and the
 // shape of its frames before the steps.
-func (p *Plan) measure(n int64) (extent, Shape) {
+func (p *Plan) Measure(n int64) (Extent, Shape) {
 	e := p.Length.extend(p.Length.cut(n))
-	frames, padded := p.Frames.cover(e.padded)
+	frames, padded := p.Frames.cover(e.Padded)
 	frames = min(frames, p.mostFrames())
 	shape := Shape{Frames: frames, Bands: p.width(), AudioFrames: frames}
-	if hop := int64(p.Frames.Hop); e.padded > e.audio {
+	if hop := int64(p.Frames.Hop); e.Padded > e.Audio {
 		// As in transformers' masks, a frame counts if its hop starts within the audio.
-		shape.AudioFrames = min(frames, (e.audio+hop-1)/hop)
+		shape.AudioFrames = min(frames, (e.Audio+hop-1)/hop)
 	}
-	return extent{e.audio, padded}, shape
+	return Extent{e.Audio, padded}, shape
 }
 
 func (p *Plan) framedShape(n int64) Shape {
-	_, shape := p.measure(n)
+	_, shape := p.Measure(n)
 	return shape
 }
 

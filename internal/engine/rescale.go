@@ -30,12 +30,18 @@ func (r Rescale) Apply(c *Call, in *Matrix) *Matrix {
 	return in
 }
 
+// Limits returns Min and Max, or those of float32 if they are off.
+func (r Rescale) Limits() (lo, hi float64) {
+	if r.Min < r.Max {
+		return r.Min, r.Max
+	}
+	return -math.MaxFloat32, math.MaxFloat32
+}
+
 // ApplyTo changes any of the values of a clip with the given peak.
 func (r Rescale) ApplyTo(set kernel.Set, values []float32, peak float32) {
-	offset, lo, hi := r.Offset, -math.MaxFloat32, math.MaxFloat32
-	if r.Min < r.Max {
-		lo, hi = r.Min, r.Max
-	}
+	offset := r.Offset
+	lo, hi := r.Limits()
 	if r.FromPeak {
 		offset -= float64(peak) * r.Scale
 	}

@@ -154,18 +154,18 @@ func (s *Stream) advance(scratch *scratch, dst *Matrix, chunk []float32) error {
 	s.received += int64(len(chunk) / s.channels)
 	in := s.atPlanRate(scratch, chunk)
 	n := in.end()
-	e, end := extent{n, n}, s.knownFrames(n)
+	e, end := Extent{n, n}, s.knownFrames(n)
 	if s.flushed {
 		var framed Shape
-		e, framed = p.measure(n)
+		e, framed = p.Measure(n)
 		end = framed.Frames
 	}
 	if s.flushed && p.needsAllSamples() {
-		if err := CheckSize(e.audio, 1, MaxValues); err != nil {
+		if err := CheckSize(e.Audio, 1, MaxValues); err != nil {
 			return err
 		}
 		s.history.keep(in, 0)
-		s.history.kept = slices.Grow(s.history.kept, int(e.audio-n))[:e.audio]
+		s.history.kept = slices.Grow(s.history.kept, int(e.Audio-n))[:e.Audio]
 		if err := p.levelAndFill(scratch, s.history.kept, n); err != nil {
 			return err
 		}
@@ -203,7 +203,7 @@ func (s *Stream) knownFrames(n int64) int64 {
 	return min(frames, s.p.mostFrames())
 }
 
-func (s *Stream) computeUpTo(scratch *scratch, dst *Matrix, end int64, in *signal, e extent) error {
+func (s *Stream) computeUpTo(scratch *scratch, dst *Matrix, end int64, in *signal, e Extent) error {
 	p := s.p
 	// At the end the steps are called even with no frames, to give up what they have held back.
 	for last := false; s.frames < end || s.flushed && !last; {

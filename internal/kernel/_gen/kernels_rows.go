@@ -153,7 +153,8 @@ func filterRows(b *builder, takeLog bool) {
 			b.advance(results, filterGroup*b.lanes*word)
 		})
 	}
-	if takeLog {
+	// On a GPU the row after a group's results belongs to another thread.
+	if takeLog && b.target != cudaTarget {
 		b.store(out.at(0), peak)
 	}
 }

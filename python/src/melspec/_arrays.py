@@ -95,13 +95,20 @@ def to_tensor(array: NDArray[Any]) -> Any:
     return sys.modules["torch"].from_numpy(array)
 
 
+def refuse_gradient(tensor: Any) -> None:
+    if tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
+        raise ValueError("the tensor requires a gradient, which melspec does not compute; detach() it")
+
+
 def from_tensor(tensor: Any) -> NDArray[Any]:
     """Return an array of the tensor's memory."""
     torch = sys.modules["torch"]
     if not tensor.is_cpu:
-        raise ValueError(f"the tensor is on {tensor.device}; melspec takes tensors on the CPU")
-    if tensor.requires_grad and torch.is_grad_enabled():
-        raise ValueError("the tensor requires a gradient, which melspec does not compute; detach() it")
+        raise ValueError(
+            f"the tensor is on {tensor.device}; this call takes tensors on the CPU, "
+            "and only a Processor takes one CUDA tensor"
+        )
+    refuse_gradient(tensor)
     array: NDArray[Any] = (tensor.float() if tensor.dtype is torch.bfloat16 else tensor).numpy(force=True)
     return array
 

@@ -4,6 +4,7 @@ import ctypes
 import json
 import math
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import c_double, c_int64, c_uint64
@@ -25,6 +26,7 @@ from melspec._arrays import (
     from_tensor,
     integer,
     is_tensor,
+    refuse_gradient,
     to_tensor,
 )
 from melspec._files import FILES, PART, File, Files, Part, Reading, is_file
@@ -76,6 +78,8 @@ declare("process_file_augmented", HANDLE, POINTER, NUMBER, c_uint64, FILES, PART
 declare("process_files", HANDLE, FILES, NUMBER, PART, NUMBER, HANDLE_OUT)
 declare("collect", HANDLE, ctypes.POINTER(_Batch))
 declare("repairs", HANDLE, JSON_OUT)
+declare("cuda_open", HANDLE, NUMBER, NUMBER, HANDLE_OUT)
+declare("cuda_batch", HANDLE, POINTER, c_uint64, c_uint64, NUMBER, POINTER, NUMBER, ctypes.POINTER(_Batch))
 
 
 def presets() -> dict[str, str]:
@@ -96,7 +100,7 @@ class Processor(Resource):
     workers is the most threads that one call uses, or 0 for every core.
     """
 
-    _transient = (*Resource._transient, "_last")
+    _transient = (*Resource._transient, "_last", "_on_gpus")
     # The samples, rate and shape of the last clip: most data sets have only one.
     _last: tuple[int, int, tuple[int, int]] = (-1, -1, (0, 0))
 
@@ -223,12 +227,12 @@ class Processor(Resource):
         seed: Seed = None,
         **reading: Any,
     ) -> Any:
-        """Return the float32 features of an array, a CPU tensor or a file.
+        """Return the float32 features of an array, a tensor or a file.
 
         An array's last axis is time, and each index of its leading axes is a clip
         of its own. With mono=True the axis before time is channels, which become one
         as the Processor's channel says. sample_rate is the array's, by default the
-        Processor's. A tensor gives a tensor.
+        Processor's. A tensor gives a tensor on the same device.
 
         A file is a path, its content, or a file object. It takes the keywords of
         melspec.load: offset, duration, start, length, channel, salvage and limits.
@@ -243,6 +247,8 @@ class Processor(Resource):
                 raise TypeError("several clips go to Processor.batch")
         if reading:
             _refuse_for_arrays(reading)
+        if tensor and audio.is_cuda:
+            return self._cuda(audio, self._rate(sample_rate), None, _Batch(), bool(mono or augment))[0]
         array = from_tensor(audio) if tensor else np.asarray(audio)
         rate, shape, flags = self._rate(sample_rate), array.shape, array.flags
         plain = array.dtype is FLOAT32 and flags.c_contiguous and flags.aligned
@@ -316,6 +322,10 @@ class Processor(Resource):
                 return self._files(clips, _part(sample_rate if files else None, mono, reading), out)
         _refuse_for_arrays(reading)
 
+        if is_tensor(clips) and clips.is_cuda and clips.ndim > 1:
+            used = _lengths(lengths.cpu() if is_tensor(lengths) else lengths, [clips.shape[-1]] * len(clips))
+            on_gpu, counts = self._cuda(clips, self._rate(sample_rate), used, out, bool(mono))
+            return on_gpu, to_tensor(counts)
         if padded:
             arrays = [Samples(clips, bool(mono), batch_axes=1)]
             leading = arrays[0].leading
@@ -407,6 +417,31 @@ class Processor(Resource):
             handle.library.check(error, clips_each=clips_each)
 
         return self._fill(out, leading, process)
+
+    def _cuda(
+        self, samples: Any, rate: int, lengths: list[int] | None, out: _Batch, needs_cpu: bool
+    ) -> tuple[Any, NDArray[np.int64]]:
+        """Queue the work on torch's current stream. lengths go with the first axis, as the result's do."""
+        if needs_cpu or not samples.ndim or not samples.is_floating_point():
+            raise ValueError("a CUDA tensor must be floats with a time axis, and cannot have mono or augment")
+        refuse_gradient(samples)
+        handle, device = self._open(), samples.get_device()
+        opened = self.__dict__.setdefault("_on_gpus", {})
+        key = handle.library, rate, device
+        if key not in opened:
+            opened.setdefault(key, _library.open_handle("cuda_open", handle.value, rate, device))
+        samples, leading, size = samples.float().contiguous(), samples.shape[:-1], samples.shape[-1]
+        each = math.prod(leading[1:] if lengths else leading)
+        given = np.array(lengths or [size], np.int64).repeat(each)
+        frames, stream = np.empty_like(given), sys.modules["torch"].cuda.current_stream(device).cuda_stream
+        out.lengths = address(frames)
+        source = samples.data_ptr(), size, address(given), given.size, out
+        handle.library.check(handle.library.cuda_batch(opened[key].value, stream, 0, *source))
+        features = samples.new_empty((*leading, *self._shape(out.frames)))
+        handle.library.check(
+            handle.library.cuda_batch(opened[key].value, stream, features.data_ptr(), *source)
+        )
+        return features, np.ascontiguousarray(frames[:: max(each, 1)])
 
     def _augmented(self, clip: Samples, rate: int, augment: Sequence[Transform], seed: Seed) -> Features:
         if math.prod(clip.leading) != 1:
