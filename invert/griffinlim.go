@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/fft"
@@ -31,7 +32,7 @@ func (s *STFT) GriffinLim(ctx context.Context, magnitudes *melspec.Spectrogram, 
 		return nil, fmt.Errorf("invert: Iterations is %d; it must not be negative", options.Iterations)
 	}
 	values := magnitudes.Data
-	if err := cmp.Or(checkShape(len(values), magnitudes.Frames, magnitudes.Bands, s.bins), checkValues(values, s.bins, 0)); err != nil {
+	if err := cmp.Or(checkShape(len(values), magnitudes.Frames, magnitudes.Bands, s.bins), s.checkValues(values, s.bins, 0)); err != nil {
 		return nil, err
 	}
 	// Where only the tip of one window covers a sample, as at the ends of a snipped
@@ -63,13 +64,17 @@ func (s *STFT) GriffinLim(ctx context.Context, magnitudes *melspec.Spectrogram, 
 
 // intoLanes scales the magnitudes, and transposes each block of frames for the kernels.
 func (s *STFT) intoLanes(values []float32, scale float32) []float32 {
-	size := s.set.Lanes() * s.bins
-	blocks := kernel.Aligned((len(values) + size - 1) / size * size)
+	lanes, order := s.set.Lanes(), s.projection().order
+	size := lanes * s.bins
+	blocks, rows := kernel.Aligned((len(values)+size-1)/size*size), make([]float32, size)
 	for i := 0; i < len(values); i += size {
-		block := blocks[i:][:size]
-		s.set.Transpose(block, s.set.Lanes(), values[i:], min(size, len(values)-i)/s.bins, s.bins)
-		s.set.Rescale(block, block, scale, 0, 0, 1)
+		clear(rows)
+		s.set.Transpose(rows, lanes, values[i:], min(size, len(values)-i)/s.bins, s.bins)
+		for j, k := range order {
+			copy(blocks[i+j*lanes:], rows[k*lanes:][:lanes])
+		}
 	}
+	s.set.Rescale(blocks, blocks, scale, 0, 0, 1)
 	return blocks
 }
 
@@ -78,6 +83,7 @@ func (s *STFT) intoLanes(values []float32, scale float32) []float32 {
 type projection struct {
 	*kernel.Program
 	magnitudes kernel.Row
+	order      []int // the bin that each row of magnitudes is for
 }
 
 func (s *STFT) newProjection() projection {
@@ -87,20 +93,27 @@ func (s *STFT) newProjection() projection {
 	for i, row := range b.Load(transform.Rows(len(frame)), s.hop) {
 		frame[i] = kernel.Term{Row: row, Weight: s.window[i]}
 	}
-	bins, cells := transform.Transform(frame), make([]kernel.Cell, s.bins)
-	for k, bin := range bins {
-		cells[k] = bin.Cell
+	bins := transform.Transform(frame)
+	// The bins are taken as they lie in memory, which is not by frequency.
+	order, cells := make([]int, s.bins), make([]kernel.Cell, s.bins)
+	for k := range order {
+		order[k] = k
+	}
+	slices.SortFunc(order, func(j, k int) int { return cmp.Compare(bins[j].Re, bins[k].Re) })
+	for i, k := range order {
+		cells[i] = bins[k].Cell
 	}
 	// Re - Im and Re + Im of bin k are Hartley values k and -k.
-	pairs, hartley := b.WithMagnitudes(cells, magnitudes), make([]kernel.Row, s.nfft)
-	for k, bin := range bins {
-		own, mirror := pairs[2*k], pairs[2*k+1]
-		if bin.Sign < 0 {
+	pairs, hartley := b.WithMagnitudes(cells, magnitudes), make([]kernel.Term, s.nfft)
+	for i, k := range order {
+		own, mirror := kernel.Term{Row: pairs[2*i], Weight: 1}, kernel.Term{Row: pairs[2*i+1], Weight: 1}
+		if bins[k].Sign < 0 {
 			own, mirror = mirror, own
 		}
 		hartley[k], hartley[(s.nfft-k)%s.nfft] = own, mirror
 	}
-	return projection{s.toSamples(b, hartley, 0), magnitudes}
+	// The way back is the same transform, so it reuses the rows that are in cache.
+	return projection{s.toSamples(b, transform.Transform(hartley), 0), magnitudes, order}
 }
 
 // project is one round of Griffin-Lim, from the signal src to dst.

@@ -121,7 +121,7 @@ func (v *Inverter) checkFeatures(features *melspec.Spectrogram) error {
 	if features.Padding < 0 || features.Padding > features.Frames {
 		return fmt.Errorf("invert: Padding is %d; it must be from 0 to the number of frames, %d", features.Padding, features.Frames)
 	}
-	return checkValues(features.Data, v.width, -largest)
+	return v.stft.checkValues(features.Data, v.width, -largest)
 }
 
 // undoPower turns bins, which are shares of peak, into magnitudes.

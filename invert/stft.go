@@ -72,13 +72,13 @@ func (s *STFT) newSynthesis() *kernel.Program {
 	for k := range hartley {
 		hartley[k] = fft.Hartley(bins, s.nfft, k, 1)
 	}
-	return s.toSamples(b, b.Filter(hartley), s.offset)
+	return s.toSamples(b, fft.Inverse(b, b.Filter(hartley), 0, s.nfft), s.offset)
 }
 
-// toSamples ends a program. It transforms a Hartley spectrum back, and applies the
-// window to the samples from offset on.
-func (s *STFT) toSamples(b *kernel.Builder, hartley []kernel.Row, offset int) *kernel.Program {
-	bins, samples := fft.Inverse(b, hartley, 0, s.nfft), make([][]kernel.Term, len(s.window))
+// toSamples ends a program, after the transform of a Hartley spectrum. It applies
+// the window to the samples from offset on.
+func (s *STFT) toSamples(b *kernel.Builder, bins []fft.Bin, offset int) *kernel.Program {
+	samples := make([][]kernel.Term, len(s.window))
 	for i, w := range s.window {
 		samples[i] = fft.Hartley(bins, s.nfft, offset+i, complex(float64(w)/float64(s.nfft), 0))
 	}
@@ -93,7 +93,7 @@ func (s *STFT) Inverse(dst []float32, src *melspec.ComplexSpectrogram, length in
 		return nil, melspec.ErrEmpty
 	}
 	parts := unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(src.Data))), 2*len(src.Data))
-	if err := cmp.Or(checkShape(len(src.Data), src.Frames, src.Bins, s.bins), checkValues(parts, 2*s.bins, -largest)); err != nil {
+	if err := cmp.Or(checkShape(len(src.Data), src.Frames, src.Bins, s.bins), s.checkValues(parts, 2*s.bins, -largest)); err != nil {
 		return nil, err
 	}
 	o, err := s.newOverlap(src.Frames, length, s.thickest*unseen)
@@ -205,7 +205,10 @@ func checkShape(values, frames, width, wantWidth int) error {
 }
 
 // checkValues refuses a value that is not from least to largest.
-func checkValues(values []float32, width int, least float32) error {
+func (s *STFT) checkValues(values []float32, width int, least float32) error {
+	if least == -largest && s.set.SquaresBound(values) < largest { // quick, and clears nearly all input
+		return nil
+	}
 	if i := slices.IndexFunc(values, func(x float32) bool { return !(least <= x && x <= largest) }); i >= 0 {
 		return fmt.Errorf("invert: frame %d has a value of %g; it must be from %g to %g", i/width, values[i], least, largest)
 	}
