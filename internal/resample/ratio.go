@@ -11,18 +11,17 @@ func newRatio(from, to int64) ratio {
 	return ratio{from / common, to / common}
 }
 
-// hasShortPeriod reports whether tables for a whole period are worth building.
-// They are if they are tiny, or if the ratio is like one between common rates,
-// which have no prime factor over 7, and so is likely to come again.
-func (r ratio) hasShortPeriod() bool {
-	const tiny, longest = 32, 1280 // 11025:96000 is 147:1280
+// isCommon reports whether the ratio is likely to come again: if it is simple, or
+// like one between common rates, which have no prime factor over 7.
+func (r ratio) isCommon() bool {
+	const simple, longest = 32, 1280 // 11025:96000 is 147:1280
 	rest := r.from * r.to
 	for _, prime := range []int64{2, 3, 5, 7} {
 		for rest%prime == 0 {
 			rest /= prime
 		}
 	}
-	return max(r.from, r.to) <= tiny || rest == 1 && max(r.from, r.to) <= longest
+	return max(r.from, r.to) <= simple || rest == 1 && max(r.from, r.to) <= longest
 }
 
 // lower returns the lower of the two rates, as a share of the input's.

@@ -81,18 +81,21 @@ var recentCommon, recentOthers cache.Cache[key, *Resampler]
 // first needed.
 func For(set kernel.Set, filter Filter, from, to int) *Resampler {
 	k := key{set, filter, newRatio(int64(from), int64(to))}
-	if k.hasShortPeriod() {
+	if k.isCommon() {
 		return recentCommon.Get(k, build)
 	}
 	return recentOthers.Get(k, build)
 }
+
+// quickPeriods are the longest for which building blocks pays within one clip.
+var quickPeriods = map[Filter]int64{Hann: 400, FFmpeg: 128}
 
 func build(k key) *Resampler {
 	r := &Resampler{ratio: k.ratio, set: k.set, filter: k.filter, impulse: k.filter.impulse(k.ratio)}
 	r.start = sync.OnceValue(r.newStartLoss)
 	var short, long *blocks
 	switch {
-	case !r.hasShortPeriod():
+	case !r.isCommon() && max(r.from, r.to) > quickPeriods[r.filter]:
 	case r.filter == Kaiser:
 		short, long = spectralBlocks(r.set, r.ratio, r.impulse, func(float64) float64 { return 1 })
 	default:

@@ -115,7 +115,7 @@ func TestKaiserEqualsSoxr(t *testing.T) {
 func TestHannEqualsTorchaudio(t *testing.T) {
 	eachGolden(t, "hann", func(t *testing.T, r ratio, want, got []float32) {
 		tolerance := 5e-7 // rounding in float32
-		if !r.hasShortPeriod() {
+		if !r.isCommon() {
 			tolerance = 1.5e-6 // and the error of the cubics
 		}
 		t.Logf("%.2g", largestGap(want, got))
@@ -126,7 +126,7 @@ func TestHannEqualsTorchaudio(t *testing.T) {
 func TestFFmpegEqualsFFmpeg(t *testing.T) {
 	eachGolden(t, "ffmpeg", func(t *testing.T, r ratio, want, got []float32) {
 		tolerance := 1e-6 // rounding in float32, ffmpeg's too
-		if !r.hasShortPeriod() {
+		if !r.isCommon() {
 			tolerance = 2e-6 // both sides interpolate their weights
 		}
 		t.Logf("%.2g", largestGap(want, got))
@@ -198,7 +198,7 @@ func TestMethodsEqualTheFilter(t *testing.T) {
 			}
 			want[i] = float32(sum)
 		}
-		if r.filter == Kaiser && !r.hasShortPeriod() {
+		if r.filter == Kaiser && !r.isCommon() {
 			require.Greater(t, signalToError(want, got), 60.0)
 		} else {
 			require.Less(t, largestGap(want, got), 3e-6)

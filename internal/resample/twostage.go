@@ -23,7 +23,8 @@ var bump = taper.Kaiser(bumpBeta)
 
 // bumpGain returns the bump's Fourier transform, at f cycles in a middle sample.
 func bumpGain(f float64) float64 {
-	z := math.Sqrt(bumpBeta*bumpBeta - math.Pow(2*math.Pi*bumpHalfWidth*f, 2))
+	angle := 2 * math.Pi * bumpHalfWidth * f
+	z := math.Sqrt(bumpBeta*bumpBeta - angle*angle)
 	return 2 * bumpHalfWidth * bump(1) * math.Sinh(z) / z
 }
 

@@ -113,7 +113,8 @@ def modelled_loss(stages: Stages, outputs: int) -> Array:
     times, spacing = np.arange(INPUTS, dtype=np.float64), 1.0
     for i, (h, step) in enumerate(stages):
         first, last = (times[0] - h.half_width) // step, (times[-1] + h.half_width) // step
-        later = step * (np.arange(outputs) if i == len(stages) - 1 else np.arange(first, last + 1))
+        indices = np.arange(outputs) if i == len(stages) - 1 else np.arange(first, last + 1)
+        later: Array = step * indices.astype(np.float64)
         weights = spacing * h.at(later - times[:, None])
         whole, kept = whole @ weights, kept @ weights * (later >= 0)
         times, spacing = later, step
