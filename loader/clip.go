@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
@@ -16,13 +17,18 @@ import (
 type clip struct {
 	entry
 	Item
+	// inRoom says that the Features already lie with the rest of their batch.
+	// Otherwise they are in values, which serves the next clip too.
+	inRoom bool
+	values []float32
 }
 
 // A worker holds what one goroutine needs to load items.
 type worker struct {
-	item    Item
-	samples []float32
-	random  generator
+	item     Item
+	samples  []float32
+	random   generator
+	gathered *gathered
 }
 
 // A fatalError is one that Skip does not cover, because the fault is not the item's.
@@ -35,8 +41,8 @@ var (
 
 // load takes an item as far as it can go alone. A failure goes in c.err.
 func (l *Loader) load(ctx context.Context, w *worker, c *clip, epoch int, e entry) {
-	*c = clip{e, emptyItem(c.Audio.Samples, c.Features.Data, c.Labels)}
-	w.item = emptyItem(w.samples, c.Features.Data, c.Labels)
+	*c = clip{entry: e, Item: emptyItem(c.Audio.Samples, c.values, c.Labels), values: c.values}
+	w.item = emptyItem(w.samples, c.values, c.Labels)
 	w.random.key(l.options.Seed, epoch, e.index)
 	if e.item != nil {
 		w.item, c.item = *e.item, nil
@@ -48,6 +54,9 @@ func (l *Loader) load(ctx context.Context, w *worker, c *clip, epoch int, e entr
 	}
 	if c.err == nil {
 		c.err = l.fill(ctx, w, c)
+	}
+	if !c.inRoom {
+		c.values = c.Features.Data
 	}
 	if c.Name, c.Repairs = cmp.Or(w.item.Name, w.item.File.Path), w.item.Repairs; c.Name == "" && l.data != nil {
 		c.Name = l.data.Name(e.index)
@@ -88,7 +97,10 @@ func (l *Loader) fill(ctx context.Context, w *worker, c *clip) (err error) {
 	case stored && len(item.Audio.Samples) == 0 && !item.File.isSet():
 		return errNoAudio
 	case item.File.isSet() && !l.options.needsSamples():
-		err = l.readFile(ctx, w, func(r *audiofile.Reader) error { return l.processor.ProcessSource(ctx, &c.Features, r) })
+		err = l.readFile(ctx, w, func(r *audiofile.Reader) error {
+			l.findRoom(w, c, r.Layout())
+			return l.processor.ProcessSource(ctx, &c.Features, r)
+		})
 	default:
 		err = l.fromSamples(ctx, w, c)
 	}
@@ -123,7 +135,24 @@ func (l *Loader) fromSamples(ctx context.Context, w *worker, c *clip) error {
 		w.samples, c.Audio = c.Audio.Samples, *a
 		return nil
 	}
+	l.findRoom(w, c, a.Source().Layout())
 	return l.processor.ProcessInto(&c.Features, *a)
+}
+
+// findRoom points c.Features at their place in the batch if it can, which saves a copy.
+func (l *Loader) findRoom(w *worker, c *clip, audio melspec.Layout) {
+	if room := w.gathered.room(c.step, l.featureSize(audio)); room != nil {
+		c.Features.Data, c.inRoom = room, true
+	}
+}
+
+// featureSize returns how many values the audio will give, or 0 if that is not
+// known. A damaged header's tiny rate must not set memory aside for a clip that will be refused.
+func (l *Loader) featureSize(audio melspec.Layout) int64 {
+	if audio.Length <= 0 || audio.Length > math.MaxInt32 || audio.SampleRate <= melspec.MaxSampleRate/melspec.MaxRateRatio {
+		return 0
+	}
+	return int64(l.processor.NumFrames(int(audio.Length), audio.SampleRate)) * int64(l.processor.Bands())
 }
 
 // readSamples sets w.item.Audio to w.samples, holding the channels that count.
@@ -164,10 +193,10 @@ func (l *Loader) readFile(ctx context.Context, w *worker, read func(*audiofile.R
 func (l *Loader) transformFeatures(w *worker, s *melspec.Spectrogram) error {
 	own := s.Data
 	for place, transform := range l.options.FeatureTransforms {
-		if err := transform(s, w.random.stream(forFeatures, place)); err != nil {
+		err := transform(s, w.random.stream(forFeatures, place))
+		if s.Data = adopt(&own, s.Data); err != nil {
 			return fatalError{err}
 		}
-		s.Data = adopt(&own, s.Data)
 	}
 	return nil
 }

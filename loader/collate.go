@@ -3,53 +3,9 @@ package loader
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/melspec-go/melspec"
 )
-
-// gathered holds the clips of the batch that is being filled. Their values lie
-// end to end, since a buffer for each would in time grow to the corpus's longest.
-type gathered struct {
-	clips  []clip
-	values []float32
-	// needed counts the values, those that found no room included.
-	needed int
-}
-
-// reset empties g, and makes more room if the last batch was far short of it.
-// Copying the odd clip that does not fit leaves less garbage than growing for it.
-func (g *gathered) reset() {
-	clear(g.clips)
-	if g.needed > cap(g.values)+cap(g.values)/4 {
-		g.values = withRoom(g.values, g.needed)
-	}
-	g.clips, g.values, g.needed = g.clips[:0], g.values[:0], 0
-}
-
-// add copies c.
-func (g *gathered) add(c *clip) {
-	kept := *c
-	kept.Features.Data, kept.Audio.Samples, kept.Labels = g.keep(c.Features.Data), g.keep(c.Audio.Samples), slices.Clone(c.Labels)
-	g.clips = append(g.clips, kept)
-}
-
-func (g *gathered) keep(values []float32) []float32 {
-	if g.needed += len(values); len(values) > cap(g.values)-len(g.values) {
-		return slices.Clone(values)
-	}
-	g.values = append(g.values, values...)
-	return g.values[len(g.values)-len(values):]
-}
-
-// withRoom returns buffer emptied, or a new one if it cannot hold n values. The
-// margin is small because Go lets garbage grow to the size of all that is kept.
-func withRoom(buffer []float32, n int) []float32 {
-	if n > cap(buffer) {
-		return make([]float32, 0, n+n/8)
-	}
-	return buffer[:0]
-}
 
 // collate makes a batch of the clips, less those that have failed and may be skipped.
 func (l *Loader) collate(ctx context.Context, clips []clip, step int) (result, error) {
@@ -112,9 +68,8 @@ func (l *Loader) paddedSize(clips []*clip) int {
 	var largest int64
 	for _, c := range clips {
 		largest = max(largest, int64(len(c.Features.Data)))
-		// A damaged header's tiny rate must not set aside memory for a clip that will be refused.
-		if a := c.Audio; a.Channels > 0 && a.SampleRate > melspec.MaxSampleRate/melspec.MaxRateRatio {
-			largest = max(largest, int64(l.processor.NumFrames(len(a.Samples)/a.Channels, a.SampleRate))*int64(l.processor.Bands()))
+		if len(c.Audio.Samples) > 0 {
+			largest = max(largest, l.featureSize(c.Audio.Source().Layout()))
 		}
 	}
 	if largest*int64(len(clips)) > melspec.MaxValues {

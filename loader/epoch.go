@@ -65,7 +65,9 @@ type entry struct {
 	item     *Item
 	duration time.Duration
 	// err is why the item has failed.
-	err       error
+	err error
+	// step is that of its batch.
+	step      int
 	endsBatch bool
 }
 
@@ -84,7 +86,7 @@ type buffers struct {
 }
 
 // clipsPerWorker lets a worker go on with short clips while another has a long one.
-const clipsPerWorker = 3
+const clipsPerWorker = 2
 
 // produce is the whole path of an epoch: the order lists the entries, the
 // workers load each into a clip, and the clips are gathered, in order, into
@@ -96,11 +98,15 @@ func (l *Loader) produce(ctx context.Context, epoch, first int, ready chan<- str
 			b = &buffers{workers: make([]worker, l.options.Workers), loading: make([]clip, clipsPerWorker*l.options.Workers)}
 		}
 		defer l.idle.Store(b)
-		b.gathered.reset()
+		b.gathered.start(first)
 
-		entries := func(ctx context.Context) iter.Seq2[entry, error] { return flatten(l.order.batches(ctx, epoch, first)) }
-		load := func(ctx context.Context, worker int, e entry, c *clip) { l.load(ctx, &b.workers[worker], c, epoch, e) }
-		step := first
+		entries := func(ctx context.Context) iter.Seq2[entry, error] {
+			return flatten(l.order.batches(ctx, epoch, first), first)
+		}
+		load := func(ctx context.Context, worker int, e entry, c *clip) {
+			b.workers[worker].gathered = &b.gathered
+			l.load(ctx, &b.workers[worker], c, epoch, e)
+		}
 		for c, err := range parallel.Map(ctx, l.options.Workers, entries, b.loading, load) {
 			if err != nil {
 				yield(result{}, err)
@@ -114,29 +120,30 @@ func (l *Loader) produce(ctx context.Context, epoch, first int, ready chan<- str
 			case <-ctx.Done():
 				return
 			}
-			r, err := l.collate(ctx, b.gathered.clips, step)
+			r, err := l.collate(ctx, b.gathered.clips, c.step)
+			b.gathered.start(c.step + 1)
 			if !yield(r, err) || err != nil {
 				return
 			}
-			b.gathered.reset()
-			step++
 		}
 	}
 }
 
-// flatten returns the entries of the batches, with the last of each marked.
-func flatten(batches iter.Seq2[[]entry, error]) iter.Seq2[entry, error] {
+// flatten returns the entries of the batches, of which the first has the given step.
+func flatten(batches iter.Seq2[[]entry, error], first int) iter.Seq2[entry, error] {
 	return func(yield func(entry, error) bool) {
+		step := first
 		for batch, err := range batches {
 			if err != nil {
 				yield(entry{}, err)
 				return
 			}
 			for i, e := range batch {
-				if e.endsBatch = i == len(batch)-1; !yield(e, nil) {
+				if e.step, e.endsBatch = step, i == len(batch)-1; !yield(e, nil) {
 					return
 				}
 			}
+			step++
 		}
 	}
 }

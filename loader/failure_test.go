@@ -121,7 +121,7 @@ func TestPrefetchIsBoundedAndLeavingStopsIt(t *testing.T) {
 		for b, err := range newLoader(t, data, newProcessor(t), o).Epoch(t.Context(), 0) {
 			require.NoError(t, err)
 			synctest.Wait()
-			assert.EqualValues(t, min((b.Step+1+3)*3+3*o.Workers-1, 40), loads.Load(), "three batches ahead, and the workers' own items")
+			assert.EqualValues(t, min((b.Step+1+3)*3+2*o.Workers-1, 40), loads.Load(), "three batches ahead, and the workers' own items")
 			if b.Step == 2 {
 				break
 			}

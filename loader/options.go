@@ -54,7 +54,7 @@ type Options struct {
 	// Workers is how many goroutines load items, or 0 for GOMAXPROCS.
 	Workers int
 	// Prefetch is the most batches that are ready or under way, besides those
-	// that the caller holds. 0 means two. Each worker may be up to three items ahead of them.
+	// that the caller holds. 0 means two. Each worker may be up to two items ahead of them.
 	Prefetch int
 	// PerBatch computes features when a batch's audio is all loaded, with
 	// [melspec.Processor.ProcessBatch], and not as each item is loaded. It has
