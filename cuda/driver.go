@@ -51,8 +51,8 @@ const (
 
 // poolProperties is CUmemPoolProps.
 type poolProperties struct {
-	allocationType, handleTypes, locationType, device int32
-	_                                                 [72]byte
+	allocationType, _, locationType, device int32
+	_                                       [72]byte
 }
 
 var loadDriver = sync.OnceValues(func() (*driver, error) {
