@@ -83,8 +83,9 @@ func graniteMel(keys *section, bandsKey string) recipe {
 	readSTFT(keys, &c)
 	c.Mel = melspec.MelConfig{Bands: keys.Bands(bandsKey, 80), Scale: melspec.ScaleHTK, SpreadBins: true}
 	c.Log, c.Rescale = whisper.Log, whisper.Rescale
-	c.Stack = melspec.StackConfig{After: 1, Stride: 2, End: melspec.EndDrop}
-	return recipe{config: c}
+	// A call joins frames by its shape alone, which saves a copy.
+	stack := func(c *melspec.Config) { c.Stack = melspec.StackConfig{After: 1, Stride: 2, End: melspec.EndDrop} }
+	return recipe{config: c, join: 2, standalone: stack}
 }
 
 func granite(keys, _ *section) recipe {
@@ -119,7 +120,7 @@ func granite5(keys, args *section) recipe {
 
 	r.returnFeatures("input_features", AsTensor)
 	if hop := c.STFT.HopLength; args.Bool("return_attention_mask", true) {
-		r.returnMask("attention_mask", typeInt64, AsTensor, func(s size) int { return divideUp(s.samples/hop, 2) }, func(s size) int { return s.room })
+		r.returnMask("attention_mask", typeInt64, AsTensor, func(s size) int { return divideUp(s.samples/hop, 2) }, func(s size) int { return s.room / 2 })
 	}
 	return r
 }

@@ -22,6 +22,8 @@ TESTDATA = Path(__file__).parents[2] / "testdata"
 TABLE = json.loads((TESTDATA / "extractors.json").read_text())
 with wave.open(str(TESTDATA / "speech.wav")) as file:
     SPEECH = np.frombuffer(file.readframes(file.getnframes()), "<i2") / np.float32(32768)
+# The last result of fbank, which still shows how weak each band is.
+UNNORMALIZED = []
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +31,13 @@ def fbank_in_float64(monkeypatch):
     """Keep the rounding of torchaudio's float32 out of the comparison."""
     kaldi = pytest.importorskip("torchaudio").compliance.kaldi
     fbank = kaldi.fbank
-    monkeypatch.setattr(kaldi, "fbank", lambda samples, **options: fbank(samples.double(), **options).float())
+    UNNORMALIZED.clear()
+
+    def in_float64(samples, **options):
+        UNNORMALIZED[:] = [fbank(samples.double(), **options).float()]
+        return UNNORMALIZED[0]
+
+    monkeypatch.setattr(kaldi, "fbank", in_float64)
 
 
 def clip(samples):
@@ -63,7 +71,8 @@ def kinds(value):
 
 def assert_close(name, got, want, tolerance):
     """Hold values within 80 dB of the peak to the tolerance. Below that, float32's rounding shows."""
-    weak = want < want.max() - TABLE[name].get("80 dB", np.inf)
+    levels = np.resize(UNNORMALIZED[0].numpy(), want.shape) if UNNORMALIZED else want
+    weak = levels < levels.max() - TABLE[name].get("80 dB", np.inf)
     np.testing.assert_allclose(got[~weak], want[~weak], rtol=0, atol=tolerance)
     np.testing.assert_allclose(got[weak], want[weak], rtol=0, atol=5 * tolerance)
 

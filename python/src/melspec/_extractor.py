@@ -56,7 +56,8 @@ class Call:
         samples = b"".join([_BUFFER.pack(address(clip), clip.nbytes) for clip in clips])
         # An output has at most 4 axes, and a clip needs at most 3 draws.
         table = array("q", bytes(8 * (1 + 5 * len(self._outputs) + 6 * len(clips))))
-        library.check(library.extractor_plan(handle, samples, len(clips), *table.buffer_info()), clips_each=1)
+        if error := library.extractor_plan(handle, samples, len(clips), *table.buffer_info()):
+            library.check(error, clips_each=1)
         draws, at = table[0], 1
         if draws < 0:
             return None
@@ -72,8 +73,8 @@ class Call:
                 results.append((name, form, values))
         # From NumPy's global generator, in the original's order, so that a seed gives the same crops.
         drawn = array("q", [np.random.randint(table[i], table[i + 1]) for i in range(at, at + 2 * draws, 2)])
-        error = library.extractor_run(handle, samples, len(clips), drawn.buffer_info()[0], buffers)
-        library.check(error, clips_each=1)
+        if error := library.extractor_run(handle, samples, len(clips), drawn.buffer_info()[0], buffers):
+            library.check(error, clips_each=1)
         return results
 
 

@@ -113,7 +113,7 @@ class FeatureExtractor(SequenceFeatureExtractor):
             given.pop("return_tensors", default and default.default),
             given.pop("generator", None),
         )
-        result = BatchFeature()
+        result = BatchFeature()  # filled afterwards, since its constructor copies key by key
         result.data = self._call_for(given)(self._clips(audio), tensors, generator)
         return result
 
