@@ -119,10 +119,10 @@ func (d *ffmpegDecoder) startAtBeginning() error {
 	if d.finished && d.rate == 0 {
 		return fmt.Errorf("ffmpeg finds no audio in it: %s", cmp.Or(d.run.log.firstError, "the track is empty"))
 	}
-	d.origin, d.walker = d.run.frame.time, frameWalker{}
-	if d.format.frameSize != nil {
-		return d.in.SeekTo(0)
+	if d.format.frameSize != nil && !d.finished {
+		d.beginWalk()
 	}
+	d.origin = d.run.frame.time - d.position
 	return nil
 }
 

@@ -121,6 +121,14 @@ func TestPausesInAMRAreSilence(t *testing.T) {
 	require.Len(t, a.Samples, 50*160)
 }
 
+func TestLayer1WithCRC(t *testing.T) {
+	needFFmpeg(t)
+	// A silent frame of joint stereo, with the CRC of its header and its 18 bytes of bit allocation.
+	frame := slices.Concat([]byte("\xFF\xFE\x18\x40"), []byte{0x7E, 0x9E}, make([]byte, 42))
+	a := mustRead(t, bytes.NewReader(bytes.Repeat(frame, 10)))
+	require.Equal(t, melspec.Audio{Samples: make([]float32, 2*10*384), SampleRate: 32000, Channels: 2}, a)
+}
+
 func TestFFmpegIsJudgedByItsAudio(t *testing.T) {
 	needFFmpeg(t)
 	data := fileBytes(t, "ffmpeg.m4a")

@@ -2,6 +2,7 @@ package audiofile
 
 import (
 	"bufio"
+	"fmt"
 	"os"
 	"regexp"
 	"strconv"
@@ -15,6 +16,8 @@ type ffmpegFacts struct {
 	seconds     float64 // that the container states, or 0
 	codec       string  // of the first audio track
 	otherTracks bool    // whether seconds may be the length of another track
+
+	skippedBytes int64 // that ffmpeg took for junk before the first frame
 
 	firstError    string
 	latestError   string
@@ -158,6 +161,7 @@ func (l *ffmpegLog) noteInput(message string) {
 	if l.decoding = l.decoding || strings.HasPrefix(message, "Stream mapping") || strings.HasPrefix(message, "Input #1"); l.decoding {
 		return
 	}
+	_, _ = fmt.Sscanf(message, "Skipping %d bytes of junk", &l.skippedBytes) // most messages are others
 	if parts := ffmpegPatterns().duration.FindStringSubmatch(message); parts != nil && !l.estimated {
 		for _, part := range parts[1:] {
 			count, _ := strconv.ParseFloat(part, 64) // digits always parse

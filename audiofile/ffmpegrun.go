@@ -49,9 +49,13 @@ func (in ffmpegInput) arguments() []string {
 	if in.path == "" {
 		protocol, url = "pipe", "pipe:0"
 	}
+	checks := "crccheck+explode"
+	if in.format.noCRC {
+		checks = "explode"
+	}
 	// To learn about a file ffmpeg decodes some of each track. Told that video is raw and that no picture
 	// may have more than a pixel, it cannot. "explode" makes a decoder drop a bad frame, and not play it.
-	input := []string{"-codec:v", "rawvideo", "-max_pixels", "1", "-vn", "-sn", "-dn", "-threads", "1", "-err_detect:a", "crccheck+explode"}
+	input := []string{"-codec:v", "rawvideo", "-max_pixels", "1", "-vn", "-sn", "-dn", "-threads", "1", "-err_detect:a", checks}
 	if in.format.codec != "" {
 		input = append(input, "-codec:a", in.format.codec)
 	}

@@ -61,6 +61,22 @@ func (d *ffmpegDecoder) placeFrame() {
 	d.origin = frame.time - d.position
 }
 
+// beginWalk puts silence for the first frames if ffmpeg has taken them for junk, as it does when the stereo mode changes there.
+func (d *ffmpegDecoder) beginWalk() {
+	var length int64
+	skipped := d.run.log.facts().skippedBytes
+	for offset := int64(0); d.in.SeekTo(offset) == nil && offset < skipped; length += d.run.frame.length {
+		size := d.format.frameSize(d.in.Peek(frameHeadSize))
+		if offset += int64(size); size == 0 {
+			break
+		}
+	}
+	if d.walker = (frameWalker{}); length > 0 {
+		d.gaps.Report(source.Gap{Length: length, Filled: true}, "ffmpeg passes over the first %d bytes of %s", skipped, d.format.name)
+		d.position, d.silence = length, length
+	}
+}
+
 // walkTo follows the file's own frames up to the one that ffmpeg has given, and puts silence for any that are destroyed.
 func (d *ffmpegDecoder) walkTo(frame ffmpegFrame) {
 	for d.walker.frames <= frame.time/frame.length && len(d.in.Peek(1)) > 0 {
@@ -160,7 +176,10 @@ func (d *ffmpegDecoder) startNear(sample int64) (bool, error) {
 		}
 	}
 	d.fromStart, d.position, d.silence = false, 0, 0
-	if d.start(in) != nil || d.finished || !d.run.log.facts().settles() || !d.findOrigin() {
+	if d.start(in) != nil || d.finished {
+		return false, d.ctx.Err()
+	}
+	if facts := d.run.log.facts(); !facts.settles() || facts.skippedBytes > 0 || !d.findOrigin() {
 		return false, d.ctx.Err() // decoding from the start will name any other cause
 	}
 	gridLength, gridPosition := d.run.frame.length, d.position

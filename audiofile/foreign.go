@@ -21,6 +21,8 @@ type foreignFormat struct {
 	// pauses is whether timestamps may jump though no audio is lost, as in recordings of calls and broadcasts.
 	pauses bool
 	codec  string // forced on ffmpeg, if not empty
+	// noCRC turns off a check that ffmpeg gets wrong.
+	noCRC bool
 }
 
 func (f *foreignFormat) Error() string { return f.name + " is not decoded in Go" }
@@ -37,6 +39,8 @@ const (
 var (
 	// The default decoder rounds to 16 bits.
 	mpegLayer2 = &foreignFormat{name: "MPEG audio of Layer I or II", demuxer: "mp3", seeking: exactSeeking, frameSize: mp3.FrameSize, codec: "mp2float"}
+	// In joint stereo ffmpeg takes the CRC over the wrong bits.
+	mpegLayer1 = &foreignFormat{name: mpegLayer2.name, demuxer: "mp3", seeking: exactSeeking, frameSize: mp3.FrameSize, codec: "mp2float", noCRC: true}
 	adts       = foreignFormat{name: "AAC", demuxer: "aac", seeking: exactSeeking, frameSize: adtsFrameSize}
 )
 
@@ -137,17 +141,19 @@ func lostFromASF(in *source.Buffer) int64 {
 	return 0
 }
 
+// frameHeadSize is the bytes that a frameSize function needs.
+const frameHeadSize = 8
+
 // A frameWalker follows a format that is nothing but frames, in step with ffmpeg, which closes up
 // the audio around whatever is not a frame.
 type frameWalker struct{ frames, bytes int64 }
 
 // next passes over a frame, and returns how many more the junk before it would hold, and whether the file cuts it short.
 func (w *frameWalker) next(in *source.Buffer, frameSize func([]byte) int) (lost int64, cut bool) {
-	const headSize = 8
-	for junk := int64(0); len(in.Peek(headSize)) > 0; {
-		offset, size := in.Offset(), int64(frameSize(in.Peek(headSize)))
+	for junk := int64(0); len(in.Peek(frameHeadSize)) > 0; {
+		offset, size := in.Offset(), int64(frameSize(in.Peek(frameHeadSize)))
 		// Amid junk, a header counts only if another follows its frame.
-		if size > 0 && (junk == 0 || frameSize(in.PeekAt(offset+size, headSize)) > 0) {
+		if size > 0 && (junk == 0 || frameSize(in.PeekAt(offset+size, frameHeadSize)) > 0) {
 			if w.frames > 0 {
 				lost = (junk*w.frames + w.bytes/2) / w.bytes
 			}

@@ -134,6 +134,9 @@ func (d *mp3Decoder) open(in *source.Buffer) (Info, error) {
 	}
 	err := d.decoder.Reset(in)
 	if errors.Is(err, mp3.ErrUnsupportedLayer) {
+		if mp3.IsLayer1(in.Peek(4)) {
+			return Info{}, mpegLayer1
+		}
 		return Info{}, mpegLayer2
 	} else if err != nil {
 		return Info{}, err

@@ -175,6 +175,12 @@ func FrameSize(head []byte) int {
 	return 0
 }
 
+// IsLayer1 reports whether head starts with a frame of Layer I.
+func IsLayer1(head []byte) bool {
+	h, ok := parseHeader(head)
+	return ok && h.layer() == 1
+}
+
 // Sniff reports whether head, the first bytes of a file after any ID3v2 tag,
 // looks like MPEG audio of any layer. Four bytes are enough for a file that
 // starts with a frame or an APE tag; given a few thousand, Sniff also knows
