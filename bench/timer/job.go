@@ -15,11 +15,12 @@ import (
 type job struct {
 	Op       string
 	Settings json.RawMessage // for settings.Parse
-	// Input is an audio file for the op "file". For the others it is a matrix in
+	// Input is an audio file for the ops "file" and "range". For the others it is a matrix in
 	// .npy: samples × channels at Rate, or frames × bands.
 	Input, Output string
 	Rate          int
-	Size          int // samples in a push, or clips in a batch
+	Size          int // samples in a push, clips in a batch, or seconds in a range
+	Offset        int // of a range, in seconds
 	Workers       int
 
 	result melspec.Spectrogram
@@ -34,6 +35,14 @@ func (j *job) prepare() func() {
 		return func() {
 			check(audiofile.LoadInto(&a, j.Input))
 			check(p.ProcessInto(dst, a))
+		}
+	}
+	if j.Op == "range" {
+		return func() {
+			r := must(audiofile.Open(j.Input))
+			check(r.SelectSeconds(float64(j.Offset), float64(j.Size)))
+			check(p.ProcessSource(context.Background(), dst, r))
+			check(r.Close())
 		}
 	}
 	src := must(must(npy.ReadFile(j.Input)).Spectrogram())

@@ -48,7 +48,7 @@ type index struct {
 // The marks of a file outlive the Buffer, so that all the ranges taken from it, by any number of
 // goroutines and in any order, pass over it once between them.
 func Locate[State any](b *Buffer, first Mark[State], sample int64, next func(Mark[State]) (Mark[State], bool)) Mark[State] {
-	if b.size <= markSpacing && sample < markSpacingInSamples || sample-first.Sample <= shortWalk {
+	if b.size <= markSpacing || sample-first.Sample <= shortWalk {
 		return first
 	}
 	if b.index == nil {
