@@ -48,9 +48,11 @@ func parseAIFFCommon(b []byte, isAIFC bool) (pcmLayout, error) {
 	switch compression {
 	case "NONE", "twos", "sowt":
 		l.encoding, l.bigEndian = signedEncoding((int(binary.BigEndian.Uint16(b[6:]))+7)/8), compression != "sowt"
+	case "raw ":
+		l.encoding = unsigned8
 	default:
 		l.encoding = map[string]encoding{
-			"raw ": unsigned8, "in24": signed24, "in32": signed32, "fl32": float32s, "FL32": float32s,
+			"in24": signed24, "in32": signed32, "fl32": float32s, "FL32": float32s,
 			"fl64": float64s, "FL64": float64s, "alaw": aLaw, "ALAW": aLaw, "ulaw": muLaw, "ULAW": muLaw,
 		}[compression]
 	}

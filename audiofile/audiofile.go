@@ -1,14 +1,17 @@
 // Package audiofile reads audio files into [melspec.Audio], and writes WAV.
 //
-// WAV, FLAC, Ogg Opus and MP3 are decoded in Go. Other formats go to ffmpeg if it is on PATH.
-// The content decides the format, not the name. The samples and their number are those of
-// librosa.load(path, sr=None, mono=False), interleaved.
+// WAV, AIFF, AU, NIST SPHERE, FLAC, Ogg Opus and MP3 are decoded in Go. Other formats go to ffmpeg
+// if it is on PATH. The content decides the format, not the name. The samples and their number are
+// those of librosa.load(path, sr=None, mono=False), interleaved.
 //
 // [Load] reads a whole file. A [Reader] reads from a path, an fs.FS or a stream, and gives the
-// header alone, one channel, a range, or one piece at a time.
+// header alone, one channel, a range, or one piece at a time. [Options] add a context and limits.
 //
-// A corrupt or cut-off file is an error, never short audio. Each error is an *fs.PathError that
-// names the file and, for damage, the place.
+// One rule holds for damage in every format. Wrong sizes, counts and flags lose no audio and are no error.
+// If under 0.1 s is lost and no checksum fails, the rest keeps its time and [Reader.Repairs] lists the gaps.
+// More than that is [ErrDamaged], unless [Options.Salvage] is set.
+//
+// Each error is an *fs.PathError that names the file and, for damage, the place.
 package audiofile
 
 import (
@@ -37,7 +40,7 @@ var (
 
 // Info describes the audio in a file, whatever part of it is selected.
 type Info struct {
-	// Format is "WAV", "FLAC", "Opus", "MP3", or the name of a format that ffmpeg reads.
+	// Format is "WAV", "AIFF", "AU", "NIST SPHERE", "FLAC", "Opus", "MP3", or the name of a format that ffmpeg reads.
 	Format     string
 	SampleRate int
 	Channels   int

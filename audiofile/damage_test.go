@@ -11,8 +11,10 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
 )
@@ -143,4 +145,68 @@ func TestStatedSizesAreOnlyClaims(t *testing.T) {
 		requireReadsAs(t, flac, patched(flac, flacLengthAt, uint8(0xFF)))
 	})
 	require.Less(t, allocated, uint64(8<<20))
+}
+
+// drawDamage returns data with a bit flipped, or a stretch overwritten, removed, repeated or cut off.
+func drawDamage(t *rapid.T, data []byte) []byte {
+	at := len(data) * rapid.IntRange(0, 999).Draw(t, "thousandths") / 1000
+	end := min(at+rapid.IntRange(1, 1500).Draw(t, "size"), len(data))
+	switch rapid.IntRange(0, 5).Draw(t, "kind") {
+	case 0:
+		return patched(data, at, data[at]^1<<(end%8))
+	case 1:
+		return patched(data, at, randomBytes(end-at))
+	case 2:
+		return patched(data, at, make([]byte, end-at))
+	case 3:
+		return slices.Concat(data[:at], data[end:])
+	case 4:
+		return slices.Concat(data[:end], data[at:])
+	}
+	return data[:at+1]
+}
+
+// However a file is damaged, a stream of it and a range of it agree with the whole, and so do the default and salvage.
+func TestAllWaysOfReadingAgreeOnDamage(t *testing.T) {
+	names := []string{"speech.flac", "pipe.flac", "speech.mp3", "dtx.opus", "speech.opus", "ima.wav", "speech.wav", "mono.aiff", "mono.sph"}
+	salvage := Options{Salvage: true, NoFFmpeg: true, MaxDuration: time.Minute}
+	rapid.Check(t, func(rt *rapid.T) {
+		name := rapid.SampledFrom(names).Draw(rt, "name")
+		data := bytes.Repeat(fileBytes(t, name), rapid.IntRange(1, 2).Draw(rt, "copies"))
+		for range rapid.IntRange(1, 2).Draw(rt, "times") {
+			data = drawDamage(rt, data)
+		}
+		if strings.HasSuffix(name, ".opus") && rapid.Bool().Draw(rt, "resealed") {
+			data = resealed(data)
+		}
+		whole, repairs, err := mendedFrom(salvage, bytes.NewReader(data))
+		if err != nil {
+			return // the header is hit
+		}
+		if a, byDefault, err := mendedFrom(Options{}, bytes.NewReader(data)); err == nil {
+			requireSame(rt, whole.Samples, a.Samples)
+			require.Equal(rt, repairs, byDefault)
+		} else {
+			require.ErrorIs(rt, err, ErrDamaged)
+			require.NotEmpty(rt, repairs)
+		}
+		if len(whole.Samples) == 0 || whole.Channels > 2 {
+			return
+		}
+		if a, _, err := mendedFrom(salvage, asStream(data)); err == nil && !strings.HasSuffix(name, ".wav") && !strings.HasSuffix(name, ".aiff") {
+			requireSame(rt, whole.Samples, a.Samples) // a chunk's wrong size is told by the file's
+		}
+
+		r, err := salvage.NewReader(context.Background(), bytes.NewReader(data), "clip")
+		require.NoError(rt, err)
+		defer r.Close()
+		start := len(whole.Samples) / whole.Channels * rapid.IntRange(0, 100).Draw(rt, "percent") / 100
+		var rest melspec.Audio
+		require.NoError(rt, r.SelectRange(int64(start), -1))
+		require.NoError(rt, r.ReadAll(&rest))
+		require.Equal(rt, len(whole.Samples)-start*whole.Channels, len(rest.Samples))
+		if len(repairs) == 0 && !strings.HasSuffix(name, ".opus") {
+			requireSame(rt, whole.Samples[start*whole.Channels:], rest.Samples)
+		}
+	})
 }

@@ -50,15 +50,16 @@ type oggReader struct {
 	packets [][]byte // those that end on the page; valid until the next
 	loss    oggLoss  // for the caller to clear
 
-	started    bool // whether the link has had a page after its first
-	orphans    bool // whether pages of no known stream have come since the latest of ours
-	unfinished bool // whether a packet is still open
-	headless   bool // whether the start of that packet is lost
-	open, join []byte
+	started    bool   // whether the link has had a page after its first
+	orphans    bool   // whether pages of no known stream have come since the latest of ours
+	unfinished bool   // whether a packet is still open
+	headless   bool   // whether the start of that packet is lost
+	open       []byte // the part of it so far
+	joined     []byte // the memory of the latest packet that ran over several pages
 }
 
 func (o *oggReader) reset(in *source.Buffer) {
-	*o = oggReader{oggScanner: oggScanner{in: in, reflected: o.reflected}, packets: o.packets[:0], open: o.open[:0], join: o.join}
+	*o = oggReader{oggScanner: oggScanner{in: in, reflected: o.reflected}, packets: o.packets[:0], open: o.open[:0], joined: o.joined}
 }
 
 // findLink moves to the first page of the next audio stream, which is then o.page, and names its codec.
@@ -124,8 +125,8 @@ func (o *oggReader) split(limit int) {
 		}
 		packet := body[:min(size, limit)]
 		if o.unfinished {
-			o.open, o.join = o.join[:0], append(o.open, packet[:min(len(packet), max(limit-len(o.open), 0))]...)
-			packet = o.join
+			o.extendOpen(packet, limit)
+			packet, o.open, o.joined = o.open, o.joined[:0], o.open
 		}
 		if !o.headless {
 			o.packets = append(o.packets, packet)
@@ -133,8 +134,13 @@ func (o *oggReader) split(limit int) {
 		body, size, o.unfinished, o.headless = body[size:], 0, false, false
 	}
 	if size > 0 {
-		o.open, o.unfinished = append(o.open, body[:min(size, max(limit-len(o.open), 0))]...), true
+		o.extendOpen(body[:size], limit)
+		o.unfinished = true
 	}
+}
+
+func (o *oggReader) extendOpen(part []byte, limit int) {
+	o.open = append(o.open, part[:min(len(part), max(limit-len(o.open), 0))]...)
 }
 
 // resume reads the page at offset, which belongs to link, only for the packet that it may leave open.

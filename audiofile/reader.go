@@ -97,6 +97,8 @@ func (r *Reader) readHeader() (err error) {
 	if r.options.MaxDuration > 0 || r.checkLength(r.info.Length) != nil {
 		if err := r.measureIfCheap(); errors.Is(err, ErrLimit) {
 			return err
+		} else if err != nil {
+			r.info.Length = -1 // the end is damaged, which reading will find
 		}
 	}
 	return r.checkLength(r.info.Length)

@@ -16,6 +16,7 @@ const (
 
 // A Repair is a place where audio was missing or could not be decoded.
 // Inside the audio, silence stands in for it; at the end, the audio just stops.
+// A file that ends cleanly, short of the length in its header, has one too, since it may have been cut.
 type Repair struct {
 	// Start is the first sample that is lost, counted from the start of the file.
 	Start int64
@@ -33,7 +34,7 @@ func (r Repair) String() string {
 }
 
 // Repairs lists, in order, what has been mended in the part of the selection that has been read.
-// It is empty for a whole file. Selecting a range starts a new list, and Close keeps it.
+// It is empty for an intact file. Selecting a range starts a new list, and Close keeps it.
 func (r *Reader) Repairs() []Repair { return r.repairs }
 
 // A foundGap is a gap that reading has not yet left behind. Decoders work ahead, and before a range,

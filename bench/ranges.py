@@ -73,9 +73,11 @@ def range_times(name: str) -> dict[str, float]:
 
     early = Go("range", settings("asr"), path, offset=EARLY, size=SECONDS)
     late = Go("range", settings("asr"), path, offset=LATE, size=SECONDS)
-    # After a seek libsndfile's first frames of MP3 and Opus have not settled, so only the shapes can be compared.
+    # The two settle differently after a seek in MP3 and Opus, so there only the shapes are compared.
     tolerance = 1.0 if name.startswith(("MP3", "Opus")) else 1e-3
-    return contest({"go": late}, {} if name == "M4A" else {"python": python}, {"early": early}, tolerance, rounds=5)
+    return contest(
+        {"go": late}, {} if name == "M4A" else {"python": python}, {"early": early}, tolerance, rounds=5
+    )
 
 
 def ranges() -> None:
@@ -120,7 +122,9 @@ def cpu_seconds(command: list[str | Path], workers: int) -> float:
     for _ in range(3):
         shutil.rmtree(SCRATCH / "cuts", ignore_errors=True)
         before = used()
-        subprocess.run(command, check=True, capture_output=True, env=os.environ | {"GOMAXPROCS": str(workers)})
+        subprocess.run(
+            command, check=True, capture_output=True, env=os.environ | {"GOMAXPROCS": str(workers)}
+        )
         times.append(used() - before)
     return statistics.median(times)
 

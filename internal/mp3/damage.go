@@ -80,14 +80,17 @@ func (s *scanner) lostIn(before filler, next frame) int64 {
 	usual := s.usualFrameSize(next.header)
 	frames := math.Round(float64(before.unknown) / usual)
 
-	if !s.varies && (s.latest == 0 || s.latest.bitRate() == next.header.bitRate()) {
+	switch constant := !s.varies && (s.latest == 0 || s.latest.bitRate() == next.header.bitRate()); {
+	case constant:
 		// Bytes written over frames fill their room exactly, and bytes put between them seldom do.
 		if follows && math.Abs(float64(before.unknown)-frames*usual) > min(frames, 2) {
 			return 0
 		}
-	} else if follows && (frames == 0 && !s.isFrameSize(before.unknown) || takes == left && takes > 0 || takes == 0 && took > 0) {
-		return 0 // too small for a frame, or the reservoir goes on just where it stopped, or a new file starts
-	} else if frames <= 2 && s.isFrameSize(before.unknown) {
+	case follows && frames == 0 && !s.isFrameSize(before.unknown):
+		return 0
+	case follows && (takes == left && takes > 0 || takes == 0 && took > 0):
+		return 0 // the reservoir goes on just where it stopped, or a new file starts
+	case frames <= 2 && s.isFrameSize(before.unknown):
 		return 1
 	}
 	return max(int64(frames), 1)
