@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"math/bits"
 
+	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/internal/source"
 )
 
@@ -130,7 +131,8 @@ func (s *oggScanner) peekPage() (page oggPage, size int) {
 
 // checksum returns a page's CRC, which is hash/crc32's with every bit order reversed and no inversions.
 func (s *oggScanner) checksum(page []byte) uint32 {
-	s.reflected = append(append(s.reflected[:0], page...), make([]byte, 7)...)
+	s.reflected = rawfloat.Resize(s.reflected, len(page)+7) // to the end of a word
+	copy(s.reflected, page)
 	for b := s.reflected; len(b) >= 8; b = b[8:] {
 		binary.BigEndian.PutUint64(b, bits.Reverse64(binary.LittleEndian.Uint64(b)))
 	}

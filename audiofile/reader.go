@@ -168,7 +168,7 @@ func (r *Reader) ReadAll(dst *melspec.Audio) error {
 	*dst = melspec.Audio{Samples: dst.Samples[:0], SampleRate: r.info.SampleRate, Channels: r.selectedChannels()}
 	samples := dst.Samples
 	for r.err == nil {
-		// With dst full, one more sample shows whether it has to grow.
+		// When dst is full, read one sample aside: if the audio ends there, dst need not grow.
 		room := samples[len(samples):cap(samples)]
 		full := len(room) < dst.Channels
 		if full {
@@ -198,8 +198,8 @@ func (r *Reader) ReadAll(dst *melspec.Audio) error {
 	return r.err
 }
 
-// nextCapacity says how much room to make once have values are read. The stated length is only
-// a claim, so it is believed as far as the size of the input, or the audio so far, bears it out.
+// nextCapacity says how much room to make once have values are read. A header can claim any length,
+// so room is made for no more than the input's size makes likely, or twice what has been read.
 func (r *Reader) nextCapacity(have int) (int, error) {
 	const valuesPerByte = 16 // 48 kHz at 24 kbit/s
 	channels := int64(r.selectedChannels())

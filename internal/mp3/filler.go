@@ -68,7 +68,7 @@ func (in input) skipFiller(format header, maxJunk int64) (f filler, err error) {
 			if inJunk = inJunk || b[0] != 0; inJunk && f.junk < 0 {
 				f.junk = start
 			}
-			n := dullBytes(b)
+			n := firstByteAndZeros(b)
 			in.Discard(n)
 			f.unknown += int64(n)
 		}
@@ -90,5 +90,5 @@ func endsWithRun(b []byte, format header) bool {
 	}
 }
 
-// dullBytes counts the first byte of b and the zeros that follow it.
-func dullBytes(b []byte) int { return len(b) - len(bytes.TrimLeft(b[1:], "\x00")) }
+// firstByteAndZeros counts the first byte of b and the zeros that follow it.
+func firstByteAndZeros(b []byte) int { return len(b) - len(bytes.TrimLeft(b[1:], "\x00")) }

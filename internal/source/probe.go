@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
+
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // probeSize is how much is read at a time when searching away from the window.
@@ -23,7 +24,7 @@ func (b *Buffer) PeekAt(offset int64, n int) []byte {
 	if at := offset - b.asideStart; at >= 0 && at+int64(n) <= int64(len(b.aside)) {
 		return b.aside[at:][:n]
 	}
-	b.aside = slices.Grow(b.aside[:0], n)[:n]
+	b.aside = rawfloat.Resize(b.aside, n)
 	n, err := b.readAt(b.aside, b.origin+offset)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		b.err = err
