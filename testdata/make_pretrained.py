@@ -153,12 +153,8 @@ def lhotse() -> None:
         "window_type": ["blackman"],
     }
     frames |= {"round_to_power_of_two": [False], "remove_dc_offset": [False]}
-    own = frames | {
-        "sampling_rate": [44100],
-        "preemph_coeff": [0.5],
-        "snip_edges": [True],
-        "use_fft_mag": [True],
-    }
+    own: dict[str, list[Any]] = {"sampling_rate": [44100], "preemph_coeff": [0.5], "snip_edges": [True]}
+    own = frames | own | {"use_fft_mag": [True]}
     mel: dict[str, list[Any]] = {"low_freq": [100], "high_freq": [0], "num_mel_bins": [40]}
     early = {"torchaudio_compatible_mel_scale": False}
     filters: dict[str, list[Any]] = {"early": [early, early | {"norm_filters": True}], "num_filters": [30]}
