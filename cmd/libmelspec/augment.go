@@ -32,7 +32,7 @@ func melspec_transform_open(kind, fields C.melspec_text, recordings C.melspec_ha
 	return run(func() error {
 		audio, err := loadRecordings(recordings)
 		settings := map[string]interface{ Validate() error }{
-			"Speed": new(augment.Speed), "Gain": new(augment.Gain), "Shift": new(augment.Shift), "Crop": new(augment.Crop),
+			"Speed": new(augment.Speed), "Gain": new(augment.Gain), "Shift": new(augment.Shift), "Crop": new(augment.Crop), "Resample": new(augment.Resample),
 			"Noise": &augment.Noise{Clips: audio}, "Reverb": &augment.Reverb{Responses: audio}, "SpecAugment": new(augment.SpecAugment),
 		}[C.GoString(kind)]
 		if err = cmp.Or(err, json.Unmarshal([]byte(C.GoString(fields)), settings)); err != nil {

@@ -8,7 +8,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 	"unsafe"
 
@@ -57,6 +59,10 @@ func melspec_loader_open(handle, processorHandle, alphabet C.melspec_handle, fir
 		var mel *melspec.Processor
 		if p, err := lookUp[processor](processorHandle); err == nil {
 			mel = p.first
+		}
+		if os.Getenv("GOGC") == "" {
+			// The heap is a few large batches. By default, garbage would grow to their size again.
+			debug.SetGCPercent(20)
 		}
 		m := new(batchMaker)
 		if o.Skips {

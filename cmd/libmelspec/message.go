@@ -34,7 +34,7 @@ var (
 	packageName = regexp.MustCompile(`^(loader|augment|pretrained|audiofile): `)
 	// optionName matches the options whose Python names are the same in snake case.
 	optionName = regexp.MustCompile(`(^|[ .])(Batch(Size|Duration)|Buckets|DropLast|ShuffleBuffer|EpochSteps|WorldSize|Rank|Workers|Prefetch|` +
-		`PerBatch|FrameShift|M(in|ax)(DB|SNR|Bands|Frames|Share|Duration|SampleRate|Channels)?|(Frequency|Time)Masks|Factors|Clips|Responses|Duration)([ ,;]|$)`)
+		`PerBatch|FrameShift|M(in|ax)(DB|SNR|Bands|Frames|Share|Duration|SampleRate|Channels)?|(Frequency|Time)Masks|Factors|Clips|Responses|SampleRate|Duration)([ ,;]|$)`)
 	wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 	phrases   = strings.NewReplacer(
 		"Processor is nil", "processor is None", "Processor must be nil", "processor must be None",

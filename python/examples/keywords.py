@@ -17,7 +17,7 @@ from pathlib import Path
 import melspec
 import numpy as np
 import torch
-from melspec.augment import Crop, Gain, Noise, Shift, Sometimes, SpecAugment, Speed
+from melspec.augment import Crop, Gain, Noise, Resample, Shift, Sometimes, SpecAugment, Speed
 from torch import nn
 
 BANDS = 40
@@ -26,6 +26,7 @@ PROCESSOR = melspec.Processor(sr=16000, n_fft=512, hop_length=160, n_mels=BANDS)
 
 def training_batches(clips: melspec.Dataset, workers: int = 0) -> melspec.Loader:
     augment = [
+        Resample(16000),
         Speed([0.9, 1, 1.1]),
         Crop(1.0),
         Shift(0.1),

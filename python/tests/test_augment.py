@@ -7,7 +7,7 @@ import pytest
 import scipy.signal
 import soundfile
 import torch
-from melspec.augment import Crop, Gain, Noise, Reverb, Shift, Sometimes, SpecAugment, Speed
+from melspec.augment import Crop, Gain, Noise, Resample, Reverb, Shift, Sometimes, SpecAugment, Speed
 from numpy.testing import assert_allclose, assert_array_equal
 
 RATE = 16000
@@ -22,6 +22,7 @@ def test_each_transform_does_what_it_says(clip, corpus):
     y = clip(9000)
     assert_allclose(Gain(6, 6)(y, RATE), y * 10**0.3, rtol=1e-6)
     assert len(Speed([0.9])(y, RATE)) == 10000 and 8181 <= len(Speed(min=1.05, max=1.1)(y, RATE)) <= 8572
+    assert_array_equal(Resample(8000)(y, RATE), melspec.Resampler(RATE, 8000)(y))
     for clips in None, corpus, [ROOM, next(corpus.rglob("*.flac"))]:
         assert decibels(y) - decibels(Noise(10, 10, clips)(y, RATE) - y) == pytest.approx(10, abs=1e-3)
     wet = scipy.signal.fftconvolve(y, ROOM["array"])[:9000]

@@ -90,7 +90,10 @@ def test_each_preset_survives_pickling_and_its_own_config(clip, preset):
     want = processor(y)
     frames = processor.num_frames(len(y))
     assert want.shape == (processor.bands, frames)[:: 1 if processor.layout == "mel-major" else -1]
-    assert processor.window.ndim == 1 and processor.filters.shape[1] == processor.config["stft"]["n_fft"] // 2 + 1
+    assert (
+        processor.window.ndim == 1
+        and processor.filters.shape[1] == processor.config["stft"]["n_fft"] // 2 + 1
+    )
     from_config = melspec.Processor(config=processor.config, layout=processor.layout)
     from_repr = eval(repr(processor), vars(melspec))
     for other in (pickle.loads(pickle.dumps(processor)), copy.deepcopy(processor), from_config, from_repr):

@@ -37,7 +37,18 @@ from melspec._dataset import Dataset, nanoseconds
 from melspec._library import HANDLE, HANDLE_OUT, NUMBER, POINTER, TEXT, Handle, Resource, declare
 from melspec._resampler import Filter
 
-__all__ = ["Crop", "Gain", "Noise", "Reverb", "Shift", "Sometimes", "SpecAugment", "Speed", "Transform"]
+__all__ = [
+    "Crop",
+    "Gain",
+    "Noise",
+    "Resample",
+    "Reverb",
+    "Shift",
+    "Sometimes",
+    "SpecAugment",
+    "Speed",
+    "Transform",
+]
 
 Seed: TypeAlias = int | Sequence[int] | None
 # A folder or a list of audio files, or anything else that makes a Dataset.
@@ -79,6 +90,13 @@ class _OfAudio(Transform):
     def __call__(self, samples: Any, sample_rate: int, *, seed: Seed = None) -> Any:
         """Return a changed copy of one clip, which is time or channels × time. A tensor gives a tensor."""
         return _change_audio(self, samples, sample_rate, seed=seed)
+
+
+class Resample(_OfAudio):
+    """Brings a clip to the Processor's rate early, which saves the later transforms work."""
+
+    def __init__(self, sample_rate: int, resampling: Filter = "kaiser") -> None:
+        super().__init__("Resample", SampleRate=integer("sample_rate", sample_rate), Filter=resampling)
 
 
 class Speed(_OfAudio):
