@@ -127,11 +127,12 @@ func (d *Decoder) dropFrame(h frameHeader, cause error) {
 	offset := d.in.Offset()
 	d.in.Discard(h.size)
 	d.skipToHeader()
-	if !errors.Is(cause, io.ErrUnexpectedEOF) {
+	switch {
+	case !errors.Is(cause, io.ErrUnexpectedEOF):
 		d.fill(int64(h.length), source.FailedChecksum, offset, cause)
-	} else if len(d.in.Peek(1)) > 0 { // the frame only seemed to run to the end
+	case len(d.in.Peek(1)) > 0: // the frame only seemed to run to the end
 		d.fill(int64(h.length), source.FailedChecksum, offset, errFrameCRC)
-	} else {
+	default:
 		d.reportCut(offset, max(d.stream.statedEnd-d.position, int64(h.length)))
 		d.finished = true
 	}
