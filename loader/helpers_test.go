@@ -76,6 +76,7 @@ func augmented(o loader.Options) loader.Options {
 	o.AudioTransforms = []loader.AudioTransform{
 		augment.Speed{Factors: []float64{0.9, 1, 1.1}}.Apply,
 		augment.Gain{MinDB: -6, MaxDB: 6}.Apply,
+		augment.Reverb{Responses: []melspec.Audio{noise(8, 300, 16000, 1), noise(9, 700, 8000, 2)}}.Apply,
 		augment.Sometimes(0.5, augment.Noise{MinSNR: 5, MaxSNR: 20}.Apply),
 	}
 	o.FeatureTransforms = []loader.FeatureTransform{
