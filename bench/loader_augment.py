@@ -66,8 +66,8 @@ def main() -> None:
     rows = []
     with torch.inference_mode():
         for name, (peer, call) in peers().items():
-            timers = {"ours": functools.partial(time_ours, name.replace(" ", "_")), "peer": timer(call)}
-            seconds = race(timers, args.rounds)
+            case = functools.partial(time_ours, name.replace(" ", "_"))
+            seconds = race({"ours": case, "peer": timer(call)}, args.rounds)
             ours, theirs = seconds["ours"] * 1e6, seconds["peer"] * 1e6
             rows.append([name, f"{ours:.0f}", peer, f"{theirs:.0f}", f"{theirs / ours:.1f}×"])
     print_table(["augmentation", "melspec, µs", "peer", "µs", "ratio"], rows)
