@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
+import subprocess
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import librosa
 import numpy as np
-from common import ROOT
+import soundfile
+from common import ROOT, SCRATCH
 from ours import Array
 
 # run.py's --audio replaces this.
 source: Path = ROOT / "testdata/speech.wav"
+
+# The extension, the rate, the channels, and the command that encodes from {wav} to {out}.
+FORMATS = {
+    "WAV, 16 kHz mono": ("wav", 16000, 1, "cp {wav} {out}"),
+    "WAV, 44.1 kHz stereo": ("wav", 44100, 2, "cp {wav} {out}"),
+    "FLAC, 16 kHz mono": ("flac", 16000, 1, "flac -sf -8 {wav} -o {out}"),
+    "FLAC, 48 kHz 24-bit stereo": ("flac", 48000, 2, "flac --totally-silent -f {wav} -o {out}"),
+    "MP3, 48 kHz, 64 kbit/s": ("mp3", 48000, 1, "lame --quiet -b 64 --resample 48 {wav} {out}"),
+    "MP3, 44.1 kHz stereo, V2": ("mp3", 44100, 2, "lame --quiet -V 2 {wav} {out}"),
+    "Opus, 48 kHz, 64 kbit/s": ("opus", 48000, 1, "opusenc --quiet {wav} {out}"),
+    "Opus, 48 kHz, 24 kbit/s": ("opus", 48000, 1, "opusenc --quiet --bitrate 24 {wav} {out}"),
+    "Opus, 48 kHz, 10 kbit/s": ("opus", 48000, 1, "opusenc --quiet --bitrate 10 {wav} {out}"),
+    "Vorbis, 16 kHz mono": ("ogg", 16000, 1, "ffmpeg -v error -y -i {wav} -c:a libvorbis {out}"),
+    "AAC, 16 kHz mono": ("m4a", 16000, 1, "ffmpeg -v error -y -i {wav} {out}"),
+}
 
 
 @cache
@@ -25,6 +42,20 @@ def speech(seconds: float = 10, rate: int = 16000) -> Array:
     """Repeat the recording, over the faint noise of a microphone so that no band is empty."""
     y = np.resize(recording(rate), int(seconds * rate))
     return y + np.resize(np.random.default_rng(0).normal(0, 3e-4, 100003).astype(np.float32), len(y))
+
+
+def encoded(name: str, seconds: float) -> Path:
+    """Return a file of speech in one of FORMATS, which an earlier run may have made."""
+    extension, rate, channels, encode = FORMATS[name]
+    path = SCRATCH / "clips" / f"{source.stem}, {seconds} s, {name.replace('/', ' a ')}.{extension}"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        wav, draft, y = path.with_name("source.wav"), path.with_stem("draft"), speech(seconds, rate)
+        samples = np.stack([y, y[::-1]][:channels], axis=1)
+        soundfile.write(wav, samples, rate, "PCM_24" if "24-bit" in name else "PCM_16")
+        subprocess.run([word.format(wav=wav, out=draft) for word in encode.split()], check=True)
+        draft.rename(path)
+    return path
 
 
 def settings(preset: str, **changes: Any) -> dict[str, Any]:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = Path(tempfile.gettempdir()) / "melspec-bench"
@@ -37,6 +41,27 @@ def prepare(cores: int = 1) -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     SCRATCH.mkdir(exist_ok=True)
+
+
+@contextlib.contextmanager
+def two_cores() -> Iterator[None]:
+    """Give a second core to the processes that start meanwhile."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(before), min(before) + 1})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+@cache
+def optional(module: str) -> Any:
+    """Import a peer, or say that it is skipped and return None."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        print(f"SKIPPED: {module}, because {error.name} is not installed.\n", flush=True)
+        return None
 
 
 def go_build(package: str) -> Path:

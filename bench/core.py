@@ -6,7 +6,9 @@ import statistics
 import subprocess
 from functools import cache
 
+import dali
 import librosa
+import melspec
 import numpy as np
 import peers
 import torch
@@ -41,15 +43,17 @@ def kernel_table(kernel: str, march: str) -> None:
     rows, ratios = [], []
     for name, (preset, arguments) in WORKLOADS.items():
         y = speech()
-        ours = {"go": Go("into", settings(preset), y, kernel=kernel)}
-        times = contest(ours, peers.bind(peers.front_ends(preset), y), {"fftw": fftw(march, arguments)})
-        rows.append(
-            [name, f"{times['go']:.0f}", *(versus(times, p) for p in ("torchaudio", "librosa", "fftw"))]
-        )
+        ours = Go("into", settings(preset), y, kernel=kernel)
+        others = {"fftw": fftw(march, arguments)} | dali.peer(preset, y, ours.require_same)
+        times = contest({"go": ours}, peers.bind(peers.front_ends(preset), y), others)
+        ratios_shown = (versus(times, peer) for peer in ("torchaudio", "librosa", "DALI", "fftw"))
+        rows.append([name, f"{times['go']:.0f}", *ratios_shown])
         ratios.append((times["torchaudio"] / times["go"], times["fftw"] / times["go"]))
     over_torch, over_fftw = (f"{statistics.geometric_mean(r):.1f}×" for r in zip(*ratios, strict=True))
-    rows.append(["geometric mean", "", over_torch, "", over_fftw])
-    print_table(["workload", f"melspec {kernel}".strip(), "torchaudio", "librosa", "C with FFTW"], rows)
+    rows.append(["geometric mean", "", over_torch, "", "", over_fftw])
+    print_table(
+        ["workload", f"melspec {kernel}".strip(), "torchaudio", "librosa", "DALI", "C with FFTW"], rows
+    )
 
 
 def workloads() -> None:
@@ -57,8 +61,9 @@ def workloads() -> None:
 
 
 def kernels() -> None:
-    """The workloads without AVX-512. Only melspec and the C program are held back."""
-    kernel_table("avx2", "haswell")
+    """The workloads with narrower kernels. Only melspec and the C program are held back."""
+    if melspec.Processor().kernel == "avx512":
+        kernel_table("avx2", "haswell")
     kernel_table("go", "haswell")
 
 

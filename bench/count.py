@@ -7,11 +7,12 @@ import re
 import subprocess
 from pathlib import Path
 
+import melspec
 import numpy as np
 from clips import settings, speech
 from common import ROOT, SCRATCH, print_table
 from core import WORKLOADS
-from ours import OUTPUT, Go, build, contest, describe
+from ours import OUTPUT, build, describe
 
 KERNEL = r"kernel\.(?:\w+Rows|\w+DFT\d+)(?:AVX512|AVX2|NEON)"
 
@@ -73,24 +74,16 @@ def neon_frame(preset: str) -> int:
 
 
 def instructions() -> None:
-    per_frame, per_block = [], []
+    """Count for each set of kernels that this machine can run, and for NEON."""
+    lanes = {"avx512": 16, "avx2": 8} if melspec.Processor().kernel == "avx512" else {"avx2": 8}
+    rows = []
     for name, (preset, _) in WORKLOADS.items():
-        block = native_block("avx512", preset)
-        per_frame.append([name, len(block) // 16, len(native_block("avx2", preset)) // 8, neon_frame(preset)])
-        vector = [m for m in block if m[0] == "v" and not re.match("vmov|vbroadcast|vzero", m)]
-        products = [m for m in vector if re.match("vf|vmul", m)]
-        go = Go("into", settings(preset), speech())
-        nanoseconds = 1000 * contest({"go": go}, {})["go"] / -(-len(go.result) // 16)
-        per_block.append(
-            [
-                name,
-                len(vector) // 16,
-                len(products) // 16,
-                *(f"{len(x) / nanoseconds:.1f}" for x in (vector, products)),
-            ]
-        )
-    print_table(["instructions a frame", "AVX-512", "AVX2", "NEON"], per_frame)
+        for kernel, frames in lanes.items():
+            block = native_block(kernel, preset)
+            vector = [m for m in block if m[0] == "v" and not re.match("vmov|vbroadcast|vzero", m)]
+            products = [m for m in vector if re.match("vf|vmul", m)]
+            rows.append([name, kernel, *(len(x) // frames for x in (block, vector, products))])
+        rows.append([name, "neon", neon_frame(preset), "", ""])
     print_table(
-        ["AVX-512", "vector operations a frame", "of them products", "operations a ns", "products a ns"],
-        per_block,
+        ["workload", "kernels", "instructions a frame", "vector operations", "of them products"], rows
     )

@@ -2,66 +2,88 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import time
 import wave
 from pathlib import Path
 from typing import Any
 
+import dali
+import melspec
 import numpy as np
 import peers
 import soundfile
-from clips import settings, speech
-from common import SCRATCH, print_table, timer
-from ours import Go, build, contest, versus
-
-# The name, the rate, the channels, and the command that encodes from {wav} to {out}.
-FORMATS = (
-    ("WAV, 16 kHz mono", "wav", 16000, 1, "cp {wav} {out}"),
-    ("WAV, 44.1 kHz stereo", "wav", 44100, 2, "cp {wav} {out}"),
-    ("FLAC, 16 kHz mono", "flac", 16000, 1, "flac -sf -8 {wav} -o {out}"),
-    ("MP3, 48 kHz, 64 kbit/s", "mp3", 48000, 1, "lame --quiet -b 64 --resample 48 {wav} {out}"),
-    ("Opus, 48 kHz, 64 kbit/s", "opus", 48000, 1, "opusenc --quiet {wav} {out}"),
-    ("Opus, 48 kHz, 24 kbit/s", "opus", 48000, 1, "opusenc --quiet --bitrate 24 {wav} {out}"),
-    ("Opus, 48 kHz, 10 kbit/s", "opus", 48000, 1, "opusenc --quiet --bitrate 10 {wav} {out}"),
-)
+from clips import FORMATS, encoded, settings, speech
+from common import SCRATCH, optional, print_table, timer, two_cores
+from ours import Go, Peer, build, contest, timers, versus
 
 
-def file_times(path: Path, rate: int) -> dict[str, float]:
-    resample, features = (
-        peers.resampler("hann", rate, 16000)["torchaudio"],
-        peers.front_ends("asr")["torchaudio"],
-    )
+def file_peers(path: Path, rate: int, offset: float = 0, duration: float = 0) -> dict[str, Peer]:
+    """Return the ways from a file, or a range of it, to asr. Each is named for its decoder."""
+    resample = peers.resampler("hann", rate, 16000)["torchaudio"]
+    features = peers.front_ends("asr")["torchaudio"]
 
-    def python() -> Any:
-        y = soundfile.read(path, dtype="float32")[0]
+    def with_soundfile() -> Any:
+        y = soundfile.read(path, round(duration * rate) or -1, round(offset * rate), dtype="float32")[0]
         y = y if y.ndim == 1 else y @ np.array([0.5, 0.5], np.float32)
         return features(np.asarray(resample(y)))
 
-    return contest({"go": Go("file", settings("asr"), path)}, {"python": python}, tolerance=1e-3)
+    def with_torchcodec() -> Any:
+        decoder = decoders.AudioDecoder(path)
+        y = decoder.get_samples_played_in_range(offset, offset + duration if duration else None).data
+        return features(np.asarray(resample((y[0] if len(y) == 1 else y.mean(0)).numpy())))
+
+    found: dict[str, Peer] = {}
+    if decoders := optional("torchcodec.decoders"):
+        found["torchcodec"] = with_torchcodec
+    if path.suffix != ".m4a":
+        found["soundfile"] = with_soundfile
+    return found
+
+
+def file_times(
+    op: str, name: str, seconds: float, python: bool = False, offset: float = 0, duration: float = 0
+) -> dict[str, float]:
+    """Time a file of one of FORMATS, or a range of it, through an op of bench/timer and perhaps Python."""
+    path, (extension, rate, _, _) = encoded(name, seconds), FORMATS[name]
+    ours = Go(op, settings("asr"), path, offset=offset, duration=duration)
+
+    def require_close(peer: str, theirs: Any) -> None:
+        """Allow for a decoder that trims otherwise or starts otherwise after a seek, or another resampler."""
+        result = np.asarray(theirs)
+        if abs(len(result) - len(ours.result)) > 8 or abs(result.mean() - ours.result.mean()) > 2:
+            raise AssertionError(f"{peer}: its result is not of the same audio")
+
+    calls = file_peers(path, rate, offset, duration)
+    for peer, call in calls.items():
+        if peer == "soundfile" and (not duration or extension in ("wav", "flac")):
+            ours.require_same(peer, call(), 1e-3)
+        else:
+            require_close(peer, call())
+    if python:
+        processor = melspec.Processor(**settings("asr"))
+        calls["python"] = lambda: processor(path, offset=offset, duration=duration or None)
+        ours.require_same("Python", calls["python"]().T, 0)
+    # DALI decodes only whole files, with libsndfile.
+    with_dali = dali.peer("asr", path, require_close) if "soundfile" in calls and not duration else {}
+    return contest({"go": ours}, {}, timers(calls) | with_dali)
 
 
 def files() -> None:
-    rows = []
-    for label, extension, rate, channels, encode in FORMATS:
-        wav, path, y = SCRATCH / "source.wav", SCRATCH / f"clip.{extension}", speech(10, rate)
-        soundfile.write(wav, np.stack([y, y[::-1]][:channels], axis=1), rate)
-        subprocess.run([word.format(wav=wav, out=path) for word in encode.split()], check=True)
-        times = file_times(path, rate)
-        rows.append([label, f"{times['go']:.0f}", versus(times, "python")])
-    print_table(["10 s, from file to `asr`", "melspec", "soundfile and torchaudio"], rows)
+    rows, names = [], ("soundfile", "torchcodec", "DALI")
+    for name in FORMATS:
+        times = file_times("file", name, 10)
+        rows.append([name, f"{times['go']:.0f}", *(versus(times, peer) for peer in names)])
+    print_table(["10 s, from file to `asr`", "melspec", *names], rows)
 
 
+@two_cores()
 def batches() -> None:
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, range(os.cpu_count() or 1))
     rows = []
     for label, seconds, clips in (("64 clips of 2 to 16 s", 16, 64), ("one clip of 10 minutes", 600, 1)):
         jobs = {str(n): Go("batch", settings("asr"), speech(seconds), size=clips, workers=n) for n in (1, 2)}
         times = contest(jobs, {}, rounds=15)
         rows.append([label, f"{times['1']:.0f}", f"{times['2']:.0f} ({times['1'] / times['2']:.2f}×)"])
-    os.sched_setaffinity(0, cores)
     print_table(["ProcessBatch, `asr`", "one worker", "two workers"], rows)
 
 

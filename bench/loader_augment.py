@@ -33,10 +33,10 @@ def shift(clip: torch.Tensor) -> torch.Tensor:
     return torch.nn.functional.pad(clip, (delay, -delay))
 
 
-def peers() -> dict[str, tuple[str, Callable[[], object]]]:
+def peers(seconds: float = 10) -> dict[str, tuple[str, Callable[[], object]]]:
     """Return the peer of each case, with its name."""
-    clip, noise, room = (0.1 * torch.randn(seconds * RATE) for seconds in (10, 10, 1))
-    features, policy = torch.randn(128, 1000), masks()
+    clip, noise, room = (0.1 * torch.randn(int(s * RATE)) for s in (seconds, seconds, 1))
+    features, policy = torch.randn(128, int(100 * seconds)), masks()
     speed, functional = torchaudio.transforms.SpeedPerturbation(RATE, [0.9, 1.1]), torchaudio.functional
 
     def resample(factor: float) -> object:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,18 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 # A peer returns frames × bands, or any view with that shape.
 Peer = Callable[[], Any]
+# The sweep's jobs: a label, and a call that returns the microseconds of each contender.
+Jobs = Iterator[tuple[str, Callable[[], dict[str, float]]]]
 
 OUTPUT = SCRATCH / "output.npy"
 
 build = cache(go_build)
 
+# How long a contest takes. The sweep shortens both.
+usual_rounds, burst_seconds = 7, 0.05
 
-def describe(op: str, settings: dict[str, Any], data: Array | Path, rate: int = 16000, **job: int) -> str:
+
+def describe(op: str, settings: dict[str, Any], data: Array | Path, rate: int = 16000, **job: Any) -> str:
     """Return the argument for bench/timer."""
     if not isinstance(data, Path):
         np.save(SCRATCH / "input.npy", np.ascontiguousarray(data, np.float32).reshape(len(data), -1))
@@ -43,7 +48,7 @@ class Go:
         data: Array | Path,
         rate: int = 16000,
         kernel: str = "",
-        **job: int,
+        **job: Any,
     ) -> None:
         text = describe(op, settings, data, rate, **job)
         environment = os.environ | ({"MELSPEC_KERNEL": kernel} if kernel else {})
@@ -67,8 +72,11 @@ class Go:
         print(seconds, file=self.process.stdin, flush=True)
         return [float(x) for x in self.read().split()]
 
+    def require_same(self, name: str, theirs: Any, tolerance: float = 2e-3) -> None:
+        require_same(name, self.result, theirs, tolerance)
+
     def __call__(self) -> float:
-        return self.percentiles(0.05)[0]
+        return self.percentiles(burst_seconds)[0]
 
     def __del__(self) -> None:
         self.process.communicate()
@@ -89,19 +97,20 @@ def contest(
     peers: Mapping[str, Peer],
     others: Mapping[str, Timer] | None = None,
     tolerance: float = 2e-4,
-    rounds: int = 7,
+    rounds: int = 0,
 ) -> dict[str, float]:
     """Check that all computed the same, and return the median microseconds of each."""
     for name, peer in peers.items():
         theirs = peer()
         for go in ours.values():
             require_same(name, go.result, theirs, tolerance)
-    timers: dict[str, Timer] = {
-        **ours,
-        **{name: timer(peer) for name, peer in peers.items()},
-        **(others or {}),
-    }
-    return {name: seconds * 1e6 for name, seconds in race(timers, rounds).items()}
+    everyone = {**ours, **timers(peers), **(others or {})}
+    return {name: seconds * 1e6 for name, seconds in race(everyone, rounds or usual_rounds).items()}
+
+
+def timers(calls: Mapping[str, Callable[[], object]]) -> dict[str, Timer]:
+    """Return the others of a contest: calls whose results are not compared."""
+    return {name: timer(call, burst_seconds) for name, call in calls.items()}
 
 
 def versus(times: Mapping[str, float], peer: str, ours: str = "go") -> str:

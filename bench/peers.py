@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import librosa
+import melspec
 import numpy as np
 import scipy.signal
 import soxr
@@ -28,9 +30,13 @@ def mel(
     top_db: float | None = None,
     peak: bool = False,
     linear: bool = False,
+    filters_of: str = "",
     **changes: Any,
 ) -> dict[str, FrontEnd]:
-    """One mel spectrogram in both libraries. slaney picks librosa's defaults over torchaudio's."""
+    """One mel spectrogram in both libraries. slaney picks librosa's defaults over torchaudio's.
+
+    filters_of names a preset whose filters neither can make.
+    """
     options: dict[str, Any] = {
         "power": 2,
         "f_min": 0,
@@ -38,13 +44,18 @@ def mel(
         "norm": None,
         "mel_scale": "htk",
         "pad_mode": "reflect",
+        "center": True,
     }
     if slaney:
         options |= {"norm": "slaney", "mel_scale": "slaney", "pad_mode": "constant"}
     options |= changes
     transform = torchaudio.transforms.MelSpectrogram(sr, n_fft, hop_length=hop, n_mels=bands, **options)
     to_db = torchaudio.transforms.AmplitudeToDB(top_db=top_db)
-    filters, window = transform.mel_scale.fb.numpy().T.copy(), transform.spectrogram.window.numpy()
+    if filters_of:
+        transform.mel_scale.fb = torch.from_numpy(melspec.Processor(filters_of).filters.T.copy())
+    filters = transform.mel_scale.fb.numpy().T.copy()
+    window = librosa.util.pad_center(transform.spectrogram.window.numpy(), size=n_fft)
+    ends = {name: options[name] for name in ("center", "pad_mode")}
 
     def with_torchaudio(y: Array) -> Any:
         x = transform(torch.from_numpy(y))
@@ -52,7 +63,7 @@ def mel(
         return (x - x.max() if peak else x).T
 
     def with_librosa(y: Array) -> Any:
-        spectrum = librosa.stft(y, n_fft=n_fft, hop_length=hop, window=window, pad_mode=options["pad_mode"])
+        spectrum = librosa.stft(y, n_fft=n_fft, hop_length=hop, window=window, **ends)
         x = filters @ np.abs(spectrum) ** options["power"]
         return (x if linear else librosa.power_to_db(x, ref=np.max if peak else 1.0, top_db=top_db)).T
 
@@ -118,9 +129,7 @@ def front_ends(preset: str) -> dict[str, FrontEnd]:
         case "vocos":
             return after(lambda x: np.log(x.clip(1e-7)), mel(24000, 1024, 256, 100, slaney=False, **tts))
         case "hifigan":
-            uncentred = mel(22050, 1024, 256, 80, slaney=True, f_max=8000, center=False, **tts)
-            del uncentred["librosa"]
-            return after(lambda x: np.log(x.clip(1e-5)), uncentred, lambda y: np.pad(y, 384, "reflect"))
+            return vocoder(22050, 1024, 80, 8000)
         case "wav2lip":
             taps = np.array([1, -0.97], np.float32)
             return after(
@@ -133,7 +142,103 @@ def front_ends(preset: str) -> dict[str, FrontEnd]:
         case "torchaudio-mfcc":
             mfcc = torchaudio.transforms.MFCC()
             return {"torchaudio": lambda y: mfcc(torch.from_numpy(y)).T}
-    raise ValueError(preset)
+    return model_front_ends(preset)
+
+
+def model_front_ends(preset: str) -> dict[str, FrontEnd]:
+    """Return a model's steps in the libraries' calls, since its own code is not in a package."""
+    fbank = torchaudio.compliance.kaldi.fbank
+    reflected = partial(mel, slaney=True, pad_mode="reflect")
+    match preset:
+        case "nemo-2.4":
+            window = partial(torch.hann_window, periodic=False)
+            return after(
+                lambda x: standardized(np.log(x + 2**-24)),
+                reflected(16000, 512, 160, 80, linear=True, win_length=400, window_fn=window),
+                lambda y: np.concatenate([y[:1], y[1:] - 0.97 * y[:-1]]),
+            )
+        case "wenet":
+            return kaldi(fbank, 32768, num_mel_bins=80)
+        case "campplus":
+            return kaldi(fbank, 1, num_mel_bins=80, subtract_mean=True)
+        case "beats":
+            return after(lambda x: (x - 15.41663) / 13.11164, kaldi(fbank, 32768, num_mel_bins=128))
+        case "w2v-bert":
+            return after(lambda x: paired(standardized(x)), front_ends("wenet"))
+        case "espnet":
+            return after(
+                lambda x: centered(np.log(x.clip(1e-10))), reflected(16000, 512, 128, 80, linear=True)
+            )
+        case "ecapa":
+            hamming: dict[str, Any] = {"window_fn": torch.hamming_window, "filters_of": preset}
+            return after(centered, mel(16000, 400, 160, 80, slaney=True, top_db=80, **hamming))
+        case "openwakeword":
+            snipped: dict[str, Any] = {"win_length": 400, "center": False, "f_min": 60, "f_max": 3800}
+            decibels = mel(16000, 512, 160, 32, slaney=True, top_db=80, **snipped)
+            return after(lambda x: x / 10 + 2, decibels, lambda y: y * 32768)
+        case "panns":
+            return reflected(32000, 1024, 320, 64, f_min=50, f_max=14000)
+        case "vggish":
+            return vggish(0.01)
+        case "yamnet":
+            return after(
+                lambda x: np.stack([x[t : t + 96].ravel() for t in range(0, len(x) - 95, 48)]),
+                vggish(0.001),
+                lambda y: np.pad(y, (0, max(15600 - len(y), (15600 - len(y)) % 7680))),
+            )
+        case "clap":
+            return after(
+                lambda x: x, mel(48000, 1024, 480, 64, slaney=False, f_max=14000), ten_seconds_of_copies
+            )
+        case "bigvgan":
+            return vocoder(24000, 1024, 100, None)
+        case "cosyvoice2":
+            return vocoder(24000, 1920, 80, 8000)
+        case "tacotron2":
+            return after(floored_log, reflected(22050, 1024, 256, 80, linear=True, power=1, f_max=8000))
+        case "f5-tts":
+            return after(floored_log, mel(24000, 1024, 256, 100, slaney=False, linear=True, power=1))
+        case "vits":
+            power = torchaudio.transforms.Spectrogram(1024, hop_length=256, center=False)
+            return {
+                "torchaudio": lambda y: (power(torch.from_numpy(np.pad(y, 384, "reflect"))) + 1e-6).sqrt().T
+            }
+    raise ValueError(f"the preset {preset} has no peer")
+
+
+def vocoder(sr: int, n_fft: int, bands: int, f_max: int | None) -> dict[str, FrontEnd]:
+    uncentred = mel(
+        sr, n_fft, n_fft // 4, bands, slaney=True, linear=True, power=1, f_max=f_max, center=False
+    )
+    return after(floored_log, uncentred, lambda y: np.pad(y, 3 * n_fft // 8, "reflect"))
+
+
+def vggish(offset: float) -> dict[str, FrontEnd]:
+    """The peers centre the window in the FFT, so the clip is padded by as much."""
+    options: dict[str, Any] = {"power": 1, "win_length": 400, "center": False, "filters_of": "vggish"}
+    linear = mel(16000, 512, 160, 64, slaney=False, linear=True, **options)
+    return after(lambda x: np.log(x + offset), linear, lambda y: np.pad(y, 56))
+
+
+def floored_log(x: Array) -> Any:
+    return np.log(x.clip(1e-5))
+
+
+def centered(x: Array) -> Any:
+    return x - x.mean(0)
+
+
+def standardized(x: Array) -> Any:
+    return centered(x) / (x.std(0, ddof=1) + 1e-5)
+
+
+def paired(x: Array) -> Array:
+    return np.pad(x, ((0, len(x) % 2), (0, 0)), constant_values=1).reshape(-1, 2 * x.shape[1])
+
+
+def ten_seconds_of_copies(y: Array) -> Array:
+    copies = np.tile(y[:480000], max(480000 // len(y), 1))
+    return np.pad(copies, (0, 480000 - len(copies)))
 
 
 def bind(functions: dict[str, FrontEnd], y: Array) -> dict[str, Peer]:

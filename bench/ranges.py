@@ -71,8 +71,8 @@ def range_times(name: str) -> dict[str, float]:
         y = soundfile.read(path, frames=SECONDS * rate, start=LATE * rate, dtype="float32")[0]
         return features(np.asarray(resample(y)))
 
-    early = Go("range", settings("asr"), path, offset=EARLY, size=SECONDS)
-    late = Go("range", settings("asr"), path, offset=LATE, size=SECONDS)
+    early = Go("source", settings("asr"), path, offset=EARLY, duration=SECONDS)
+    late = Go("source", settings("asr"), path, offset=LATE, duration=SECONDS)
     # The two settle differently after a seek in MP3 and Opus, so there only the shapes are compared.
     tolerance = 1.0 if name.startswith(("MP3", "Opus")) else 1e-3
     return contest(

@@ -1,4 +1,4 @@
-"""Time melspec beside librosa, torchaudio and a C pipeline, and print Markdown tables.
+"""Time melspec beside the Python tools and a C pipeline, and print Markdown tables.
 
 It first checks that melspec and the Python peers compute the same values.
 docs/performance.md says what to install.
@@ -20,6 +20,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"by default {' '.join(USUAL)}; also {' '.join(OTHERS)}")
     parser.add_argument("--audio", type=Path, help="speech to use in place of the bundled clip")
+    parser.add_argument("--cells", default="", help="a regular expression for the sweep's cells to time")
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - {*USUAL, *OTHERS}:
         parser.error(f"there is no table {unknown.pop()}")
@@ -35,7 +36,8 @@ def main() -> None:
 
     warnings.simplefilter("ignore")  # of empty bands and short clips
     clips.source = arguments.audio or clips.source
-    tables = vars(core) | vars(files) | {"sweep": sweep.sweep, "instructions": count.instructions}
+    tables = vars(core) | vars(files) | {"instructions": count.instructions}
+    tables["sweep"] = lambda: sweep.sweep(arguments.cells)
     with torch.inference_mode():
         for name in arguments.tables or USUAL:
             tables[name]()

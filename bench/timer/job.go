@@ -15,13 +15,16 @@ import (
 type job struct {
 	Op       string
 	Settings json.RawMessage // for settings.Parse
-	// Input is an audio file for the ops "file" and "range". For the others it is a matrix in
+	// Input is an audio file for the ops "file" and "source". For the others it is a matrix in
 	// .npy: samples × channels at Rate, or frames × bands.
 	Input, Output string
 	Rate          int
-	Size          int // samples in a push, clips in a batch, or seconds in a range
-	Offset        int // of a range, in seconds
+	Size          int // samples in a push, or clips in a batch
 	Workers       int
+	// Offset and Duration are the seconds that the op "source" reads, or 0 for all.
+	Offset, Duration float64
+	Transform        json.RawMessage // the fields of an augmentation, whose type is the op
+	Recording        string          // the file of its noise or room
 
 	result melspec.Spectrogram
 }
@@ -37,10 +40,12 @@ func (j *job) prepare() func() {
 			check(p.ProcessInto(dst, a))
 		}
 	}
-	if j.Op == "range" {
+	if j.Op == "source" {
 		return func() {
 			r := must(audiofile.Open(j.Input))
-			check(r.SelectSeconds(float64(j.Offset), float64(j.Size)))
+			if j.Duration > 0 {
+				check(r.SelectSeconds(j.Offset, j.Duration))
+			}
 			check(p.ProcessSource(context.Background(), dst, r))
 			check(r.Close())
 		}
@@ -71,22 +76,28 @@ func (j *job) prepare() func() {
 		return func() {
 			check(p.ProcessBatch(context.Background(), &batch, clips, melspec.BatchOptions{Workers: j.Workers}))
 		}
+	case "invert", "griffinlim", "istft":
+		return j.prepareInversion(c, a, src)
+	case "Speed", "Gain", "Noise", "Reverb", "Shift", "Crop", "SpecAugment":
+		return j.prepareAugmentation(a, src)
 	default:
 		return j.prepareStage(c, a, src)
 	}
 }
 
+// keepSamples makes audio the result.
+func (j *job) keepSamples(samples []float32, err error) {
+	j.result = melspec.Spectrogram{Data: must(samples, err), Frames: len(samples), Bands: 1}
+}
+
 func (j *job) prepareStage(c melspec.Config, a melspec.Audio, src *melspec.Spectrogram) func() {
 	dst := &j.result
-	samples := func(data []float32, err error) {
-		*dst = melspec.Spectrogram{Data: must(data, err), Frames: len(data), Bands: 1}
-	}
 	switch j.Op {
 	case "downmix":
-		return func() { samples(melspec.Downmix(dst.Data, a)) }
+		return func() { j.keepSamples(melspec.Downmix(dst.Data, a)) }
 	case "resample":
 		r := must(melspec.NewResampler(j.Rate, c.SampleRate, c.Resampling))
-		return func() { samples(r.Resample(dst.Data, a.Samples)) }
+		return func() { j.keepSamples(r.Resample(dst.Data, a.Samples)) }
 	case "stft":
 		stft := must(melspec.NewSTFT(c.STFT))
 		return func() { check(stft.Power(dst, a.Samples)) }
