@@ -98,7 +98,7 @@ def copy_speed(device: str) -> float:
     """Return the bytes a second, read and written, of a plain copy: the most that memory gives."""
     source, target = torch.zeros(2, 1 << 25, device=device)
     seconds = timer(lambda: float(target.copy_(source)[0]))()
-    return 2 * source.nbytes / seconds
+    return float(2 * source.nbytes / seconds)
 
 
 def host_to_host(processor: melspec.Processor, samples: torch.Tensor, device: str) -> None:

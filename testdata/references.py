@@ -68,6 +68,10 @@ def ffmpeg_resample(y: Array, source: int, target: int) -> Array:
     return np.frombuffer(done.stdout, "<f4").copy()
 
 
+def torchaudio_resample(y: Array, source: int, target: int) -> Array:
+    return np.asarray(torchaudio.transforms.Resample(source, target, dtype=torch.float64)(tensor(y)))
+
+
 def simli_options(sr: int) -> dict[str, Any]:
     sizes = {"n_fft": sr // 20, "hop_length": sr // 80, "n_mels": 80}
     return sizes | {"f_min": 55, "f_max": 7600, "power": 1, "norm": "slaney", "pad_mode": "constant"}
