@@ -107,6 +107,7 @@ func (b *Batch) collate(clips []*Spectrogram, o BatchOptions) error {
 			return &ClipError{i, err}
 		}
 		bands = s.Bands
+		b.Data = rawfloat.ResizeApart(b.Data, cap(b.Data), s.Data) // s may be one of b's own clips
 		b.add(s.Frames, s.Padding)
 	}
 	tensor, err := b.makeRoom(bands, o)

@@ -183,7 +183,7 @@ func (c MelConfig) triangle(left, centre, right, binHz float64, bins int) melFil
 	if c.Symmetric {
 		right = 2*centre - left
 	}
-	f := melFilter{first: int(left/binHz) + 1, centre: centre}
+	f := melFilter{first: int(min(left/binHz, float64(bins))) + 1, centre: centre}
 	height, axis := 1.0, func(hz float64) float64 { return hz }
 	if c.AreaNorm {
 		height = 2 / (right - left)
@@ -224,7 +224,7 @@ func (b *MelBank) largestGain() float64 {
 
 // Apply sets dst, which may be src, to the filtered frames of src, reusing dst's memory.
 func (b *MelBank) Apply(dst, src *Spectrogram) error {
-	if err := cmp.Or(checkDestination(dst), src.validate()); err != nil {
+	if err := cmp.Or(checkDestination(dst), src.checkInput(b.set)); err != nil {
 		return err
 	}
 	if src.Bands != b.bins {

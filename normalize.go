@@ -120,10 +120,10 @@ type Statistics struct{ sums engine.Statistics }
 // Add counts the frames of s that hold audio. s must have the same bands as those before.
 func (st *Statistics) Add(s *Spectrogram) error {
 	set, err := kernels()
-	if err = cmp.Or(err, s.validate()); err != nil {
+	if err = cmp.Or(err, s.checkInput(set)); err != nil {
 		return err
 	}
-	if err := cmp.Or(st.checkBands(s.Bands), checkFinite(set, s.Data)); err != nil {
+	if err := st.checkBands(s.Bands); err != nil {
 		return err
 	}
 	frames := s.Frames - s.Padding

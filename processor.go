@@ -8,7 +8,6 @@ import (
 	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/fft"
 	"github.com/melspec-go/melspec/internal/kernel"
-	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // A Processor turns audio into the features that its Config describes. It is
@@ -113,14 +112,11 @@ func (p *Processor) ProcessInto(dst *Spectrogram, a Audio) error {
 		return err
 	}
 	clip, err := p.newClip(a)
-	if err == nil {
-		dst.set(rawfloat.ResizeApart(dst.Data, clip.Size(), a.Samples), clip.Result)
-		err = clip.Run(dst.Data)
-	}
 	if err != nil {
 		dst.Reset()
+		return err
 	}
-	return err
+	return dst.compute(&clip, a.Samples)
 }
 
 func (p *Processor) newClip(a Audio) (engine.Clip, error) {
@@ -159,7 +155,8 @@ func (p *Processor) Kernel() string { return p.pipeline.Set.String() }
 func (p *Processor) Bands() int { return p.pipeline.Bands }
 
 // NumFrames returns how many frames Process gives for a clip with so many
-// samples in each channel, or 0 if it takes no clip of that length and rate.
+// samples in each channel, or 0 if there are none or it takes no audio at that rate.
+// Process may still refuse the clip, as too long or as too short for its deltas.
 func (p *Processor) NumFrames(samples, sampleRate int) int {
 	return int(min(p.shape(samples, sampleRate).Frames, math.MaxInt))
 }

@@ -1,6 +1,7 @@
 package melspec
 
 import (
+	"errors"
 	"io"
 
 	"github.com/melspec-go/melspec/internal/engine"
@@ -34,6 +35,9 @@ func (r *Recording) Push(samples []float32) error { return r.recording.Push(samp
 // the call. emit is called at least once, and an error from it ends the work,
 // which another Finish does again.
 func (r *Recording) Finish(emit func(piece *Spectrogram, total int64) error) error {
+	if emit == nil {
+		return errors.New("melspec: emit must not be nil")
+	}
 	return r.recording.Finish(emitPieces(emit))
 }
 

@@ -47,7 +47,7 @@ func (s *audioSource) Read(dst []float32) (int, error) {
 
 // ProcessSource sets dst to the features of src, reusing dst's memory. They have
 // the bits that Process gives for the same samples, whatever the sizes of the
-// reads. The audio is never all in memory.
+// reads. The audio is never all in memory, unless the Config has a Level or a Fill.
 //
 // An error of src or ctx is returned as it is. After any error dst is empty.
 func (p *Processor) ProcessSource(ctx context.Context, dst *Spectrogram, src Source) error {

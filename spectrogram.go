@@ -1,6 +1,7 @@
 package melspec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -76,8 +77,29 @@ func (s *Spectrogram) set(data []float32, shape engine.Shape) {
 	*s = Spectrogram{data, int(shape.Frames), shape.Bands, int(shape.Padding())}
 }
 
+// compute sets s to the result for a clip of these samples, or empties it.
+func (s *Spectrogram) compute(clip *engine.Clip, samples []float32) error {
+	s.set(rawfloat.ResizeApart(s.Data, clip.Size(), samples), clip.Result)
+	err := clip.Run(s.Data)
+	if err != nil {
+		s.Reset()
+	}
+	return err
+}
+
 func (s *Spectrogram) matrix() engine.Matrix {
 	return engine.Matrix{Data: s.Data, Frames: s.Frames, Bands: s.Bands}
+}
+
+// checkInput refuses what a step or [Statistics] cannot take. They size their memory by
+// Bands, which Data does not bound if there are no frames.
+func (s *Spectrogram) checkInput(set kernel.Set) error {
+	if err := s.validate(); err != nil {
+		return err
+	}
+	var k checker
+	k.integer("the spectrogram's Bands", s.Bands, 1, 1<<22)
+	return cmp.Or(k.err, checkFinite(set, s.Data))
 }
 
 func (s *Spectrogram) validate() error {

@@ -56,7 +56,7 @@ func (c *Config) compileSteps(k *checker, set kernel.Set, bands int) (compiled [
 // applyAlone sets dst, which may be src, to the result of one step on src.
 func applyAlone(dst, src *Spectrogram, name string, settings step) error {
 	set, err := kernels()
-	if err = cmp.Or(src.validate(), checkDestination(dst), err); err != nil {
+	if err = cmp.Or(src.checkInput(set), checkDestination(dst), err); err != nil {
 		return err
 	}
 	var k checker
@@ -68,9 +68,6 @@ func applyAlone(dst, src *Spectrogram, name string, settings step) error {
 }
 
 func applyStep(dst, src *Spectrogram, set kernel.Set, step engine.Step) error {
-	if err := checkFinite(set, src.Data); err != nil {
-		return err
-	}
 	result, shape, err := engine.ApplyStep(set, step, dst.Data, src.matrix(), src.Padding)
 	if err == nil {
 		dst.set(result.Data, shape)

@@ -220,11 +220,7 @@ func (s *STFT) Power(dst *Spectrogram, samples []float32) error {
 	if err = cmp.Or(checkDestination(dst), err); err != nil {
 		return err
 	}
-	dst.set(rawfloat.ResizeApart(dst.Data, clip.Size(), samples), clip.Result)
-	if err = clip.Run(dst.Data); err != nil {
-		dst.Reset()
-	}
-	return err
+	return dst.compute(&clip, samples)
 }
 
 // Complex sets dst to the bins of a mono signal, reusing dst's memory.

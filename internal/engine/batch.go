@@ -116,8 +116,7 @@ func (c Clip) runOn(ctx context.Context, workers int, s *scratch, dst []float32)
 	if err != nil {
 		return err
 	}
-	s.progress.reset(&p.steps)
-	s.progress.peak = slices.Max(peaks)
+	s.progress.reset(&p.steps, slices.Max(peaks))
 	if len(p.steps.list) == 1 {
 		if r, ok := p.steps.list[0].(Rescale); ok {
 			return parallel.For(ctx, workers, len(pieces), func(_, i int) error {

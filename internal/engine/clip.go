@@ -69,24 +69,23 @@ func (c Clip) prepare(s *scratch) (Clip, error) {
 
 func (c *Clip) run(s *scratch, dst []float32) error {
 	p, result := c.p, Matrix{Data: dst[:0]}
-	s.progress.reset(&p.steps)
+	s.progress.reset(&p.steps, noPeak)
 	// The steps take all the frames at once if they must, or if those lie in dst anyway.
 	atOnce := p.pieceFrames
 	if p.steps.wholeClip || p.steps.outputs == 0 {
 		atOnce = c.frames
 	}
-	for first := 0; ; first += atOnce {
+	for first, last := 0, false; !last; first += atOnce {
 		end := min(first+atOnce, c.frames)
 		in := p.steps.input(s, &result, end-first, p.width())
 		peak, err := c.computeFrames(s, in.Data, first, end)
 		if err != nil {
 			return err
 		}
-		s.progress.peak = peak
-		if p.steps.apply(s, &s.progress, &result, in, end == c.frames); end == c.frames {
-			return nil
-		}
+		s.progress.peak, last = peak, end == c.frames
+		p.steps.apply(s, &s.progress, &result, in, last)
 	}
+	return nil
 }
 
 // computeFrames puts frames first to end-1 in dst, and returns their peak.

@@ -20,7 +20,7 @@ type Recording struct {
 	// Without a spool, frames are held until they are too many, and newSpool is called.
 	spool    io.ReadWriteSeeker
 	newSpool func() (io.ReadWriteSeeker, error)
-	err      error // of the spool, after which nothing can be trusted
+	err      error // one that lost frames, and so is returned from then on
 }
 
 // mostHeld is how many values a Recording holds before it asks for a spool.
@@ -33,12 +33,12 @@ type Emit func(piece Matrix, first int64, whole Shape) error
 func (p *Pipeline) NewRecording(format Audio, spool io.ReadWriteSeeker) (*Recording, error) {
 	r := new(Recording)
 	r.start(p, format)
+	r.stream.afterPiece = r.save
 	return r, r.useSpool(spool)
 }
 
 func (r *Recording) start(p *Pipeline, format Audio) {
 	r.stream.start(p, &noSteps, format)
-	r.stream.afterPiece = r.save
 	r.held.resize(0, p.width())
 }
 
@@ -89,9 +89,11 @@ func (r *Recording) save(held *Matrix) error {
 // be called again.
 func (r *Recording) Finish(emit Emit) error {
 	if r.err == nil && !r.stream.flushed {
-		if err := r.stream.Flush(&r.held); err != nil {
-			return err
+		err := r.stream.Flush(&r.held)
+		if !r.stream.flushed {
+			return err // the clip was refused as it is, and more can be pushed
 		}
+		r.err = err
 	}
 	return r.replayAll(context.Background(), emit)
 }
@@ -99,15 +101,16 @@ func (r *Recording) Finish(emit Emit) error {
 func (r *Recording) replayAll(ctx context.Context, emit Emit) error {
 	s, all := borrowScratch(), &r.stream.p.steps
 	defer s.release()
-	s.progress.reset(all)
-	s.progress.peak = r.stream.progress.peak
-	// The statistics of a step's input take a reading of their own, through the steps before it.
+	s.progress.reset(all, r.stream.progress.peak)
+	// A step that needs the statistics of its input costs one more pass over the spool,
+	// through the steps before it.
+	size := r.stream.p.pieceFrames
 	for i, needs := range all.needs {
 		if !needs.Statistics {
 			continue
 		}
 		before := newSteps(all.set, all.list[:i])
-		err := r.replay(ctx, s, &before, func() error {
+		err := r.replay(ctx, s, &before, max(size/framesPerSum, 1)*framesPerSum, func() error {
 			s.progress.calls[i].Statistics.Add(all.set, &r.results)
 			return nil
 		})
@@ -117,33 +120,33 @@ func (r *Recording) replayAll(ctx context.Context, emit Emit) error {
 	}
 	whole, _ := r.stream.result(math.MaxInt64)
 	emitted := int64(0)
-	return r.replay(ctx, s, all, func() error {
+	return r.replay(ctx, s, all, size, func() error {
 		first := emitted
 		emitted += int64(r.results.Frames)
 		return emit(r.results, first, whole)
 	})
 }
 
-// replay reads the spool through steps, and calls use with each piece in r.results.
-func (r *Recording) replay(ctx context.Context, s *scratch, st *steps, use func() error) error {
-	p := r.stream.p
+// replay reads the spool through steps, size frames at a time, and calls use with
+// each piece in r.results.
+func (r *Recording) replay(ctx context.Context, s *scratch, st *steps, size int, use func() error) error {
 	s.progress.rewind()
 	if r.err == nil {
 		_, err := r.spool.Seek(0, io.SeekStart)
 		_ = r.fail(err)
 	}
-	size := int64(max(p.pieceFrames/framesPerSum, 1) * framesPerSum)
-	for left := r.stream.frames; ; left -= size {
+	for left := r.stream.frames; ; {
 		if err := cmp.Or(r.err, ctx.Err()); err != nil {
 			return err
 		}
 		r.results.resize(0, 0)
-		in := st.input(s, &r.results, int(min(size, left)), p.width())
+		in := st.input(s, &r.results, int(min(int64(size), left)), r.stream.p.width())
 		if _, err := io.ReadFull(r.spool, rawfloat.Memory(in.Data)); err != nil {
 			return r.fail(err)
 		}
-		st.apply(s, &s.progress, &r.results, in, left <= size)
-		if err := use(); err != nil || left <= size {
+		left -= int64(in.Frames)
+		st.apply(s, &s.progress, &r.results, in, left == 0)
+		if err := use(); err != nil || left == 0 {
 			return err
 		}
 	}

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 
 	"github.com/melspec-go/melspec/internal/kernel"
@@ -26,12 +28,12 @@ type sourceRun struct {
 
 var sourceRuns = sync.Pool{New: func() any { return new(sourceRun) }}
 
+// release drops r if a long clip has made it large, since a pool in steady use frees nothing.
 func (r *sourceRun) release() {
 	r.stream.afterPiece, r.spool, r.newSpool, r.err = nil, nil, nil, nil
-	if cap(r.held.Data) > 2*mostHeld {
-		r.held = Matrix{}
+	if max(cap(r.held.Data), cap(r.results.Data), cap(r.stream.history.kept)) <= 2*mostHeld {
+		sourceRuns.Put(r)
 	}
-	sourceRuns.Put(r)
 }
 
 // RunSource returns the result for src, in memory if that has the capacity.
@@ -54,13 +56,10 @@ func (p *Pipeline) RunSource(ctx context.Context, memory []float32, src Source) 
 	r.stream.start(p, early, src.Format)
 	r.stream.afterPiece = func(m *Matrix) error {
 		reserve(m, expected, p.pieceFrames)
-		return CheckSize(int64(m.Frames), m.Bands, MaxValues)
+		return cmp.Or(ctx.Err(), CheckSize(int64(m.Frames), m.Bands, MaxValues))
 	}
 	reserve(frames, expected, p.pieceFrames)
-	if err := r.readAll(ctx, src, frames); err != nil {
-		return Matrix{}, Shape{}, err
-	}
-	shape, err := r.stream.result(MaxValues)
+	shape, err := r.readAll(ctx, src, frames, MaxValues)
 	if err == nil && p.steps.wholeClip {
 		result = r.applyWhole(result.Data, *frames)
 	}
@@ -68,8 +67,8 @@ func (p *Pipeline) RunSource(ctx context.Context, memory []float32, src Source) 
 }
 
 // reserve makes room in m for more frames, or for the rest of those expected.
-// That number comes from a file's header and may be false, so it is believed only
-// as far as a sixteenth of it has arrived.
+// That number comes from a file's header and may be false, so the room is never
+// much over 16 times what has arrived.
 func reserve(m *Matrix, expected Shape, more int) {
 	total := min(expected.Frames, MaxValues/int64(expected.Bands)) * int64(expected.Bands)
 	need := min(int64(len(m.Data)+more*expected.Bands), total)
@@ -88,18 +87,14 @@ func (p *Pipeline) RunSourceInPieces(ctx context.Context, src Source, newSpool f
 	r := sourceRuns.Get().(*sourceRun)
 	defer r.release()
 	r.start(p, src.Format)
-	r.newSpool = newSpool
-	if err := r.readAll(ctx, src, &r.held); err != nil {
+	r.newSpool, r.stream.afterPiece = newSpool, func(held *Matrix) error { return cmp.Or(ctx.Err(), r.save(held)) }
+	shape, err := r.readAll(ctx, src, &r.held, math.MaxInt64)
+	switch {
+	case err != nil:
 		return err
-	}
-	if r.spool != nil {
+	case r.spool != nil:
 		return r.replayAll(ctx, emit)
-	}
-	shape, err := r.stream.result(MaxValues)
-	if err != nil {
-		return err
-	}
-	if p.steps.outputs == 0 {
+	case p.steps.outputs == 0:
 		r.held = r.applyWhole(r.held.Data, r.held)
 		return emit(r.held, 0, shape)
 	}
@@ -107,32 +102,31 @@ func (p *Pipeline) RunSourceInPieces(ctx context.Context, src Source, newSpool f
 	return emit(r.results, 0, shape)
 }
 
-// applyWhole returns the result for all the frames of the stream, in memory if that
-// has the capacity. Unless a step needs an Output, memory is where they lie.
+// applyWhole runs the steps on all of a clip's frames. The result is in memory if that
+// has the capacity. If no step needs an Output, memory must be that of frames.
 func (r *sourceRun) applyWhole(memory []float32, frames Matrix) Matrix {
 	s, st := borrowScratch(), &r.stream.p.steps
 	defer s.release()
-	s.progress.reset(st)
-	s.progress.peak = r.stream.progress.peak
+	s.progress.reset(st, r.stream.progress.peak)
 	result := Matrix{Data: memory[:0]}
 	st.apply(s, &s.progress, &result, &frames, true)
 	return result
 }
 
-// readAll pushes all of src through the stream, and flushes it.
-func (r *sourceRun) readAll(ctx context.Context, src Source, dst *Matrix) error {
+// readAll pushes all of src through the stream, and ends with [Stream.finish].
+func (r *sourceRun) readAll(ctx context.Context, src Source, dst *Matrix, limit int64) (Shape, error) {
 	const size = 1 << 17 // few enough samples to be in cache still, after they are decoded
 	chunk := kernel.Grow(&r.chunk, size-size%src.Format.Channels)
 	for ended := false; !ended; {
 		n, err := readFull(ctx, src, chunk)
 		if ended = err == io.EOF; err != nil && !ended { //nolint:errorlint // a wrapped EOF is a file that was cut short
-			return err
+			return Shape{}, err
 		}
 		if err := r.stream.Push(dst, chunk[:n]); err != nil {
-			return err
+			return Shape{}, err
 		}
 	}
-	return r.stream.Flush(dst)
+	return r.stream.finish(dst, limit)
 }
 
 // readFull fills chunk, unless it returns an error.

@@ -51,8 +51,8 @@ type progress struct {
 	calls []Call
 }
 
-func (pr *progress) reset(st *steps) {
-	pr.peak, pr.calls = noPeak, slices.Grow(pr.calls[:0], len(st.list))[:len(st.list)]
+func (pr *progress) reset(st *steps, peak float32) {
+	pr.peak, pr.calls = peak, slices.Grow(pr.calls[:0], len(st.list))[:len(st.list)]
 	for i := range pr.calls {
 		pr.calls[i].Statistics.Reset()
 	}
@@ -124,7 +124,7 @@ func ApplyStep(set kernel.Set, step Step, memory []float32, src Matrix, padding 
 	}
 	s := borrowScratch()
 	defer s.release()
-	s.progress.reset(&st)
+	s.progress.reset(&st, noPeak)
 	size, in := int(shape.Frames)*shape.Bands, &src
 	dst := Matrix{Data: rawfloat.Resize(memory, size)[:0]}
 	if st.outputs > 0 {

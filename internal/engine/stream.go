@@ -55,7 +55,7 @@ func (s *Stream) Reset() {
 	s.partial, s.received, s.frames, s.flushed = s.partial[:0], 0, 0, false
 	s.rate.reset()
 	s.history.reset()
-	s.progress.reset(s.steps)
+	s.progress.reset(s.steps, noPeak)
 }
 
 // Wait returns how many samples must arrive, from the start of a frame, for its
@@ -120,21 +120,29 @@ func (s *Stream) push(scratch *scratch, dst *Matrix, chunk []float32) error {
 // Flush ends the clip and appends its last results to dst. If the clip is not
 // one that the plan takes, it leaves s and dst as they were.
 func (s *Stream) Flush(dst *Matrix) error {
+	_, err := s.finish(dst, math.MaxInt64)
+	return err
+}
+
+// finish is Flush, and returns the shape of the whole result. It refuses one of over
+// limit values before it computes the last frames, which padding can make very many.
+func (s *Stream) finish(dst *Matrix, limit int64) (Shape, error) {
+	shape, err := s.result(limit)
 	switch {
 	case s.flushed:
-		return ErrFlushed
+		err = ErrFlushed
 	case len(s.partial) > 0:
-		return fmt.Errorf("melspec: the stream ends after %d of the %d channels of a sample", len(s.partial), s.channels)
+		err = fmt.Errorf("melspec: the stream ends after %d of the %d channels of a sample", len(s.partial), s.channels)
 	case s.received == 0:
-		return ErrEmpty
+		err = ErrEmpty
 	}
-	if _, err := s.result(math.MaxInt64); err != nil {
-		return err
+	if err != nil {
+		return Shape{}, err
 	}
 	scratch := borrowScratch()
 	defer scratch.release()
 	s.flushed = true
-	return s.advance(scratch, dst, nil)
+	return shape, s.advance(scratch, dst, nil)
 }
 
 // Padding returns how many of the last results hold no audio, once s is flushed.
@@ -154,28 +162,37 @@ func (s *Stream) advance(scratch *scratch, dst *Matrix, chunk []float32) error {
 	s.received += int64(len(chunk) / s.channels)
 	in := s.atPlanRate(scratch, chunk)
 	n := in.end()
+	if p.needsAllSamples() {
+		if err := s.holdAll(scratch, in); err != nil || !s.flushed {
+			return err
+		}
+	}
 	e, end := Extent{n, n}, s.knownFrames(n)
 	if s.flushed {
 		var framed Shape
 		e, framed = p.Measure(n)
 		end = framed.Frames
 	}
-	if s.flushed && p.needsAllSamples() {
-		if err := CheckSize(e.Audio, 1, MaxValues); err != nil {
-			return err
-		}
-		s.history.keep(in, 0)
-		s.history.kept = slices.Grow(s.history.kept, int(e.Audio-n))[:e.Audio]
-		if err := p.levelAndFill(scratch, s.history.kept, n); err != nil {
-			return err
-		}
-		*in = wholeSignal(p.Set, Audio{Samples: s.history.kept, Channels: 1}, AllChannels)
-	}
 	if err := s.computeUpTo(scratch, dst, end, in, e); err != nil || s.flushed {
 		return err
 	}
 	s.history.keep(in, s.stillNeeded(n))
 	return nil
+}
+
+// holdAll keeps every sample of in. Once the clip has ended, in becomes all of it, levelled and filled.
+func (s *Stream) holdAll(scratch *scratch, in *signal) error {
+	e, _ := s.p.Measure(ResampledLength(s.rate.resampler, s.received))
+	if err := CheckSize(e.Audio, 1, MaxValues); err != nil {
+		return err
+	}
+	h := &s.history
+	if h.keep(in, 0); !s.flushed {
+		return nil
+	}
+	h.kept = slices.Grow(h.kept, int(e.Audio-h.end))[:e.Audio]
+	*in = wholeSignal(s.p.Set, Audio{Samples: h.kept, Channels: 1}, AllChannels)
+	return s.p.levelAndFill(scratch, h.kept, h.end)
 }
 
 // atPlanRate returns the history followed by the chunk, resampled and cut to the plan's Length.
@@ -193,9 +210,6 @@ func (s *Stream) atPlanRate(scratch *scratch, chunk []float32) *signal {
 
 // knownFrames returns how many frames to have computed once n samples have arrived.
 func (s *Stream) knownFrames(n int64) int64 {
-	if s.p.needsAllSamples() {
-		return 0
-	}
 	frames := s.p.Frames.settled(n)
 	if !s.live && s.p.pieceFrames >= kernel.MaxLanes {
 		frames -= frames % kernel.MaxLanes
@@ -223,9 +237,6 @@ func (s *Stream) computeUpTo(scratch *scratch, dst *Matrix, end int64, in *signa
 
 // stillNeeded returns the first of n samples that a later frame may read.
 func (s *Stream) stillNeeded(n int64) int64 {
-	if s.p.needsAllSamples() {
-		return 0
-	}
 	// If the clip ends here, the padding mirrors its last samples.
 	first := n - s.p.Frames.overhang() - 1
 	if s.frames < s.p.mostFrames() {
