@@ -40,17 +40,17 @@ func (c FrameConfig) check(k *checker) {
 	k.require(c.EnergyFloor == 0 || c.Energy != "", "Frame.EnergyFloor is %g, but Frame.Energy is off", c.EnergyFloor)
 }
 
-// conditions reports whether there is a pass over the samples of a frame, which
-// needs them adjacent.
-func (c FrameConfig) conditions() bool {
+// needsOwnPass reports whether a kernel must go over a frame's samples before the
+// transform. They must then lie in adjacent rows.
+func (c FrameConfig) needsOwnPass() bool {
 	return c.RemoveMean || c.PreEmphasis != 0 || c.Energy == RawEnergy
 }
 
-// prepare appends the steps of c. The window, times gain, is left to the
+// prepare appends the work of c to a program. The window, times gain, is left to the
 // transform. It returns the row of the log energy, if that is wanted.
 func (c FrameConfig) prepare(b *kernel.Builder, frame []kernel.Term, gain float64) []kernel.Row {
 	var energy kernel.Term
-	if c.conditions() {
+	if c.needsOwnPass() {
 		energy = kernel.Term{Row: b.Condition(frame[0].Row, len(frame), c.RemoveMean, float32(c.PreEmphasis), c.Energy == RawEnergy), Weight: float32(gain * gain)}
 	}
 	switch c.Energy {

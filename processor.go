@@ -59,7 +59,7 @@ func newProcessor(set kernel.Set, c Config) (*Processor, error) {
 
 	// One kernel program takes each frame through the STFT, mel and dB.
 	b := kernel.NewBuilder(set)
-	transform := fft.NewReal(b, c.STFT.NFFT, c.binFinish(bank), c.Frame.conditions())
+	transform := fft.NewReal(b, c.STFT.NFFT, c.binFinish(bank), c.Frame.needsOwnPass())
 	frame := loadFrame(b, transform, c.STFT.HopLength, window)
 	energy := c.Frame.prepare(b, frame, c.gain())
 	plan.Code = c.melAndLog(b, bank, transform.Transform(frame), energy)
@@ -84,7 +84,7 @@ func (c Config) melAndLog(b *kernel.Builder, bank *MelBank, bins []fft.Bin, ener
 // loneFrameCode is the same chain for one frame by itself, as live streams need.
 // It gives the same bits sooner, but not for every Config.
 func (c Config) loneFrameCode(set kernel.Set, window []float32, bank *MelBank) engine.Code {
-	if c.Frame.conditions() || c.Frame.Energy != "" {
+	if c.Frame.needsOwnPass() || c.Frame.Energy != "" {
 		return engine.Code{} // its sums over the frame would be added in another order
 	}
 	b := kernel.NewBuilder(set)

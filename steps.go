@@ -10,6 +10,7 @@ import (
 // steps lists the settings of the steps on finished frames, in the order in
 // which they run. A new step is added here, to Config, and in a file of its own.
 func (c *Config) steps() []step {
+	// Normalize has two places. The one that AfterStack does not choose is off.
 	normalize, normalizeLast := &c.Normalize, new(NormalizeConfig)
 	if c.Normalize.AfterStack {
 		normalize, normalizeLast = normalizeLast, normalize
@@ -27,7 +28,7 @@ func (c *Config) steps() []step {
 	}
 }
 
-// A step is the settings of one.
+// A step is the settings, in a Config, from which an engine.Step is made.
 type step interface {
 	// compile returns the step for frames of so many bands, or nil if it is off.
 	// It tells k what is wrong with its settings, and may then return nil too.
@@ -46,7 +47,7 @@ func (c *Config) compileSteps(k *checker, set kernel.Set, bands int) (compiled [
 	for _, settings := range c.steps() {
 		if step := settings.compile(k, set, shape.Bands); step != nil && k.err == nil {
 			compiled = append(compiled, step)
-			shape, _ = step.Shape(shape) // it may refuse a clip this short, but not a Config
+			shape, _ = step.Shape(shape) // only the size matters: an error would be about this clip of no frames
 			k.err = engine.CheckSize(shape.Frames, shape.Bands, MaxValues)
 		}
 	}

@@ -144,7 +144,7 @@ func (c STFTConfig) frames() engine.Frames {
 }
 
 // loadFrame starts a program. It returns the samples of a frame, weighted by
-// the window. They go first in the transform, which changes only the phases.
+// the window. Any zeros that pad it all go after them, which changes only the phases.
 func loadFrame(b *kernel.Builder, t *fft.Real, hop int, window []float32) []kernel.Term {
 	terms := make([]kernel.Term, len(window))
 	for i, row := range b.Load(t.Rows(len(window)), hop) {
@@ -182,8 +182,8 @@ func NewSTFT(c STFTConfig) (*STFT, error) {
 	}, nil
 }
 
-// compile returns the chain that ends with the transform. It has no rate, and
-// takes audio that has none.
+// compile returns the chain that ends with the transform. Its SampleRate is 0, as is
+// that of monoClip's audio, so nothing is resampled.
 func (c STFTConfig) compile(set kernel.Set, window []float32, keep kernel.Keep) *engine.Pipeline {
 	b := kernel.NewBuilder(set)
 	transform := fft.NewReal(b, c.NFFT, kernel.Finish{Keep: keep}, false)

@@ -117,7 +117,7 @@ func (c Clip) runOn(ctx context.Context, workers int, s *scratch, dst []float32)
 		return err
 	}
 	s.progress.reset(&p.steps, slices.Max(peaks))
-	if len(p.steps.list) == 1 {
+	if len(p.steps.list) == 1 { // a Rescale alone can be divided too
 		if r, ok := p.steps.list[0].(Rescale); ok {
 			return parallel.For(ctx, workers, len(pieces), func(_, i int) error {
 				r.ApplyTo(p.Set, pieces[i], s.progress.peak)

@@ -48,15 +48,14 @@ func (c *Clip) Run(dst []float32) error {
 	return prepared.run(s, dst)
 }
 
-// prepare returns c with the work done that needs all its samples, if there is any.
-// The clip that it returns then has its audio in s.
+// prepare applies the plan's Level and Fill, if it has any. The clip that it returns
+// is then mono and at the plan's rate, with its samples in s.
 func (c Clip) prepare(s *scratch) (Clip, error) {
 	p := c.p
 	if !p.needsAllSamples() {
 		return c, nil
 	}
-	s.input = wholeSignal(p.Set, c.audio, p.Channel)
-	s.input.check = sampleCheck{end: s.input.end(), limit: p.Limit}
+	s.input = wholeSignal(p.Set, c.audio, p.Channel, p.Limit)
 	samples, n := kernel.Grow(&s.resampledSamples, int(c.extent.Audio)), p.Length.cut(c.length)
 	if c.resampler == nil {
 		s.input.readAll(samples[:n])
@@ -91,12 +90,12 @@ func (c *Clip) run(s *scratch, dst []float32) error {
 // computeFrames puts frames first to end-1 in dst, and returns their peak.
 func (c *Clip) computeFrames(s *scratch, dst []float32, first, end int) (peak float32, err error) {
 	p := c.p
-	s.input = wholeSignal(p.Set, c.audio, p.Channel)
-	// Each sample is checked once, even where frames overlap or leave gaps: a range
-	// of frames answers for the hops that start with them, and the last for the rest.
-	s.input.check = sampleCheck{next: c.hopStart(first), end: c.hopStart(end), limit: p.Limit}
-	if end == c.frames {
-		s.input.check.end = s.input.end()
+	s.input = wholeSignal(p.Set, c.audio, p.Channel, p.Limit)
+	// So that each sample is checked once, even where frames overlap or leave gaps, this
+	// call checks hops first to end-1. The one with the last frame checks the rest too.
+	s.input.check.next = c.hopStart(first)
+	if end < c.frames {
+		s.input.check.end = c.hopStart(end)
 	}
 	peak = noPeak
 	for ; first < end && s.input.check.err == nil; first += p.pieceFrames {

@@ -27,7 +27,7 @@ const (
 // count returns how many frames n samples have, before rounding.
 func (f *Frames) count(n int64) int64 { return max(n+int64(f.Slack), 0) / int64(f.Hop) }
 
-// cover returns how many frames n samples have, and the length that those need.
+// cover returns how many frames n samples have, and n with any zeros that Multiple adds.
 func (f *Frames) cover(n int64) (frames, length int64) {
 	frames = f.count(n)
 	if multiple := int64(f.Multiple); multiple > 0 && frames%multiple != 0 {
@@ -55,7 +55,7 @@ func (f *Frames) startingBefore(i int64) int64 {
 // settled returns how many frames are known once n samples have arrived,
 // whatever follows them.
 func (f *Frames) settled(n int64) int64 {
-	if n < f.startNeeds() {
+	if n < f.leftEdgeSamples() {
 		return 0
 	}
 	return min(f.count(n), f.startingBefore(n-int64(f.Size)+1))
@@ -64,11 +64,11 @@ func (f *Frames) settled(n int64) int64 {
 // Wait returns how many samples must arrive, at most, from a frame's start until
 // that frame is known.
 func (f *Frames) Wait() int64 {
-	return max(int64(f.Size), max(int64(f.Hop-f.Slack), f.startNeeds())-int64(f.First))
+	return max(int64(f.Size), max(int64(f.Hop-f.Slack), f.leftEdgeSamples())-int64(f.First))
 }
 
-// startNeeds returns how many samples the padding on the left is made from.
-func (f *Frames) startNeeds() int64 {
+// leftEdgeSamples returns how many samples the padding on the left is made from.
+func (f *Frames) leftEdgeSamples() int64 {
 	switch f.Edge {
 	case Reflect:
 		return int64(1 - f.First)
@@ -102,14 +102,13 @@ func (e Edge) pad(dst []float32, lo int64, src []float32, from, n int64) {
 // Source returns the sample that position i, outside a signal of n samples,
 // shows. Reflections repeat as far as needed, as in NumPy.
 func (e Edge) Source(i, n int64) int64 {
-	var period, turn int64
-	switch {
-	case e == Repeat || n == 1:
+	if e == Repeat || n == 1 {
 		return min(max(i, 0), n-1)
-	case e == Reflect:
+	}
+	// In each period the signal runs forwards and then back, where position i shows turn-i.
+	period, turn := 2*n, 2*n-1
+	if e == Reflect {
 		period, turn = 2*n-2, 2*n-2
-	default:
-		period, turn = 2*n, 2*n-1
 	}
 	if i < 0 {
 		i = turn - period - i

@@ -85,9 +85,8 @@ func (c Code) bind(set kernel.Set) program {
 // pieceSize is about the most samples, or values, in a piece.
 const pieceSize = 1 << 18
 
-// Bind makes p runnable. lone is called when a frame first has to be computed by
-// itself. It returns code that gives the bits of
-// p.Code sooner for one frame, or the zero Code if there is none.
+// Bind makes p runnable. lone is called when a frame first has to be computed by itself.
+// It returns faster code for one frame, with the same bits, or the zero Code if there is none.
 func (p Plan) Bind(set kernel.Set, lone func() Code) *Pipeline {
 	b := &Pipeline{Plan: p, Set: set, program: p.Code.bind(set), noise: p.Dither.tables(p.Frames.Size), steps: newSteps(set, p.Steps)}
 	b.loneProgram = sync.OnceValue(func() program { return lone().bind(set) })
@@ -128,7 +127,7 @@ func (s Shape) Padding() int64 { return s.Frames - s.AudioFrames }
 
 // Shape returns the size of the result for a clip of n samples in each channel.
 func (p *Pipeline) Shape(n int64, sampleRate int) Shape {
-	shape, _ := p.steps.shape(p.framedShape(ResampledLength(p.resamplerFrom(sampleRate), n)), math.MaxInt64)
+	shape, _ := p.steps.shape(p.framedShape(p.resamplerFrom(sampleRate), n), math.MaxInt64)
 	return shape
 }
 
@@ -146,8 +145,9 @@ func (p *Plan) Measure(n int64) (Extent, Shape) {
 	return Extent{e.Audio, padded}, shape
 }
 
-func (p *Plan) framedShape(n int64) Shape {
-	_, shape := p.Measure(n)
+// framedShape returns the shape before the steps, for n samples that go through r.
+func (p *Plan) framedShape(r *resample.Resampler, n int64) Shape {
+	_, shape := p.Measure(ResampledLength(r, n))
 	return shape
 }
 

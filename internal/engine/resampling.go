@@ -33,8 +33,7 @@ const largestToResample = 1e30
 func Resample(set kernel.Set, r *resample.Resampler, dst, src []float32) error {
 	s := borrowScratch()
 	defer s.release()
-	s.input = wholeSignal(set, Audio{Samples: src, Channels: 1}, AllChannels)
-	s.input.check = sampleCheck{end: s.input.end(), limit: largestToResample}
+	s.input = wholeSignal(set, Audio{Samples: src, Channels: 1}, AllChannels, largestToResample)
 	if r == nil {
 		copy(dst, src)
 	} else {
@@ -72,18 +71,20 @@ type rateChange struct {
 	// come late. Otherwise each comes as soon as it can, the same within rounding.
 	exact bool
 	input history
-	done  int64 // outputs
+	done  int64 // how many outputs have been given
+	ended bool
 }
 
 func (r *rateChange) reset() {
 	r.input.reset()
-	r.done = 0
+	r.done, r.ended = 0, false
 }
 
-// next takes s.input, which r.input.followedBy has made, and returns the outputs
-// that are now known, in the memory of s.
-func (r *rateChange) next(s *scratch) []float32 {
-	n, last := s.input.End()
+// next takes r.input followed by a chunk, which may be the last, and returns the
+// outputs that are now known, in the memory of s.
+func (r *rateChange) next(s *scratch, in signal, last bool) []float32 {
+	n := in.end()
+	s.input, s.input.complete = in, last
 	// job is how many outputs the resampler is told to expect in all, or 0 if they are wanted live.
 	job, end := int64(0), ResampledLength(r.resampler, n)
 	if r.exact {
@@ -98,7 +99,7 @@ func (r *rateChange) next(s *scratch) []float32 {
 	}
 	out := kernel.Grow(&s.resampledSamples, int(end-r.done))
 	r.resampler.Fill(&s.resampling, out, r.done, &s.input, job)
-	r.done = end
+	r.done, r.ended = end, last
 	r.input.keep(&s.input, r.resampler.Keep(end, job))
 	return out
 }
@@ -108,9 +109,8 @@ var ErrFlushed = errors.New("melspec: the stream has been flushed")
 
 // A ResampleStream changes the rate of live mono audio.
 type ResampleStream struct {
-	set     kernel.Set
-	change  rateChange
-	flushed bool
+	set    kernel.Set
+	change rateChange
 }
 
 // NewResampleStream starts a stream.
@@ -119,26 +119,21 @@ func NewResampleStream(set kernel.Set, r *resample.Resampler) ResampleStream {
 }
 
 // Reset makes r ready for a new clip.
-func (r *ResampleStream) Reset() {
-	r.change.reset()
-	r.flushed = false
-}
+func (r *ResampleStream) Reset() { r.change.reset() }
 
 // Push appends to dst the outputs that a chunk completes, or with last all the rest.
 func (r *ResampleStream) Push(dst, chunk []float32, last bool) ([]float32, error) {
-	if r.flushed {
+	if r.change.ended {
 		return dst, ErrFlushed
 	}
 	if err := checkSamples(r.set, chunk, r.change.input.end, 1, largestToResample); err != nil {
 		return dst, err
 	}
-	if r.flushed = last; r.change.resampler == nil {
-		r.change.input.end += int64(len(chunk))
+	if r.change.resampler == nil {
+		r.change.input.end, r.change.ended = r.change.input.end+int64(len(chunk)), last
 		return append(dst, chunk...), nil
 	}
 	s := borrowScratch()
 	defer s.release()
-	s.input = r.change.input.followedBy(r.set, chunk, 1, AllChannels)
-	s.input.complete = last
-	return append(dst, r.change.next(s)...), nil
+	return append(dst, r.change.next(s, r.change.input.followedBy(r.set, chunk, 1, AllChannels), last)...), nil
 }

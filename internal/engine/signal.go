@@ -22,9 +22,10 @@ type signal struct {
 	check             sampleCheck
 }
 
-// wholeSignal shows all of a clip.
-func wholeSignal(set kernel.Set, a Audio, channel int) signal {
-	return signal{set: set, body: slices.Clip(a.Samples), channels: a.Channels, channel: channel, complete: true}
+// wholeSignal shows all of a clip, and checks that its samples are within ±limit.
+func wholeSignal(set kernel.Set, a Audio, channel int, limit float32) signal {
+	check := sampleCheck{end: int64(len(a.Samples) / a.Channels), limit: limit}
+	return signal{set: set, body: slices.Clip(a.Samples), channels: a.Channels, channel: channel, complete: true, check: check}
 }
 
 // End returns the position after the last sample at hand, and whether the clip ends there.
@@ -97,8 +98,7 @@ func (s *signal) readAll(dst []float32) {
 
 // Downmix fills dst with the mean of the channels of a.
 func Downmix(set kernel.Set, dst []float32, a Audio) error {
-	in := wholeSignal(set, a, AllChannels)
-	in.check = sampleCheck{end: in.end(), limit: math.MaxFloat32 / 1024}
+	in := wholeSignal(set, a, AllChannels, math.MaxFloat32/1024) // so that the most channels have a finite sum
 	in.readAll(dst)
 	return in.finishCheck()
 }

@@ -43,17 +43,17 @@ func (p *Pipeline) RunSource(ctx context.Context, memory []float32, src Source) 
 	result := Matrix{Data: memory[:0]}
 	// Steps that need the whole clip wait for its end. Until then the frames are held
 	// in the result's own memory if they can be.
-	framed := p.framedShape(ResampledLength(p.resamplerFrom(src.Format.SampleRate), min(max(src.Length, 0), 1<<40)))
+	framed := p.framedShape(p.resamplerFrom(src.Format.SampleRate), min(max(src.Length, 0), 1<<40))
 	expected, _ := p.steps.shape(framed, MaxValues)
-	early, frames := &p.steps, &result
+	whileReading, frames := &p.steps, &result
 	if p.steps.wholeClip {
-		early = &noSteps
+		whileReading = &noSteps
 		if p.steps.outputs > 0 {
 			r.held.resize(0, p.width())
 			frames, expected = &r.held, framed
 		}
 	}
-	r.stream.start(p, early, src.Format)
+	r.stream.start(p, whileReading, src.Format)
 	r.stream.afterPiece = func(m *Matrix) error {
 		reserve(m, expected, p.pieceFrames)
 		return cmp.Or(ctx.Err(), CheckSize(int64(m.Frames), m.Bands, MaxValues))

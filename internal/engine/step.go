@@ -17,13 +17,13 @@ type Step interface {
 
 // Needs says what the engine must provide for a step.
 type Needs struct {
-	// Peak and Statistics ask for those fields of Call. They are known only when
-	// the clip has ended, so such a step cannot be in a stream.
+	// Peak and Statistics ask for those fields of Call. They are known only when the clip
+	// has ended, so such a step cannot be in a stream. It may still be given pieces.
 	Peak, Statistics bool
 	// Output says that the step only reads its input, and returns Call.Output.
 	Output bool
 	// History is how many frames from before each piece Call.Frame must reach.
-	// It needs Output.
+	// Output must be set too.
 	History int
 	// Lookahead is how many later frames a result waits for.
 	Lookahead int

@@ -68,11 +68,11 @@ func (pr *progress) rewind() {
 }
 
 type stepScratch struct {
-	// frames is the input of the first step, and between take turns as the others'.
-	frames  Matrix
-	between [2]Matrix
-	// inResult lies in the unused capacity of the caller's result.
-	inResult Matrix
+	// frames is the first step's input. Steps that need an Output write into the two of
+	// between by turns, but for the last, which writes into inResult.
+	frames   Matrix
+	between  [2]Matrix
+	inResult Matrix // in the unused capacity of the caller's result
 }
 
 // input returns the matrix in which to compute frames that are bound for dst.
@@ -87,13 +87,12 @@ func (st *steps) input(s *scratch, dst *Matrix, frames, bands int) *Matrix {
 }
 
 // apply takes the next frames of a clip through the steps, and appends the
-// results to dst. If they are the whole clip it also takes their statistics.
+// results to dst. Unless the statistics are known already, they must be the whole clip.
 func (st *steps) apply(s *scratch, pr *progress, dst, in *Matrix, last bool) {
 	outputs := 0
 	for i, step := range st.list {
 		c, needs := &pr.calls[i], &st.needs[i]
-		if needs.Statistics && c.Seen == 0 && last {
-			c.Statistics.Reset()
+		if needs.Statistics && c.Statistics.Frames == 0 {
 			c.Statistics.Add(st.set, in)
 		}
 		c.Set, c.Rows, c.Peak = st.set, &s.resampling.Scratch, pr.peak

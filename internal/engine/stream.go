@@ -153,7 +153,7 @@ func (s *Stream) Padding() int64 {
 
 // result returns the shape after all the plan's steps, if the clip ended here.
 func (s *Stream) result(limit int64) (Shape, error) {
-	return s.p.steps.shape(s.p.framedShape(ResampledLength(s.rate.resampler, s.received)), limit)
+	return s.p.steps.shape(s.p.framedShape(s.rate.resampler, s.received), limit)
 }
 
 // advance takes whole samples through resampling, framing and the steps.
@@ -169,9 +169,8 @@ func (s *Stream) advance(scratch *scratch, dst *Matrix, chunk []float32) error {
 	}
 	e, end := Extent{n, n}, s.knownFrames(n)
 	if s.flushed {
-		var framed Shape
-		e, framed = p.Measure(n)
-		end = framed.Frames
+		extent, framed := p.Measure(n)
+		e, end = extent, framed.Frames
 	}
 	if err := s.computeUpTo(scratch, dst, end, in, e); err != nil || s.flushed {
 		return err
@@ -187,11 +186,12 @@ func (s *Stream) holdAll(scratch *scratch, in *signal) error {
 		return err
 	}
 	h := &s.history
-	if h.keep(in, 0); !s.flushed {
+	h.keep(in, 0)
+	if !s.flushed {
 		return nil
 	}
 	h.kept = slices.Grow(h.kept, int(e.Audio-h.end))[:e.Audio]
-	*in = wholeSignal(s.p.Set, Audio{Samples: h.kept, Channels: 1}, AllChannels)
+	*in = signal{set: s.p.Set, body: slices.Clip(h.kept), channels: 1}
 	return s.p.levelAndFill(scratch, h.kept, h.end)
 }
 
@@ -199,9 +199,7 @@ func (s *Stream) holdAll(scratch *scratch, in *signal) error {
 func (s *Stream) atPlanRate(scratch *scratch, chunk []float32) *signal {
 	p, channels, room := s.p, s.channels, s.p.Length.cut(math.MaxInt64)-s.history.end
 	if s.rate.resampler != nil && room > 0 {
-		scratch.input = s.rate.input.followedBy(p.Set, chunk, channels, p.Channel)
-		scratch.input.complete = s.flushed
-		chunk, channels = s.rate.next(scratch), 1
+		chunk, channels = s.rate.next(scratch, s.rate.input.followedBy(p.Set, chunk, channels, p.Channel), s.flushed), 1
 	}
 	chunk = chunk[:int(min(int64(len(chunk)/channels), room))*channels]
 	scratch.resampled = s.history.followedBy(p.Set, chunk, channels, p.Channel)
@@ -209,6 +207,7 @@ func (s *Stream) atPlanRate(scratch *scratch, chunk []float32) *signal {
 }
 
 // knownFrames returns how many frames to have computed once n samples have arrived.
+// Unless s is live, those that would not fill a block wait for more.
 func (s *Stream) knownFrames(n int64) int64 {
 	frames := s.p.Frames.settled(n)
 	if !s.live && s.p.pieceFrames >= kernel.MaxLanes {
