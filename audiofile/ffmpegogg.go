@@ -53,7 +53,7 @@ func vorbisLayout(page oggPage) (rate, channels int) {
 
 // readHeaders goes from a link's first page to the first on which audio ends, which is then f.page.
 func (f *oggFeeder) readHeaders() error {
-	f.headers = span{f.offset, f.in.Offset()}
+	f.headers = span{f.page.offset, f.in.Offset()}
 	for {
 		if f.stop = f.nextPage(1); f.stop != nil {
 			_, cause := f.endGap()
@@ -190,7 +190,7 @@ func (d *ffmpegDecoder) nextOggRun() error {
 		page := f.page
 		rate, channels := vorbisLayout(page)
 		same := oggCodec(page) == f.codec && (rate == 0 || rate == d.rate && channels == d.channels)
-		if f.beginLink(page, false); !same || f.readHeaders() != nil {
+		if f.beginLink(page); !same || f.readHeaders() != nil {
 			d.gaps.Report(source.Gap{Start: d.position, Length: source.UnknownLength},
 				"a second Ogg stream starts at byte %d, with broken headers or another codec, rate or number of channels", page.offset)
 			return nil

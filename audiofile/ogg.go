@@ -27,7 +27,7 @@ func oggCodec(page oggPage) string {
 
 // An oggLink is what must be known, between two pages, of one link in a chain of streams.
 type oggLink struct {
-	offset           int64 // of the first page of its audio stream
+	offset           int64 // from which findLink finds it
 	serial, sequence uint32
 	shared           bool // whether other streams, such as video, run beside the audio
 	ended            bool // whether the latest page was marked as the last
@@ -50,12 +50,13 @@ type oggReader struct {
 	packets [][]byte // those that end on the page; valid until the next
 	loss    oggLoss  // for the caller to clear
 
-	started    bool   // whether the link has had a page after its first
-	orphans    bool   // whether pages of no known stream have come since the latest of ours
-	unfinished bool   // whether a packet is still open
-	headless   bool   // whether the start of that packet is lost
-	open       []byte // the part of it so far
-	joined     []byte // the memory of the latest packet that ran over several pages
+	started     bool   // whether the link has had a page after its first
+	othersBegun bool   // whether streams of the next link have begun before its audio
+	orphans     bool   // whether pages of no known stream have come since the latest of ours
+	unfinished  bool   // whether a packet is still open
+	headless    bool   // whether the start of that packet is lost
+	open        []byte // the part of it so far
+	joined      []byte // the memory of the latest packet that ran over several pages
 }
 
 func (o *oggReader) reset(in *source.Buffer) {
@@ -64,11 +65,12 @@ func (o *oggReader) reset(in *source.Buffer) {
 
 // findLink moves to the first page of the next audio stream, which is then o.page, and names its codec.
 func (o *oggReader) findLink() (string, error) {
-	for shared := false; ; shared = true {
+	for start := o.in.Offset(); ; o.othersBegun = true {
 		page, ok := o.scan()
 		switch {
 		case ok && oggCodec(page) != "":
-			o.beginLink(page, shared)
+			o.beginLink(page)
+			o.offset = start
 			return oggCodec(page), nil
 		case o.damage.cut != nil:
 			return "", fmt.Errorf("the Ogg stream is cut off in the page at byte %d: %w", o.damage.cut.offset, io.ErrUnexpectedEOF)
@@ -80,9 +82,9 @@ func (o *oggReader) findLink() (string, error) {
 	}
 }
 
-func (o *oggReader) beginLink(page oggPage, shared bool) {
-	o.page, o.oggLink = page, oggLink{offset: page.offset, serial: page.serial, sequence: page.sequence, shared: shared}
-	o.loss, o.damage = oggLoss{}, oggDamage{}
+func (o *oggReader) beginLink(page oggPage) {
+	o.page, o.oggLink = page, oggLink{offset: page.offset, serial: page.serial, sequence: page.sequence, shared: o.othersBegun}
+	o.loss, o.damage, o.othersBegun = oggLoss{}, oggDamage{}, false
 	o.started, o.orphans, o.unfinished, o.headless, o.open = false, false, false, false, o.open[:0]
 }
 
@@ -99,6 +101,7 @@ func (o *oggReader) nextPage(limit int) error {
 			return errNextLink
 		case page.serial != o.serial:
 			o.shared = o.shared || !o.started && page.flags&oggFirst != 0
+			o.othersBegun = o.othersBegun || o.started && page.flags&oggFirst != 0
 			o.orphans = o.orphans || !o.shared && page.flags&oggFirst == 0
 			continue
 		}
@@ -148,7 +151,7 @@ func (o *oggReader) resume(link oggLink, offset int64, limit int) error {
 	if err := o.in.SeekTo(offset); err != nil {
 		return err
 	}
-	o.beginLink(oggPage{}, false)
+	o.beginLink(oggPage{})
 	page, ok := o.scan()
 	if !ok || page.offset != offset || page.serial != link.serial {
 		o.oggLink = link

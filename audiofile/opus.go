@@ -193,7 +193,7 @@ func (d *opusDecoder) joinLink() bool {
 			"a second Ogg stream starts at byte %d, with another codec, rate or number of channels", page.offset)
 		return false
 	}
-	d.ogg.beginLink(page, false)
+	d.ogg.beginLink(page)
 	d.opusHead, d.opusPlace, d.codec.stale = head, opusPlace{}, true
 	return true
 }

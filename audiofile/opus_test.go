@@ -67,6 +67,21 @@ func TestLostOggPagesKeepTheirTime(t *testing.T) {
 	requireFails(t, slices.Concat(data, sealed(patched(pages[3], serialAt, uint32(99)))), "whose header is lost")
 }
 
+func TestVideoBesideOpus(t *testing.T) {
+	data := fileBytes(t, "speech.opus")
+	video := func(sequence int, flags byte) []byte {
+		return sealed(patched(pageOf(sequence, flags, 0, []byte("\x80theora")), serialAt, uint32(99)))
+	}
+	film := slices.Concat(video(0, oggFirst), data, video(1, oggLast))
+	requireReadsAs(t, slices.Concat(data, data), slices.Concat(film, film))
+	r, err := NewReader(bytes.NewReader(film), "clip")
+	require.NoError(t, err)
+	defer r.Close()
+	info, err := r.Stat()
+	require.NoError(t, err)
+	require.EqualValues(t, 16000, info.Length)
+}
+
 func TestOneShortPageMayBeMissing(t *testing.T) {
 	pages := splitPages(fileBytes(t, "dtx.opus"))
 	a, repairs, err := mendedFrom(Options{}, asStream(slices.Concat(slices.Delete(pages, 5, 6)...)))
