@@ -116,12 +116,12 @@ def epoch(batches: DataLoader[Example]) -> int:
 
 def in_dataloader() -> None:
     corpus = make_corpus()
-    theirs, swapped = TorchaudioSpeech(corpus), TorchaudioSpeech(corpus)
+    theirs, swapped = TorchaudioSpeech(corpus, None), TorchaudioSpeech(corpus, None)
     vars(swapped).update(features=asr_processor())
     datasets = {
         "soundfile and torchaudio": theirs,
         "soundfile and melspec": swapped,
-        "melspec alone": MelspecSpeech(corpus),
+        "melspec alone": MelspecSpeech(corpus, None),
     }
     timers = {}
     for name, dataset in datasets.items():
@@ -138,7 +138,10 @@ def loaders() -> None:
     corpus, python = make_corpus(), [sys.executable, "-W", "ignore"]
     ours = [*python, common.ROOT / "bench/python_loader.py", corpus]
     theirs = [*python, common.ROOT / "bench/loader_torch.py", corpus, 32]
-    commands = {"melspec.Loader": ours, "the Go loader": [common.go_build("bench/loader"), corpus]}
+    commands: dict[str, list[Any]] = {
+        "melspec.Loader": ours,
+        "the Go loader": [common.go_build("bench/loader"), corpus],
+    }
     peers = {f"DataLoader, num_workers={n}": [*theirs, n] for n in (2, 3)}
     speeds = compare(commands | peers, rounds=3, same_frames=True)
     best = max(speeds[name] for name in peers)

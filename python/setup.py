@@ -71,6 +71,8 @@ class SourcesWithGo(sdist):
         # Whole directories, since Go lists only the files for this platform.
         for directory in dependencies("{{if .Module.Main}}{{.Dir}}{{end}}"):
             sources += (p for p in Path(directory).glob("*") if p.suffix in (".go", ".s", ".h"))
+        embedded = "{{if .Module.Main}}{{range .EmbedFiles}}{{$.Dir}}/{{.}}\n{{end}}{{end}}"
+        sources += map(Path, dependencies(embedded))
         for source in sources:
             if not source.name.endswith("_test.go"):
                 target = Path(base_dir, "go", source.resolve().relative_to(MODULE))

@@ -19,7 +19,7 @@ func Reword(message string) string {
 var goName = regexp.MustCompile(`"[^"]*"|\b[A-Z]\w+(\.[A-Z]\w+)*`)
 
 var callersNames = sync.OnceValue(func() map[string]string {
-	names := map[string]string{"NFFT": "n_fft", "Config": "config", "BatchOptions.PadMultiple": "pad_multiple",
+	names := map[string]string{"NFFT": "n_fft", "Config": "config", "Process": "process", "BatchOptions.PadMultiple": "pad_multiple",
 		"Config.Streamable": "streamable=True"}
 	addFields(names, reflect.TypeFor[melspec.Config](), "", "config")
 	for _, k := range keywords {
