@@ -143,7 +143,7 @@ def loaders() -> None:
         "the Go loader": [common.go_build("bench/loader"), corpus],
     }
     peers = {f"DataLoader, num_workers={n}": [*theirs, n] for n in (2, 3)}
-    speeds = compare(commands | peers, rounds=3, same_frames=True)
+    speeds = compare({**commands, **peers}, rounds=3, same_frames=True)
     best = max(speeds[name] for name in peers)
     rows = [[name, f"{speed:.0f}", f"{speed / best:.2f}×"] for name, speed in speeds.items()]
     common.print_table(["2,000 FLAC files, two cores", "clips/s", "ratio"], rows)
