@@ -8,6 +8,7 @@ import (
 
 	"github.com/melspec-go/melspec/internal/engine"
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // DeltaConfig appends time derivatives to each frame: the frame, then its
@@ -123,20 +124,37 @@ func (d deltas) Apply(c *engine.Call, in *engine.Matrix) *engine.Matrix {
 		}
 	}
 	out := c.Output(int(end-c.Done), bands*(d.Order+1))
-	for i := range out.Frames {
-		t, frame := c.Done+int64(i), out.Frame(i)
-		copy(frame, c.Frame(t))
-		clear(frame[bands:])
-		middle := min(max(t, margin), c.Seen-1-margin)
-		for offset := -reach; offset <= reach; offset++ {
-			neighbour := c.Frame(middle + int64(offset))
-			for k, filter := range d.filters {
-				if j := offset + len(filter)/2; 0 <= j && j < len(filter) && filter[j] != 0 {
-					sum := frame[(k+1)*bands:][:bands]
-					c.Set.Mix(sum, sum, neighbour, float32(filter[j]))
-				}
+	for i := 0; i < out.Frames; {
+		t, frames := c.Done+int64(i), 1
+		// Away from the ends of the piece, the neighbours of several frames lie side by side.
+		if t-int64(reach) >= c.Seen-int64(in.Frames) {
+			frames = int(max(min(c.Seen-int64(reach)-t, deltaFramesAtOnce), 1))
+		}
+		for j := range frames {
+			copy(out.Frame(i+j), c.Frame(t+int64(j)))
+		}
+		for k, filter := range d.filters {
+			sums := d.filter(c, filter, min(max(t, margin), c.Seen-1-margin), frames*bands)
+			for j := range frames {
+				copy(out.Frame(i + j)[(k+1)*bands:], sums[j*bands:][:bands])
 			}
 		}
+		i += frames
 	}
 	return out
+}
+
+// deltaFramesAtOnce makes each call of the kernel long enough to be worth its cost.
+const deltaFramesAtOnce = 8
+
+// filter returns so many values of the filtered input, from frame middle on.
+func (deltas) filter(c *engine.Call, weights []float64, middle int64, values int) []float32 {
+	c.State = rawfloat.Resize(c.State, values)
+	clear(c.State)
+	for j, weight := range weights {
+		if weight != 0 {
+			c.Set.Mix(c.State, c.State, c.Frame(middle + int64(j-len(weights)/2))[:values], float32(weight))
+		}
+	}
+	return c.State
 }

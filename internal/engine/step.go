@@ -64,6 +64,7 @@ func (c *Call) Output(frames, bands int) *Matrix {
 
 // Frame returns frame t of the step's input, counted from the start of the clip.
 // Outside the frames seen so far, it returns the nearest of them.
+// A frame of the current piece can be sliced further, into those after it.
 func (c *Call) Frame(t int64) []float32 {
 	i := int(min(max(t, 0), c.Seen-1) - (c.Seen - int64(c.in.Frames)))
 	if i < 0 {
