@@ -9,7 +9,10 @@ type Builder struct {
 }
 
 // NewBuilder starts code that is tuned for s. It runs on any set.
-func NewBuilder(s Set) *Builder { return &Builder{set: s, code: Code{Rows: int(Zero) + 1}} }
+func NewBuilder(s Set) *Builder {
+	// This is room for a usual front end, whose tables would otherwise be copied many times as they grew.
+	return &Builder{set: s, code: Code{Rows: int(Zero) + 1, Table: make([]uint32, 0, 4096), RowWords: make([]uint32, 0, 1024)}}
+}
 
 // Set returns the kernels whose costs the code should follow.
 func (b *Builder) Set() Set { return b.set }
