@@ -4,7 +4,6 @@ import ctypes
 import json
 import math
 import os
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import c_double, c_int64, c_uint64
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from melspec import _files, _library, _models
+from melspec import _cuda, _files, _library, _models
 from melspec._arrays import (
     CLIP,
     FLOAT32,
@@ -26,7 +25,6 @@ from melspec._arrays import (
     from_tensor,
     integer,
     is_tensor,
-    refuse_gradient,
     to_tensor,
 )
 from melspec._files import FILES, PART, File, Files, Part, Reading, is_file
@@ -78,8 +76,6 @@ declare("process_file_augmented", HANDLE, POINTER, NUMBER, c_uint64, FILES, PART
 declare("process_files", HANDLE, FILES, NUMBER, PART, NUMBER, HANDLE_OUT)
 declare("collect", HANDLE, ctypes.POINTER(_Batch))
 declare("repairs", HANDLE, JSON_OUT)
-declare("cuda_open", HANDLE, NUMBER, NUMBER, HANDLE_OUT)
-declare("cuda_batch", HANDLE, POINTER, c_uint64, c_uint64, NUMBER, POINTER, NUMBER, ctypes.POINTER(_Batch))
 
 
 def presets() -> dict[str, str]:
@@ -248,7 +244,9 @@ class Processor(Resource):
         if reading:
             _refuse_for_arrays(reading)
         if tensor and audio.is_cuda:
-            return self._cuda(audio, self._rate(sample_rate), None, _Batch(), bool(mono or augment))[0]
+            return _cuda.process(self, audio, self._rate(sample_rate), None, _Batch(), bool(mono or augment))[
+                0
+            ]
         array = from_tensor(audio) if tensor else np.asarray(audio)
         rate, shape, flags = self._rate(sample_rate), array.shape, array.flags
         plain = array.dtype is FLOAT32 and flags.c_contiguous and flags.aligned
@@ -324,7 +322,7 @@ class Processor(Resource):
 
         if is_tensor(clips) and clips.is_cuda and clips.ndim > 1:
             used = _lengths(lengths.cpu() if is_tensor(lengths) else lengths, [clips.shape[-1]] * len(clips))
-            on_gpu, counts = self._cuda(clips, self._rate(sample_rate), used, out, bool(mono))
+            on_gpu, counts = _cuda.process(self, clips, self._rate(sample_rate), used, out, bool(mono))
             return on_gpu, to_tensor(counts)
         if padded:
             arrays = [Samples(clips, bool(mono), batch_axes=1)]
@@ -417,31 +415,6 @@ class Processor(Resource):
             handle.library.check(error, clips_each=clips_each)
 
         return self._fill(out, leading, process)
-
-    def _cuda(
-        self, samples: Any, rate: int, lengths: list[int] | None, out: _Batch, needs_cpu: bool
-    ) -> tuple[Any, NDArray[np.int64]]:
-        """Queue the work on torch's current stream. lengths go with the first axis, as the result's do."""
-        if needs_cpu or not samples.ndim or not samples.is_floating_point():
-            raise ValueError("a CUDA tensor must be floats with a time axis, and cannot have mono or augment")
-        refuse_gradient(samples)
-        handle, device = self._open(), samples.get_device()
-        opened = self.__dict__.setdefault("_on_gpus", {})
-        key = handle.library, rate, device
-        if key not in opened:
-            opened.setdefault(key, _library.open_handle("cuda_open", handle.value, rate, device))
-        samples, leading, size = samples.float().contiguous(), samples.shape[:-1], samples.shape[-1]
-        each = math.prod(leading[1:] if lengths else leading)
-        given = np.array(lengths or [size], np.int64).repeat(each)
-        frames, stream = np.empty_like(given), sys.modules["torch"].cuda.current_stream(device).cuda_stream
-        out.lengths = address(frames)
-        source = samples.data_ptr(), size, address(given), given.size, out
-        handle.library.check(handle.library.cuda_batch(opened[key].value, stream, 0, *source))
-        features = samples.new_empty((*leading, *self._shape(out.frames)))
-        handle.library.check(
-            handle.library.cuda_batch(opened[key].value, stream, features.data_ptr(), *source)
-        )
-        return features, np.ascontiguousarray(frames[:: max(each, 1)])
 
     def _augmented(self, clip: Samples, rate: int, augment: Sequence[Transform], seed: Seed) -> Features:
         if math.prod(clip.leading) != 1:
