@@ -31,6 +31,11 @@ func newInterpolated(set kernel.Set, r ratio, h impulse) *interpolated {
 	return m
 }
 
+// keep allows for one more input than the taps. A view starts at the whole part of
+// a batch's position plus that of an output's within it, and their fractions may
+// add up to another input.
+func (m *interpolated) keep(first int64) int64 { return m.firstTap(first) - 1 }
+
 func (m *interpolated) fill(s *Scratch, dst []float32, first int64, src signal) {
 	m.fillUsing(&s.Scratch, &s.in, dst, first, src)
 }

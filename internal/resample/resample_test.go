@@ -181,6 +181,19 @@ func TestASlidingWindowGivesTheSameOutputs(t *testing.T) {
 	})
 }
 
+// Few starts fall on the edge of a block of the middle signal, so all are tried.
+func TestUpsamplingByAnOddRatioMayStartAtAnyOutput(t *testing.T) {
+	kerneltest.Each(t, func(t *testing.T, set kernel.Set) {
+		r, samples := For(set, Kaiser, 15013, 16000), kerneltest.Noise(1, 1500)
+		var s Scratch
+		got := make([]float32, 1)
+		for first, want := range fill(r, samples, 1) {
+			r.Fill(&s, got, int64(first), &window{samples, 0, true}, 1)
+			require.Equal(t, want, got[0], "output %d", first)
+		}
+	})
+}
+
 // The filter's definition, summed in float64, checks the methods far from the start
 // of a clip and at ratios that the golden cases lack.
 func TestMethodsEqualTheFilter(t *testing.T) {
