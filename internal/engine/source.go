@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/melspec-go/melspec/internal/kernel"
@@ -43,7 +44,7 @@ func (p *Pipeline) RunSource(ctx context.Context, memory []float32, src Source) 
 	result := Matrix{Data: memory[:0]}
 	// Steps that need the whole clip wait for its end. Until then the frames are held
 	// in the result's own memory if they can be.
-	framed := p.framedShape(p.resamplerFrom(src.Format.SampleRate), min(max(src.Length, 0), 1<<40))
+	framed := p.statedFrames(src)
 	expected, _ := p.steps.shape(framed, MaxValues)
 	whileReading, frames := &p.steps, &result
 	if p.steps.wholeClip {
@@ -64,6 +65,11 @@ func (p *Pipeline) RunSource(ctx context.Context, memory []float32, src Source) 
 		result = r.applyWhole(result.Data, *frames)
 	}
 	return result, shape, err
+}
+
+// statedFrames returns the frames before any step, if src is as long as it says.
+func (p *Pipeline) statedFrames(src Source) Shape {
+	return p.framedShape(p.resamplerFrom(src.Format.SampleRate), min(max(src.Length, 0), 1<<40))
 }
 
 // reserve makes room in m for more frames, or for the rest of those expected.
@@ -87,6 +93,9 @@ func (p *Pipeline) RunSourceInPieces(ctx context.Context, src Source, newSpool f
 	r := sourceRuns.Get().(*sourceRun)
 	defer r.release()
 	r.start(p, src.Format)
+	// Growing by steps would touch several times as many fresh pages.
+	frames := min(p.statedFrames(src).Frames, int64(mostHeld/p.widest()+p.pieceFrames))
+	r.held.Data = slices.Grow(r.held.Data, int(frames)*p.width())
 	r.newSpool, r.stream.afterPiece = newSpool, func(held *Matrix) error { return cmp.Or(ctx.Err(), r.save(held)) }
 	shape, err := r.readAll(ctx, src, &r.held, math.MaxInt64)
 	switch {
