@@ -127,6 +127,19 @@ func (c *clip) copyTo(a *melspec.Audio, rate C.int64_t) error {
 	return nil
 }
 
+// copyKept sets a to a copy of samples, but only of those that a first Crop keeps.
+func (c chain) copyKept(a *melspec.Audio, samples clip, rate C.int64_t) error {
+	if err := cmp.Or(samples.check(), checkRate(rate)); err != nil {
+		return err
+	}
+	if crop := c.firstCrop(); crop.Duration > 0 {
+		start, length := crop.Range(int64(samples.samples), int(rate), c.random(0))
+		samples.take(int(start))
+		samples = samples.take(int(length))
+	}
+	return samples.copyTo(a, rate)
+}
+
 // withAudio lends do an Audio whose memory is reused.
 func withAudio(do func(*melspec.Audio) error) error {
 	memory, _ := borrow(0)
@@ -146,7 +159,10 @@ func melspec_augment_audio(first C.melspec_handles, count C.int64_t, seed C.uint
 	return run(func() error {
 		return withAudio(func(audio *melspec.Audio) error {
 			c, err := newChain(first, count, seed)
-			if err = cmp.Or(err, (*clip)(samples).copyTo(audio, rate)); err == nil {
+			if err != nil {
+				return err
+			}
+			if err = c.copyKept(audio, *(*clip)(samples), rate); err == nil {
 				err = c.changeAudio(audio)
 			}
 			if err != nil {
@@ -157,17 +173,31 @@ func melspec_augment_audio(first C.melspec_handles, count C.int64_t, seed C.uint
 	})
 }
 
-// melspec_augment_features changes the caller's frames × bands, of which length hold audio.
+// melspec_augment_features changes the caller's frames × bands, or with melMajor
+// bands × frames. Of the frames, length hold audio.
 //
 //export melspec_augment_features
-func melspec_augment_features(first C.melspec_handles, count C.int64_t, seed C.uint64_t, values *C.float, frames, bands, length C.int64_t) *C.melspec_error {
+func melspec_augment_features(first C.melspec_handles, count C.int64_t, seed C.uint64_t, values *C.float, frames, bands, length, melMajor C.int64_t) *C.melspec_error {
 	return run(func() error {
 		c, err := newChain(first, count, seed)
 		data, badValues := view("values", (*float32)(values), frames*bands)
 		if err = cmp.Or(err, badValues, checkRange("length", length, 0, frames)); err != nil {
 			return err
 		}
-		return c.changeFeatures(&melspec.Spectrogram{Data: data, Frames: int(frames), Bands: int(bands), Padding: int(frames - length)})
+		s := melspec.Spectrogram{Data: data, Frames: int(frames), Bands: int(bands), Padding: int(frames - length)}
+		if melMajor == 0 {
+			return c.changeFeatures(&s)
+		}
+		memory, err := borrow(len(data))
+		defer memory.release()
+		if err != nil {
+			return err
+		}
+		s.Data = memory.Data
+		kernels().Transpose(s.Data, s.Bands, data, s.Bands, s.Frames)
+		err = c.changeFeatures(&s)
+		s.MelMajor(data)
+		return err
 	})
 }
 
@@ -204,7 +234,10 @@ func melspec_process_augmented(handle C.melspec_handle, first C.melspec_handles,
 			}
 			c, badChain := newChain(first, count, seed)
 			mel, err := p.forOneChannel(rate)
-			if err = cmp.Or(badChain, err, in.copyTo(audio, rate)); err == nil {
+			if err = cmp.Or(badChain, err); err != nil {
+				return err
+			}
+			if err = c.copyKept(audio, in, rate); err == nil {
 				err = a.extractAugmented(mel, c, audio, p.melMajor)
 			}
 			return a.give(out, nil, in.inTime(err))

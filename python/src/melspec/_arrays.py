@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import operator
 import struct
 import sys
@@ -140,11 +141,14 @@ class Samples:
     def clips(self, lengths: list[int] | None = None) -> bytes:
         """Return the melspec_clip structures, valid while self lives. lengths go with the first axis."""
         array = self._array
+        code, stride = _FORMATS[array.dtype], array.strides[-1]
+        if not lengths and math.prod(self.leading) == 1:  # the usual case, in a third of the time
+            return CLIP.pack(address(array), code, self.length, stride, self._channels, self._channel_stride)
         starts = [address(array)]
-        for size, stride in zip(self.leading, array.strides, strict=False):
-            starts = [start + i * stride for start in starts for i in range(size)]
+        for size, step in zip(self.leading, array.strides, strict=False):
+            starts = [start + i * step for start in starts for i in range(size)]
         lengths = lengths or [self.length]
-        each, code, stride = len(starts) // len(lengths), _FORMATS[array.dtype], array.strides[-1]
+        each = len(starts) // len(lengths)
         return b"".join(
             [
                 CLIP.pack(start, code, lengths[i // each], stride, self._channels, self._channel_stride)

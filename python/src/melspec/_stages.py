@@ -68,8 +68,8 @@ def decibels(
     """Convert each row, with a peak and a reference of its own. A reference of 0 is the peak."""
     values, library = np.ascontiguousarray(groups, FLOAT32), _library.load()
     out = np.empty_like(values)
-    for dst, src, reference in zip(out, values, references, strict=True):
-        library.check(
-            library.decibels(address(dst), address(src), src.size, amplitude, floor, reference, top_db)
-        )
+    dst, src, size = address(out), address(values), values.shape[1]
+    for row, reference in zip(range(len(values)), references, strict=True):
+        skip = row * size * FLOAT32.itemsize
+        library.check(library.decibels(dst + skip, src + skip, size, amplitude, floor, reference, top_db))
     return out

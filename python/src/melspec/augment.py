@@ -57,7 +57,7 @@ Recordings: TypeAlias = Dataset | str | os.PathLike[str] | Iterable[Any]
 declare("transform_open", TEXT, TEXT, HANDLE, HANDLE_OUT)
 declare("transform_sometimes", HANDLE, c_double, HANDLE_OUT)
 declare("augment_audio", POINTER, NUMBER, c_uint64, POINTER, NUMBER, RESULT_OUT)
-declare("augment_features", POINTER, NUMBER, c_uint64, POINTER, NUMBER, NUMBER, NUMBER)
+declare("augment_features", POINTER, NUMBER, c_uint64, POINTER, NUMBER, NUMBER, NUMBER, NUMBER)
 
 
 class Transform(Resource):
@@ -253,10 +253,10 @@ def _change_features(
         raise ValueError(f"layout is {layout!r}; it must be time-major or mel-major")
     if array.ndim != 2:
         raise ValueError(f"the features have shape {array.shape}; a transform takes those of one clip")
-    masked = np.array(array.T if layout == "mel-major" else array, FLOAT32, order="C")
-    heard = len(masked) if length is None else integer("length", length)
+    masked, mel_major = np.array(array, FLOAT32, order="C"), layout == "mel-major"
+    frames, bands = masked.shape[::-1] if mel_major else masked.shape
+    sizes = frames, bands, frames if length is None else integer("length", length)
     library.check(
-        library.augment_features(*_handles([transform]), _number(seed), address(masked), *masked.shape, heard)
+        library.augment_features(*_handles([transform]), _number(seed), address(masked), *sizes, mel_major)
     )
-    masked = np.ascontiguousarray(masked.T) if layout == "mel-major" else masked
     return to_tensor(masked) if is_tensor(features) else masked

@@ -197,13 +197,9 @@ def _to_db(given: ArrayLike, amplitude: bool, ref: Any, amin: float, top_db: flo
         values = np.abs(values)
     if axes == "auto":
         axes = (-2, -1)[-values.ndim :] if values.ndim else None
-    shared = (
-        list(range(values.ndim)) if axes is None else [axis % values.ndim for axis in np.atleast_1d(axes)]
-    )
-    # The axes that share a peak go last, in the order of their memory, so that nothing is copied.
-    order = [axis for axis in range(values.ndim) if axis not in shared]
-    count = math.prod(values.shape[axis] for axis in order)
-    order += sorted(shared, key=lambda axis: -values.strides[axis])
+    order, apart, back = _order_of_axes(values.strides, tuple(axes) if isinstance(axes, list) else axes)
+    moved = values.transpose(order)
+    count = math.prod(moved.shape[:apart])
     if ref is np.max or ref is np.amax:
         references = [0.0] * count
     elif callable(ref):
@@ -213,10 +209,22 @@ def _to_db(given: ArrayLike, amplitude: bool, ref: Any, amin: float, top_db: flo
         references = [max(float(abs(ref)), amin)] * count
     # To melspec a top_db of 0 means none, and to librosa that every value is the peak.
     depth = 0 if top_db is None else top_db or 1e-30
-    moved = values.transpose(order)
     result = _stages.decibels(moved.reshape(count, -1), amplitude, amin, references, depth)
     dtype = values.dtype if values.dtype.kind == "f" else np.float64
-    return result.reshape(moved.shape).transpose(np.argsort(order)).astype(dtype, copy=False)[()]
+    return result.reshape(moved.shape).transpose(back).astype(dtype, copy=False)[()]
+
+
+@functools.lru_cache(maxsize=32)
+def _order_of_axes(strides: tuple[int, ...], axes: Any) -> tuple[list[int], int, list[int]]:
+    """Put the axes that share a peak last, in the order of their memory, so that nothing is copied.
+
+    Return that order, how many axes come before them, and the order that undoes it.
+    """
+    every = range(len(strides))
+    shared = every if axes is None else [int(axis) % len(strides) for axis in np.atleast_1d(axes)]
+    apart = [axis for axis in every if axis not in shared]
+    order = apart + sorted(shared, key=lambda axis: -strides[axis])
+    return order, len(apart), np.argsort(order).tolist()
 
 
 _FRAMING: dict[str, Any] = {
@@ -272,8 +280,8 @@ def _filters(
     }, dtype
 
 
-def _key(keywords: dict[str, Any]) -> str:
-    return json.dumps(keywords, default=lambda value: value.tolist())
+# Makes keywords into the key of their Processor.
+_key = json.JSONEncoder(default=lambda value: value.tolist(), check_circular=False).encode
 
 
 @functools.lru_cache(maxsize=32)
@@ -289,11 +297,11 @@ def _transform(key: str) -> _stages.Transform:
 
 def _from_samples(keywords: dict[str, Any], y: Any, dtype: DTypeLike) -> _Array:
     frames: _Array = _processor(_key(keywords))(y)
-    return np.swapaxes(frames, -1, -2).astype(np.result_type(y.dtype, dtype), copy=False)
+    return frames.swapaxes(-1, -2).astype(np.result_type(y.dtype, dtype), copy=False)
 
 
 def _from_frames(stage: str, keywords: dict[str, Any], frames: _Array, dtype: DTypeLike) -> _Array:
     if frames.dtype.kind == "c":
         raise TypeError("S is complex; give its magnitude or power")
-    result = _stages.apply(stage, _processor(_key(keywords)), np.swapaxes(frames, -1, -2))
-    return np.swapaxes(result, -1, -2).astype(dtype, copy=False)
+    result = _stages.apply(stage, _processor(_key(keywords)), frames.swapaxes(-1, -2))
+    return result.swapaxes(-1, -2).astype(dtype, copy=False)
