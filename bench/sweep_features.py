@@ -24,16 +24,18 @@ from signal_processing import libswresample
 
 
 def preset_times(
-    preset: str, seconds: float, op: str = "into", change: Callable[[Array], Array] = lambda y: y
+    preset: str, seconds: float, op: str = "into", change: Callable[[Array], Array] | None = None
 ) -> dict[str, float]:
     processor = melspec.Processor(**settings(preset))
     rate = processor.sample_rate or 16000
-    y = change(speech(seconds, rate))
+    y = change(speech(seconds, rate)) if change else speech(seconds, rate)
     ours = Go(op, settings(preset), y, rate)
-    python = timers({"python": partial(processor, y)} if op == "into" else {})
+    others = timers({"python": partial(processor, y)} if op == "into" else {})
+    if not change:  # DALI's decibels of silence are not librosa's
+        others |= dali.peer(preset, y, ours.require_same)
     # Kaldi's logarithm has no clamp to hide the peers' rounding in the quietest bands.
     front_ends = peers.bind(peers.front_ends(preset), y)
-    return contest({"go": ours}, front_ends, python | dali.peer(preset, y, ours.require_same), tolerance=2e-3)
+    return contest({"go": ours}, front_ends, others, tolerance=2e-3)
 
 
 def presets() -> Jobs:

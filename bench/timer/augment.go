@@ -39,7 +39,10 @@ func (j *job) prepareAugmentation(a melspec.Audio, src *melspec.Spectrogram) fun
 	check(json.Unmarshal(j.Transform, transform))
 	return func() {
 		clip := a
-		clip.Samples = append(dst.Data[:0], a.Samples...)
+		if j.Op != "Crop" { // whose peer reads only the part that it keeps
+			dst.Data = append(dst.Data[:0], a.Samples...)
+			clip.Samples = dst.Data
+		}
 		check(transform.Apply(&clip, random))
 		j.keepSamples(clip.Samples, nil)
 	}
