@@ -12,6 +12,7 @@ import (
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/golden"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 func requireBatchEqualsClips(t require.TestingT, c melspec.Config, batch *melspec.Batch, clips []melspec.Audio, o melspec.BatchOptions) {

@@ -1,23 +1,11 @@
 package melspec_test
 
 import (
-	"flag"
-	"os"
-	"testing"
-
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
 )
-
-// TestMain seeds the property tests. -rapid.seed=0 draws a new seed.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 func pick[T any](t *rapid.T, label string, values ...T) T {
 	return rapid.SampledFrom(values).Draw(t, label)

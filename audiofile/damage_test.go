@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 // patched returns data with a little-endian value at offset.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/augment"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 type audioTransform = func(*melspec.Audio, *rand.Rand) error

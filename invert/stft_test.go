@@ -14,6 +14,7 @@ import (
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 	"github.com/melspec-go/melspec/invert"
 )
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/audiofile"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 	"github.com/melspec-go/melspec/lhotse"
 )
 

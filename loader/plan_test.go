@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 func planFor(o Options, durations []time.Duration, epoch int) [][]int32 {

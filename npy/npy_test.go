@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 	"github.com/melspec-go/melspec/npy"
 )
 

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 func filled(frames, bands int, value func(t, m int) float32) *melspec.Spectrogram {

@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 var awkwardWords = []string{

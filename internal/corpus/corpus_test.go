@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec/internal/parallel"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 func TestPartsCoverEverythingOnce(t *testing.T) {

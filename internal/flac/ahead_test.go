@@ -14,6 +14,7 @@ import (
 
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 // resetForLanes starts a stream that is decoded in lanes with s, even if that is plain Go.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/rawfloat"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 	"github.com/melspec-go/melspec/npy"
 )
 

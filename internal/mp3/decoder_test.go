@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec/internal/kernel"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 	"github.com/melspec-go/melspec/internal/source"
 )
 

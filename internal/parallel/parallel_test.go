@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 // dawdle makes neighbouring tasks finish out of order.

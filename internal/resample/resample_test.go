@@ -14,6 +14,7 @@ import (
 
 	"github.com/melspec-go/melspec/internal/kernel"
 	"github.com/melspec-go/melspec/internal/kernel/kerneltest"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 var filters = map[string]Filter{"hann": Hann, "kaiser": Kaiser, "ffmpeg": FFmpeg}

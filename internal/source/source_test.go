@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	_ "github.com/melspec-go/melspec/internal/seeded"
 	"github.com/melspec-go/melspec/internal/source"
 )
 

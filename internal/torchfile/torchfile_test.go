@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/melspec-go/melspec/internal/rawfloat"
+	_ "github.com/melspec-go/melspec/internal/seeded"
 )
 
 type dense struct {
