@@ -150,6 +150,9 @@ func TestStatedSizesAreOnlyClaims(t *testing.T) {
 
 // drawDamage returns data with a bit flipped, or a stretch overwritten, removed, repeated or cut off.
 func drawDamage(t *rapid.T, data []byte) []byte {
+	if len(data) == 0 { // earlier damage removed it all
+		return data
+	}
 	at := len(data) * rapid.IntRange(0, 999).Draw(t, "thousandths") / 1000
 	end := min(at+rapid.IntRange(1, 1500).Draw(t, "size"), len(data))
 	switch rapid.IntRange(0, 5).Draw(t, "kind") {

@@ -142,7 +142,7 @@ func TestOpusRanges(t *testing.T) {
 			used, err := NewReader(bytes.NewReader(data), "clip")
 			require.NoError(t, err)
 			defer used.Close()
-			length := len(whole) * len(data) / len(even)
+			length := len(whole) * (len(data) / len(even))
 			for _, start := range []int{length - 2000, 100, length * 2 / 5, 6000, length * 3 / 4} {
 				counted := &countingReader{ReadSeeker: bytes.NewReader(data)}
 				fresh, err := NewReader(counted, "clip")
