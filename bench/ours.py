@@ -104,7 +104,7 @@ def contest(
         theirs = peer()
         for go in ours.values():
             require_same(name, go.result, theirs, tolerance)
-    everyone = {**ours, **timers(peers), **(others or {})}
+    everyone: dict[str, Timer] = {**ours, **timers(peers), **(others or {})}
     return {name: seconds * 1e6 for name, seconds in race(everyone, rounds or usual_rounds).items()}
 
 
