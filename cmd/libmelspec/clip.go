@@ -13,6 +13,7 @@ import (
 
 	"github.com/melspec-go/melspec"
 	"github.com/melspec-go/melspec/internal/kernel"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 )
 
 // A clip is the caller's samples, of any type and at any strides.
@@ -141,7 +142,7 @@ func audioOf(clips []clip, rate C.int64_t, result []float32) ([]melspec.Audio, *
 	audio, copied := make([]melspec.Audio, len(clips)), 0
 	for i := range clips {
 		audio[i] = melspec.Audio{Samples: clips[i].inPlace(), SampleRate: int(rate), Channels: int(clips[i].channels)}
-		if audio[i].Samples == nil || overlap(audio[i].Samples, result) {
+		if audio[i].Samples == nil || rawfloat.Overlap(audio[i].Samples, result) {
 			audio[i].Samples, copied = nil, copied+clips[i].size()
 		}
 	}

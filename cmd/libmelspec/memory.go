@@ -93,8 +93,3 @@ func (s *scratch) release() {
 		scratches.Put(s)
 	}
 }
-
-func overlap(a, b []float32) bool {
-	start := func(s []float32) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) / 4 }
-	return start(a) < start(b)+uintptr(len(b)) && start(b) < start(a)+uintptr(len(a))
-}

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/melspec-go/melspec"
+	"github.com/melspec-go/melspec/internal/rawfloat"
 	"github.com/melspec-go/melspec/internal/settings"
 )
 
@@ -125,7 +126,7 @@ func melspec_process(handle C.melspec_handle, first C.melspec_samples, count, ra
 			return err
 		}
 		audio := melspec.Audio{Samples: samples, SampleRate: int(rate), Channels: 1}
-		if !p.melMajor && !overlap(dst, samples) {
+		if !p.melMajor && !rawfloat.Overlap(dst, samples) {
 			return mel.ProcessInto(&melspec.Spectrogram{Data: dst}, audio)
 		}
 		features, err := borrow(len(dst))

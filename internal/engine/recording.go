@@ -15,7 +15,7 @@ import (
 // wait in a spool until the clip ends, and are then read back through the steps.
 type Recording struct {
 	stream  Stream
-	held    Matrix // frames that are not in the spool yet, or one piece read from it
+	held    Matrix // frames that are not in the spool yet
 	results Matrix
 	// Without a spool, frames are held until they are too many, and newSpool is called.
 	spool    io.ReadWriteSeeker

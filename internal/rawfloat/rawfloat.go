@@ -54,12 +54,16 @@ func Resize[T any](buf []T, n int) []T {
 
 // ResizeApart is Resize, but with new memory if the values would overlap src.
 func ResizeApart(buf []float32, n int, src []float32) []float32 {
-	buf = Resize(buf, n)
-	start := func(s []float32) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) / 4 }
-	if start(buf) < start(src)+uintptr(len(src)) && start(src) < start(buf)+uintptr(n) {
+	if buf = Resize(buf, n); Overlap(buf, src) {
 		return make([]float32, n)
 	}
 	return buf
+}
+
+// Overlap reports whether a and b share memory.
+func Overlap(a, b []float32) bool {
+	start := func(s []float32) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) / 4 }
+	return start(a) < start(b)+uintptr(len(b)) && start(b) < start(a)+uintptr(len(a))
 }
 
 // Count returns how many values an array of this shape holds. It fails if a
